@@ -1,0 +1,31 @@
+// All that a run depends on, beside the program and the scenario (contract V1).
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace sluice {
+
+/// How a simulation picks among the things that are ready at one instant.
+enum class Strategy : std::uint8_t {
+    Fifo,    ///< always the oldest
+    Random,  ///< any, with equal chances
+    Mixed,   ///< the default
+};
+
+/// As the runner spells it, in lower case.
+std::string_view to_string(Strategy strategy);
+std::optional<Strategy> strategy_named(std::string_view name);
+std::span<const Strategy> all_strategies();
+
+struct SimulationOptions {
+    std::uint64_t seed = 0;
+    Strategy strategy = Strategy::Mixed;
+    std::uint64_t step_limit = 1'000'000;  ///< More steps than this at one instant are a livelock.
+    std::string script{};                  ///< faults and schedules, as TOML text
+};
+
+}  // namespace sluice

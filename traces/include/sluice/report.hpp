@@ -1,0 +1,73 @@
+// What one run came to.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/time.hpp>
+
+namespace sluice {
+
+/// The first failure of a run. Traces store these numbers: add at the end.
+enum class Verdict : std::uint8_t {
+    Passed,
+    PropertyFailed,  ///< an `always`, or an invariant on a device's true state, was false
+    Panicked,        ///< an exception that the scenario did not expect left a job, a model or the scenario
+    Deadlock,
+    Livelock,
+    CleanupFailed,  ///< a detached job answered `CleanupFailed`, and nobody took that answer
+    RuleBroken,     ///< the core broke its own contract
+    ScriptUnmet,    ///< a scripted step that was not optional never happened
+    Crashed,        ///< the process died or hung
+};
+
+/// As the runner spells it: "passed", "property-failed" and so on.
+constexpr std::string_view to_string(Verdict verdict) {
+    switch (verdict) {
+        case Verdict::Passed: return "passed";
+        case Verdict::PropertyFailed: return "property-failed";
+        case Verdict::Panicked: return "panicked";
+        case Verdict::Deadlock: return "deadlock";
+        case Verdict::Livelock: return "livelock";
+        case Verdict::CleanupFailed: return "cleanup-failed";
+        case Verdict::RuleBroken: return "rule-broken";
+        case Verdict::ScriptUnmet: return "script-unmet";
+        case Verdict::Crashed: return "crashed";
+    }
+    return "unknown";
+}
+
+/// How often a run met something that a campaign wants to see at least once.
+struct Tally {
+    enum class Kind : std::uint8_t {
+        Sometimes,   ///< seen: times evaluated; hit: times true
+        Fault,       ///< by fault kind. seen: times armed; hit: times fired
+        FaultPoint,  ///< by name. seen: times armed; hit: times that a job passed it
+    };
+
+    Kind kind{};
+    std::string name{};
+    std::uint64_t seen = 0;
+    std::uint64_t hit = 0;
+
+    friend bool operator==(const Tally&, const Tally&) = default;
+};
+
+struct Report {
+    Verdict verdict = Verdict::Passed;
+    std::string property{};     ///< Two failures are the same when verdict and property are.
+    std::string message{};      ///< what broke, for people; empty when the run passed
+    std::uint64_t digest = 0;   ///< of every event; equal digests mean equal runs
+    std::uint64_t choices = 0;  ///< schedule and fault choices that were not the plainest
+    std::uint64_t faults = 0;   ///< faults that fired
+    std::uint64_t steps = 0;
+    Duration elapsed{};  ///< on the run's own clock
+    std::vector<Tally> tallies{};
+    bool simulated = true;  ///< A simulated run is never evidence about production.
+
+    friend bool operator==(const Report&, const Report&) = default;
+};
+
+}  // namespace sluice
