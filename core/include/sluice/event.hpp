@@ -74,7 +74,7 @@ enum class WaitKind : std::uint8_t {
     Drain,   ///< for every child of a scope that is closing
     Pause,   ///< before a retry; value: as for Sleep
     Lock,    ///< for a holder to let go; value: as in Held
-    Signal,  ///< for any job to set an event or watch, or to use a channel
+    Signal,  ///< for any job to set an event or watch, or to use a channel; value: 1 if it has a limit of its own
     Room,    ///< for a place in a lane's queue; value: the lane
     Device,  ///< for the world outside: a port, a blocking call, storage
     Idle,    ///< a resident has nothing to do
@@ -122,6 +122,7 @@ struct Event {
 };
 
 /// The text and wire bytes beside an Event. They are borrowed for the length of one call: copy what you keep.
+/// Only the names of jobs and lanes last longer, until the next Stopped.
 struct Caption {
     Name name{};
     std::string_view text{};

@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstdint>
 #include <limits>
+#include <string>
 
 namespace sluice {
 
@@ -101,6 +102,9 @@ constexpr Duration operator*(std::same_as<Duration> auto length, std::integral a
 }
 
 constexpr Duration operator*(std::integral auto times, std::same_as<Duration> auto length) { return length * times; }
+
+/// Exact, in the largest unit up to seconds that fits: "250 ms", "1.5 s".
+std::string to_string(Duration length);
 
 /// A point on a runtime's monotonic clock. `Instant{}` is the moment that the runtime was made.
 class Instant {

@@ -1,0 +1,155 @@
+// A user's job as the core sees it, with its type erased.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <new>
+#include <optional>
+
+#include <sluice/detail/job_checks.hpp>
+#include <sluice/detail/type_name.hpp>
+#include <sluice/event.hpp>
+#include <sluice/position.hpp>
+
+namespace sluice::detail {
+
+inline constexpr Refusal no_refusal{};
+
+// What a body, a cleanup or a section returned.
+struct Returned {
+    bool ok = true;
+    Refusal refusal = no_refusal;  // inside the error, where that can be told; for people only
+};
+
+template <class E>
+constexpr Refusal refusal_in(const E& error) {
+    if constexpr (std::same_as<E, Refusal>) {
+        return error;
+    } else if constexpr (is_variant<E>) {
+        return std::visit([](const auto& held) { return refusal_in(held); }, error);
+    } else {
+        return no_refusal;
+    }
+}
+
+template <class O, class E>
+constexpr Returned summary_of(const Result<O, E>& result) {
+    return result.has_value() ? Returned{} : Returned{.ok = false, .refusal = refusal_in(result.error())};
+}
+
+// The job object and its answer. The job is destroyed when it settles, and the answer with its handle.
+class Payload {
+public:
+    virtual ~Payload() = default;
+    virtual Returned attempt(Scope& scope) = 0;
+    virtual Returned cleanup(Scope& scope) = 0;
+    // About the error that `attempt` returned, unless a refusal has taken its place.
+    [[nodiscard]] virtual bool repeatable(Refusal instead) const = 0;
+    virtual void drop_answer() noexcept = 0;
+    virtual void destroy_job() noexcept = 0;
+};
+
+template <class O, class E>
+class Answering : public Payload {
+public:
+    std::optional<Result<O, E>> answer;
+
+    void drop_answer() noexcept final { answer.reset(); }
+};
+
+template <class J>
+class PayloadOf final : public Answering<typename AnswerOf<J>::value_type, ErrorOf<J>> {
+public:
+    explicit PayloadOf(J&& job) : job_(std::in_place, std::move(job)) {}
+
+    Returned attempt(Scope& scope) override { return summary_of(this->answer.emplace(job_->attempt(scope))); }
+
+    Returned cleanup([[maybe_unused]] Scope& scope) override {
+        if constexpr (HasCleanup<J>) {
+            return summary_of(job_->cleanup(scope));
+        } else {
+            return {};
+        }
+    }
+
+    [[nodiscard]] bool repeatable([[maybe_unused]] Refusal instead) const override {
+        if constexpr (HasRepeatable<J>) {
+            return instead == no_refusal ? job_->repeatable(this->answer->error())
+                                         : job_->repeatable(widen<ErrorOf<J>>(instead));
+        } else {
+            return true;
+        }
+    }
+
+    void destroy_job() noexcept override { job_.reset(); }
+
+private:
+    std::optional<J> job_;
+};
+
+struct JobType {
+    Caption caption;
+    Policy policy;
+    Duration cleanup_timeout;  // zero when there is no cleanup
+    const LaneShape* catalog = nullptr;
+    std::uint32_t lane = 0;  // within the catalog
+    bool idempotent = false;
+    std::size_t size = 0;
+    std::size_t alignment = 0;
+    Payload* (*move_to)(void* place, void* job) = nullptr;
+};
+
+// All but the name, the policy and the lane, which a resident does not get from its type.
+template <class J>
+constexpr JobType erase_type() {
+    JobType type{};
+    type.size = sizeof(PayloadOf<J>);
+    type.alignment = alignof(PayloadOf<J>);
+    type.move_to = [](void* place, void* job) -> Payload* {
+        return new (place) PayloadOf<J>(std::move(*static_cast<J*>(job)));
+    };
+    if constexpr (HasCleanup<J> && HasCleanupTimeout<J>) {
+        type.cleanup_timeout = J::cleanup_timeout;
+    }
+    if constexpr (requires { J::idempotent; }) {
+        type.idempotent = J::idempotent;
+    }
+    return type;
+}
+
+template <class J>
+consteval JobType describe_job() {
+    JobType type = erase_type<J>();
+    type.caption.name = name_of<J>();
+    if constexpr (HasPolicy<J>) {
+        type.policy = J::policy;
+    }
+    if constexpr (NamesLane<J>) {
+        using Known = Catalog<std::remove_cv_t<decltype(J::lane)>>;
+        type.catalog = Known::shapes.data();
+        type.lane = Known::index(Known::has_id(J::lane));
+    } else if constexpr (NamesLanes<J>) {
+        using Known = Catalog<typename J::lanes>;
+        type.catalog = Known::shapes.data();
+        type.lane = Known::index(Known::is_default);
+    }
+    return type;
+}
+
+template <class J>
+inline constexpr JobType job_type = describe_job<J>();
+
+struct SubmitOptions {
+    std::optional<Policy> policy;
+    std::optional<Position> cause;
+    int priority = 0;
+};
+
+// A job on its way into the core, which moves from it.
+struct ErasedJob {
+    const JobType& type;
+    void* job;
+    const SubmitOptions* options;  // or null
+};
+
+}  // namespace sluice::detail

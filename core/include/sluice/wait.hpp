@@ -1,0 +1,67 @@
+// The one way to wait. Locks, channels, ports and residents are built on it, and so can yours be.
+#pragma once
+
+#include <cstdint>
+
+#include <sluice/detail/list.hpp>
+#include <sluice/event.hpp>
+#include <sluice/result.hpp>
+#include <sluice/site.hpp>
+#include <sluice/time.hpp>
+
+namespace sluice {
+
+class Scope;
+
+namespace detail {
+
+struct Run;
+
+struct Waiter : Link<Waiter> {
+    Run* run = nullptr;
+    void* parcel = nullptr;
+};
+
+}  // namespace detail
+
+/// What a job waits for, as events, deadlock reports and schedule searches see it.
+struct Wait {
+    WaitKind kind = WaitKind::Signal;
+    Name object{};
+    std::uint64_t value = 0;         ///< as WaitKind says
+    Instant until = Instant::max();  ///< when to give up; `max()` is never
+    void* parcel = nullptr;          ///< for whoever wakes this wait, to hand something over
+    Site site{0};
+};
+
+enum class WaitEnd : std::uint8_t {
+    Woken,
+    Expired,  ///< `Wait::until` came first
+};
+
+/// Parked jobs, oldest first. Use it on the runtime's thread only.
+///
+/// Each wait ends once, and what comes first decides it: a wake, its `until`, or a mark on its scope. A wait that was
+/// refused or has expired is off the list at once, so a wake never goes to a job that will not see it. A woken job runs
+/// later, when the state that woke it may have changed: hand things over through the parcel, or look again.
+class WaitList {
+public:
+    WaitList() = default;
+    WaitList(const WaitList&) = delete;
+    WaitList& operator=(const WaitList&) = delete;
+    /// Jobs that still wait are refused with `Unavailable`.
+    ~WaitList();
+
+    [[nodiscard]] Result<WaitEnd> wait(Scope& scope, const Wait& wait);
+
+    [[nodiscard]] bool empty() const { return waiters_.empty(); }
+
+    /// Wakes the oldest, and gives its parcel, which is valid until the caller next waits. With nobody, it gives null.
+    void* wake_one();
+    void wake_all();
+
+private:
+    detail::List<detail::Waiter> waiters_;
+};
+
+}  // namespace sluice

@@ -1,0 +1,148 @@
+// From a submit to a slot (contract A1 to A7).
+#include "executor.hpp"
+
+namespace sluice::detail {
+
+std::uint32_t Kernel::lane_of(const JobType& type) const {
+    std::size_t first = 0;
+    for (const LaneDeclaration& catalog : recipe_.catalogs) {
+        if (catalog.shapes.data() == type.catalog) {
+            return static_cast<std::uint32_t>(first + type.lane);
+        }
+        first += catalog.shapes.size();
+    }
+    return no_lane;
+}
+
+// A job's key comes from its submitter's, and its place among that one's submits, so no other job can shift it.
+inline void Kernel::enrol(JobRecord& job, Family& family, std::uint64_t key) {
+    job.kernel = this;
+    job.number = ++jobs_;
+    job.key = key;
+    job.family = &family;
+    family.children.push_back(job);
+    emit({.job = job.number,
+          .value = running_number(),
+          .lane = job.lane,
+          .kind = EventKind::Submitted,
+          .code = std::to_underlying(job.origin)},
+         job.type->caption);
+    if (job.cause) {
+        emit({.job = job.number, .value = job.cause->value, .kind = EventKind::Caused});
+    }
+}
+
+void Kernel::submit_child(ScopeState& scope, JobRecord& job) {
+    Run& parent = scope.run;
+    job.lane = lane_of(*job.type);
+    enrol(job, scope.family, combine(parent.job.key, ++parent.submits));
+    if (!job.cause) {
+        job.cause = parent.job.cause;
+    }
+    if (scope.mark != no_refusal) [[unlikely]] {
+        note_refusal(scope);
+        settle(job, Outcome::Cancelled);
+    } else {
+        admit(job, parent.job.lane);
+    }
+}
+
+void Kernel::submit_detached(JobRecord& job) {
+    const bool welcome = state_ == State::Running && job.boot == gate->boot.load(std::memory_order_relaxed);
+    job.origin = Origin::Detached;
+    job.lane = welcome ? lane_of(*job.type) : no_lane;
+    read_clock();
+    enrol(job, detached_,
+          running_ != nullptr ? combine(running_->job.key, ++running_->submits) : combine(0, ++outside_submits_));
+    admit(job, no_lane);
+}
+
+void Kernel::start_resident(const ErasedJob& resident) {
+    JobRecord& job = make_record(resident);
+    job.origin = Origin::Resident;
+    job.dropped = true;
+    release(job);  // it has no handle
+    enrol(job, residents_, combine(job.name().hash(), gate->boot.load(std::memory_order_relaxed)));
+    job.stage = Stage::Admitted;
+    executor_.offer(job);
+}
+
+void Kernel::admit(JobRecord& job, std::uint32_t parent_lane) {
+    if (job.lane == no_lane) [[unlikely]] {
+        return settle(job, Outcome::Unavailable);
+    }
+    if (job.policy != &job.type->policy && !is_declarable(*job.policy)) [[unlikely]] {
+        return settle(job, Outcome::UndeclarablePacing);
+    }
+    LaneState& lane = lanes_[job.lane];
+    if (!lane.shape.bounded) {
+        job.stage = Stage::Admitted;
+        executor_.offer(job);
+    } else if (job.lane == parent_lane && lane.shape.width == 1) [[unlikely]] {
+        return settle(job, Outcome::SelfLane);
+    } else if (lane.holders < lane.shape.width) {
+        give_slot(job, lane);
+    } else if (lane.queue.size() < lane.shape.queue_limit) {
+        job.stage = Stage::Queued;
+        lane.queue.push(job);
+        emit({.job = job.number,
+              .value = static_cast<std::uint64_t>(std::int64_t{job.priority}),
+              .lane = job.lane,
+              .kind = EventKind::Queued});
+    } else {
+        return settle(job, Outcome::Exhausted);
+    }
+
+    if (job.policy->total) [[unlikely]] {
+        job.total = std::make_unique<TotalTimer>();
+        job.total->kind = StepKind::Total;
+        job.total->key = job.key + 2;
+        job.total->job = &job;
+        arm(*job.total, read_clock() + *job.policy->total);
+    }
+}
+
+inline void Kernel::give_slot(JobRecord& job, LaneState& lane) {
+    ++lane.holders;
+    job.holds_slot = true;
+    job.stage = Stage::Admitted;
+    emit({.job = job.number, .lane = job.lane, .kind = EventKind::Admitted});
+    executor_.offer(job);
+}
+
+void Kernel::refill(LaneState& lane) {
+    if (lane.queue.size() > 0 && lane.holders < lane.shape.width) {
+        JobRecord& next = lane.queue.front();
+        lane.queue.remove(next);
+        give_slot(next, lane);
+    }
+    while (!lane.room.empty() && lane.vacancies() > lane.promised) {
+        lane.room.wake_one();
+        ++lane.promised;
+    }
+}
+
+Result<void> Kernel::wait_for_room(ScopeState& scope, const JobType& type, Site site) {
+    const std::uint32_t index = lane_of(type);
+    if (index == no_lane) {
+        return yield(scope, {}, site);  // the submit that follows is refused
+    }
+    LaneState& lane = lanes_[index];
+    SLUICE_TRY(yield(scope, lane.shape.name, site));
+    const bool self_lane = index == scope.run.job.lane && lane.shape.width == 1;
+    // A plain submit does not queue here, so it can take a place that was promised.
+    bool has_room = !lane.shape.bounded || self_lane || lane.vacancies() > lane.promised;
+    while (!has_room) {
+        SLUICE_TRY(
+            lane.room.wait(scope, {.kind = WaitKind::Room, .object = lane.shape.name, .value = index, .site = site}));
+        --lane.promised;
+        has_room = lane.vacancies() > 0;
+    }
+    if (scope.mark != no_refusal) {
+        refill(lane);
+        return std::unexpected(refuse(scope));
+    }
+    return {};
+}
+
+}  // namespace sluice::detail

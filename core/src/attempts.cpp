@@ -1,0 +1,134 @@
+// A job's life on its own stack: attempt, drain, cleanup, pause, and again (contract T1 to T7).
+#include <algorithm>
+#include <exception>
+
+#include "executor.hpp"
+
+namespace sluice::detail {
+
+std::string current_exception_text() {
+    try {
+        throw;
+    } catch (const std::exception& exception) {
+        return exception.what();
+    } catch (...) {
+        return "an exception that is not a std::exception";
+    }
+}
+
+void Kernel::report_exception(const JobRecord& job) {
+    announce(EventKind::Threw, {.name = job.name(), .text = current_exception_text()});
+}
+
+void Kernel::run_job(Run& run) {
+    Outcome outcome = run_attempt(run);
+    while (outcome != Outcome::Succeeded && should_retry(run, outcome)) {
+        run.job.payload->drop_answer();
+        outcome = run_attempt(run);
+    }
+    finish(run, outcome);
+}
+
+inline Outcome Kernel::run_attempt(Run& run) {
+    JobRecord& job = run.job;
+    ScopeState scope{run, ScopeKind::Body};
+    open(scope, job.policy->timeout);
+    scope.needs_arming = job.origin != Origin::Resident;
+    run.phase = Phase::Body;
+    emit({.job = job.number, .value = ++run.attempt, .kind = EventKind::AttemptStarted});
+
+    BodyEnd end;
+    try {
+        end.returned = job.payload->attempt(scope);
+    } catch (const Unwind&) {
+        end.panicked = !scope.refused;
+    } catch (...) {
+        end.panicked = true;
+        report_exception(job);
+    }
+    return end_body(scope, end);
+}
+
+inline Outcome Kernel::end_body(ScopeState& scope, BodyEnd end) {
+    Run& run = scope.run;
+    JobRecord& job = run.job;
+    Refusal cut_short = no_refusal;
+    if (scope.refused) {
+        cut_short = job.cancelled ? Refusal::Cancelled : scope.mark;
+    }
+    run.phase = Phase::Between;
+    run.body_ended = read_clock();
+    job.returned_refusal = end.returned.refusal;
+    emit({.job = job.number, .kind = EventKind::BodyEnded, .code = std::to_underlying(judge({}, end, cut_short))});
+
+    const Outcome ending = judge(close(scope), end, cut_short);
+    return job.type->cleanup_timeout > Duration{} ? clean_up(run, ending) : ending;
+}
+
+// It also waits out the pause, and changes the outcome if a cancel is all that stands in the way.
+bool Kernel::should_retry(Run& run, Outcome& outcome) {
+    JobRecord& job = run.job;
+    const bool final =
+        outcome == Outcome::Cancelled || outcome == Outcome::Panicked || outcome == Outcome::CleanupFailed;
+    if (final || run.attempt > static_cast<std::uint64_t>(job.policy->retries) ||
+        (job.in_doubt && !job.type->idempotent)) {
+        return false;
+    }
+    try {
+        if (!job.payload->repeatable(refusal_of(outcome))) {
+            return false;
+        }
+    } catch (...) {
+        report_exception(job);
+        outcome = Outcome::Panicked;
+        return false;
+    }
+    if (!job.cancelled && !job.expired) {
+        pause(run, run.body_ended + backoff(run));
+    }
+    if (job.cancelled || job.expired) {
+        outcome = job.cancelled ? Outcome::Cancelled : Outcome::TimedOut;
+        return false;
+    }
+    return true;
+}
+
+Duration Kernel::backoff(Run& run) {
+    const Backoff& backoff = run.job.policy->backoff;
+    const std::uint64_t factor = std::uint64_t{1} << std::min<std::uint64_t>(run.attempt - 1, 63);
+    const Duration full = std::min(backoff.base * factor, backoff.cap);
+    if (!backoff.jitter || full == Duration{}) {
+        return full;
+    }
+    return full - Duration{static_cast<std::int64_t>(draw(run, static_cast<std::uint64_t>(full.count() / 2) + 1))};
+}
+
+// Goes on from the top of the job's frames, as if its body had thrown, and never returns to them.
+void Kernel::abandon(Run& run) {
+    fibers_.forget_exceptions();
+    announce(EventKind::Abandoned, run.job.type->caption);
+    while (run.innermost != run.outermost) {
+        close_section(*run.innermost);
+    }
+    ScopeState& scope = *run.outermost;
+    finish(run, run.phase == Phase::Body ? end_body(scope, {.panicked = true})
+                                         : end_cleanup(scope, "it went on waiting after its limit had passed"));
+}
+
+std::uint64_t Kernel::draw(Run& run, std::uint64_t bound) {
+    return executor_.draw(run.job.key, run.draws++, bound, run.job.name());
+}
+
+void Kernel::doubt(Run& run, const Name& device) {
+    run.job.in_doubt = true;
+    emit({.job = run.job.number, .kind = EventKind::InDoubt}, {.name = device});
+}
+
+void Kernel::announce(EventKind kind, const Caption& caption, std::uint8_t code, std::uint64_t value) {
+    if (state_ != State::Halting) {
+        read_clock();
+        emit({.job = running_number(), .value = value, .kind = kind, .code = code}, caption);
+    }
+}
+
+}  // namespace sluice::detail

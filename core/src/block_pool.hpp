@@ -1,0 +1,18 @@
+// Small blocks for job records, kept per thread and across runs, so that a job costs no allocation.
+#pragma once
+
+#include <cstddef>
+
+namespace sluice::detail {
+
+// Aligned for any ordinary type. Each block is an allocation of its own, so any thread may free it, at any time.
+void* allocate_block(std::size_t size);
+void free_block(void* block, std::size_t size) noexcept;
+
+// A base class that makes `new` and `delete` use the pool.
+struct Pooled {
+    static void* operator new(std::size_t size) { return allocate_block(size); }  // NOLINT(misc-new-delete-overloads)
+    static void operator delete(void* block, std::size_t size) { free_block(block, size); }
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,45 @@
+// The seam. This is all that the core asks of the world, so it cannot tell a simulation from production.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "kernel.hpp"
+
+namespace sluice::detail {
+
+// When `drive` returns. With neither field, it is once the kernel has stopped.
+struct Goal {
+    const JobRecord* answer = nullptr;
+    std::optional<Instant> time{};
+};
+
+class Executor : public EventSink {
+public:
+    virtual Instant now() = 0;
+
+    // A step has become ready, or is no longer ready though it never ran. Its link is the executor's in between.
+    virtual void offer(Step& step) = 0;
+    virtual void withdraw(Step& step) = 0;
+
+    // Takes one ready step. It is usually called on a job's stack; null goes back to the caller of `Kernel::run`.
+    // It must give null once `kernel.drained()`.
+    virtual Step* next() = 0;
+
+    // Uniform in [0, bound). `who` is a job's key, and `nth` counts that job's draws.
+    virtual std::uint64_t draw(std::uint64_t who, std::uint64_t nth, std::uint64_t bound, const Name& label) = 0;
+
+    // Calls `Kernel::run`, idling in between, until the goal is met.
+    virtual void drive(const Goal& goal) = 0;
+
+    Kernel kernel{*this};
+};
+
+inline Instant Kernel::read_clock() { return time_ = executor_.now(); }
+
+inline void Kernel::emit(Event event, const Caption& caption) {
+    event.time = time_;
+    executor_.record(event, caption);
+}
+
+}  // namespace sluice::detail

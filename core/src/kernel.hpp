@@ -1,0 +1,231 @@
+// The core of one runtime: it keeps the contract, on whichever executor it is given. Include executor.hpp to use it.
+//
+// Its members are defined by subject, in the files that the headings name.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/builder.hpp>
+
+#include "gate.hpp"
+#include "lane_state.hpp"
+#include "run.hpp"
+
+namespace sluice::detail {
+
+class Executor;
+
+inline constexpr Caption no_caption{};
+
+// The text of the exception that is being handled.
+std::string current_exception_text();
+
+class Kernel {
+public:
+    explicit Kernel(Executor& executor);
+    Kernel(const Kernel&) = delete;
+    Kernel& operator=(const Kernel&) = delete;
+    ~Kernel();
+
+    // The one inside whose `run` this thread is, or null.
+    static Kernel* active() { return active_; }
+
+    [[nodiscard]] Executor& executor() const { return executor_; }
+    [[nodiscard]] Run* running() const { return running_; }
+    [[nodiscard]] JobNumber running_number() const { return running_ != nullptr ? running_->job.number : 0; }
+
+    // The time as last read, which events carry.
+    [[nodiscard]] Instant time() const { return time_; }
+    inline Instant read_clock();
+    inline void emit(Event event, const Caption& caption = no_caption);
+
+    // For what jobs and their tools report. Code that runs after a power loss reports nothing.
+    void announce(EventKind kind, const Caption& caption, std::uint8_t code = 0, std::uint64_t value = 0);
+
+    // Numbers a lock or a request, for events.
+    std::uint64_t next_object_number() { return ++objects_; }
+
+    // lifetime.cpp
+
+    enum class State : std::uint8_t { Down, Running, Stopping, Halting };
+
+    Result<void, BootError> boot(Recipe recipe);
+    // Starts a job that has no lane and no timeout, and that a stop cancels after all others. Its type must live until
+    // the kernel is down: see `keep`.
+    void start_resident(const ErasedJob& resident);
+    // Holds the object until this boot ends.
+    void keep(std::shared_ptr<void> part) { parts_.push_back(std::move(part)); }
+    void begin_stop();
+    // As `begin_stop`, for a runtime that is being destroyed.
+    void begin_shutdown();
+    // A power loss. Every wait is refused and no cleanup runs, so that the stacks unwind in the next `run`.
+    void begin_halt();
+    // Reports the failures of detached jobs whose handles are alive but were never read.
+    void write_off_failures() { write_off(detached_); }
+
+    [[nodiscard]] State state() const { return state_; }
+    // Whether a stop or a halt has nothing left to wait for.
+    [[nodiscard]] bool drained() const { return drained_; }
+    [[nodiscard]] const Recipe& recipe() const { return recipe_; }
+    [[nodiscard]] void* resources() const { return resources_.get(); }
+    [[nodiscard]] std::span<const LaneState> lanes() const { return {lanes_.get(), lane_count_}; }
+    [[nodiscard]] const Family& detached() const { return detached_; }
+    [[nodiscard]] const Family& residents() const { return residents_; }
+
+    std::shared_ptr<Gate> gate;
+    std::int64_t extra_lane_width = 0;  // for the next boot (contract A8)
+
+    // scheduling.cpp
+
+    // Throws Misuse if this thread is running jobs. `verb` is the call that was made.
+    static void require_outside(std::string_view verb);
+    // Runs steps until the executor gives none.
+    void run();
+
+    // Moves the clock, and offers every timer that is then due.
+    void release_due(Instant now);
+    [[nodiscard]] std::optional<Instant> next_due() const;
+    void arm(Timer& timer, Instant due) { arm(timer, due, ++timer_order_); }
+    void disarm(Timer& timer);
+
+    // waiting.cpp
+
+    // The scope's state, if it is the running job's innermost. Otherwise it throws Misuse.
+    static ScopeState& innermost(Scope& scope);
+    // The whole of a wait. With a waiter it parks until that is woken; without, only until `wait.until`.
+    Result<WaitEnd> wait(ScopeState& scope, const Wait& wait, List<Waiter>* list);
+    Result<void> yield(ScopeState& scope, const Name& touches, Site site);
+    Result<std::size_t> await_any(ScopeState& scope, std::span<JobRecord* const> jobs, Site site);
+    // Does nothing if the wait has been decided already.
+    void wake(Run& run, Wake why);
+
+    // admission.cpp
+
+    void submit_child(ScopeState& scope, JobRecord& job);
+    void submit_detached(JobRecord& job);
+    Result<void> wait_for_room(ScopeState& scope, const JobType& type, Site site);
+
+    // sections.cpp
+
+    Refusal run_section(ScopeState& outer, ScopeKind kind, Duration limit, SectionBody body);
+
+    // marking.cpp
+
+    void cancel(JobRecord& job, MarkCause cause);
+    // Refuses a wait on a marked scope. It throws or never returns if the job has ignored too many (contract C6).
+    Refusal refuse(ScopeState& scope, bool excused = false);
+
+    // answers.cpp
+
+    void review(JobRecord& job);
+
+    // attempts.cpp
+
+    std::uint64_t draw(Run& run, std::uint64_t bound);
+    // Notes that the job's request to this device has no known outcome (contract T7).
+    void doubt(Run& run, const Name& device);
+
+private:
+    struct BodyEnd {
+        Returned returned{.ok = false};
+        bool panicked = false;
+    };
+
+    // The worst that a scope's unaccounted failures mean for it (contract S3), or no refusal.
+    struct Debts {
+        Refusal grave = no_refusal;
+        Refusal submission = no_refusal;
+    };
+
+    // lifetime.cpp
+    Result<void, BootError> declare_lanes();
+    void stop_next();
+    void go_down();
+
+    // scheduling.cpp
+    static void enter_fiber(FiberSwitch::Transfer transfer) noexcept;
+    void arm(Timer& timer, Instant due, std::uint64_t order);
+    Fiber& next_fiber();
+    bool start(JobRecord& job);
+    void fire(Step& timer);
+    [[noreturn]] void finish(Run& run, Outcome outcome);
+
+    // waiting.cpp
+    Wake park(Run& run, Parked how, const Wait& wait);
+    void arm_deadlines(Run& run);
+    void drain(ScopeState& scope);
+    void pause(Run& run, Instant until);
+
+    // admission.cpp
+    [[nodiscard]] std::uint32_t lane_of(const JobType& type) const;
+    void enrol(JobRecord& job, Family& family, std::uint64_t key);
+    void admit(JobRecord& job, std::uint32_t parent_lane);
+    void give_slot(JobRecord& job, LaneState& lane);
+    void refill(LaneState& lane);
+
+    // attempts.cpp
+    [[noreturn]] void run_job(Run& run);
+    Outcome run_attempt(Run& run);
+    Outcome end_body(ScopeState& scope, BodyEnd end);
+    bool should_retry(Run& run, Outcome& outcome);
+    Duration backoff(Run& run);
+    void report_exception(const JobRecord& job);
+    [[noreturn]] void abandon(Run& run);
+
+    // cleanup.cpp
+    Outcome clean_up(Run& run, Outcome ending);
+    Outcome end_cleanup(ScopeState& scope, std::string_view failure);
+
+    // sections.cpp
+    void open(ScopeState& scope, Duration limit);
+    Debts close(ScopeState& scope);
+    Debts close_section(ScopeState& scope);
+    static Outcome judge(Debts debts, BodyEnd end, Refusal cut_short);
+
+    // marking.cpp
+    class Marking;
+    void expire(ScopeState& scope);
+    void cancel_children(Family& family, MarkCause cause);
+    void note_refusal(ScopeState& scope);
+
+    // answers.cpp
+    void settle(JobRecord& job, Outcome outcome);
+    static Debts debts_of(const Family& family);
+    void write_off(Family& family);
+    void forget(JobRecord& job);
+
+    static inline constinit thread_local Kernel* active_ = nullptr;
+
+    Executor& executor_;
+    Instant time_;
+    Run* running_ = nullptr;
+    State state_ = State::Down;
+    bool drained_ = false;
+    bool shutting_down_ = false;
+    bool settling_doomed_ = false;
+    JobNumber jobs_ = 0;
+    std::uint64_t outside_submits_ = 0;
+    std::uint64_t objects_ = 0;
+    std::uint64_t timer_order_ = 0;
+    Heap<Timer, &Timer::place> timers_;
+    FiberSwitch fibers_;
+    Fiber thread_fiber_;
+    WorldTimer* handed_back_ = nullptr;
+    List<JobRecord, Step> doomed_;  // marked before they started, and about to settle
+    Family detached_;
+    Family residents_;
+
+    Recipe recipe_;
+    std::unique_ptr<LaneState[]> lanes_;  // NOLINT(modernize-avoid-c-arrays): a lane cannot move
+    std::size_t lane_count_ = 0;
+    std::shared_ptr<void> resources_;
+    std::vector<std::shared_ptr<void>> parts_;
+};
+
+}  // namespace sluice::detail
