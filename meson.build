@@ -11,3 +11,6 @@ public_args = ['-std=c++23', '-fstack-clash-protection']
 add_project_arguments(public_args, '-Wshadow', '-Wconversion', '-Wno-sign-conversion', language: 'cpp')
 
 subdir('core')
+traces_dep = declare_dependency(include_directories: 'traces/include', dependencies: sluice_dep)
+subdir('sim')
+subdir('faults')

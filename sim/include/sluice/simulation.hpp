@@ -1,0 +1,93 @@
+// The simulated executor: virtual time, chosen schedules, and checkers on every event.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <utility>
+
+#include <sluice/options.hpp>
+#include <sluice/report.hpp>
+#include <sluice/runtime_base.hpp>
+#include <sluice/scope.hpp>
+
+namespace sluice {
+
+class Simulation;
+
+namespace detail {
+class SimExecutor;
+SimExecutor& executor_of(const Simulation& sim);
+}  // namespace detail
+
+/// A run is a function of the program, the scenario, the seed and the options. Virtual time starts at 0 and moves only
+/// when nothing is ready or a stall is injected. The first failure is the run's verdict; the run then goes on as
+/// production would, except that a livelock halts it as `crash` does.
+///
+/// A scenario's locals die before its jobs do. Whatever a job, a callback or an invariant refers to comes from `make`.
+class Simulation final : public RuntimeBase {
+public:
+    explicit Simulation(const SimulationOptions& options = {});
+    ~Simulation();
+
+    /// Makes an object that lives until the last job is gone. They are destroyed in reverse order.
+    template <class T, class... Args>
+    T& make(Args&&... args) {
+        auto made = std::make_shared<T>(std::forward<Args>(args)...);
+        T& object = *made;
+        keep(std::move(made));
+        return object;
+    }
+
+    /// Uniform in [0, bound). It is a recorded choice, so draw the workload from here.
+    template <std::integral Number>
+    Number random(Number bound) {
+        return static_cast<Number>(draw(detail::checked_bound(bound > 0, static_cast<std::uint64_t>(bound))));
+    }
+
+    /// Calls `action` that much later, as the world outside: an operator, a door. It may submit and cancel, but not
+    /// wait. An exception out of it is the verdict `Panicked`.
+    void after(Duration delay, std::move_only_function<void()> action);
+
+    /// An exception out of a job fails the run, unless its text contains `text`. Without one, any is expected.
+    void expect_panic(std::string_view text = {});
+
+    /// Invariants on the true state of the world. Each is looked at after every step, and must only read.
+    void always(Name name, std::move_only_function<bool()> holds);
+    /// `bad` may be true, but not for longer than `limit` at a stretch. If it is true when the runtime has stopped,
+    /// `finish` lets the world run on until that is decided.
+    void never_for(Duration limit, Name name, std::move_only_function<bool()> bad);
+    /// `holds` becomes true within `limit` from now. `finish` lets jobs run on until that is decided.
+    void eventually(Duration limit, Name name, std::move_only_function<bool()> holds);
+
+    /// A power loss. Ports and storage are cut off first. Then every wait is refused, so that the stacks unwind and
+    /// memory comes back, but no cleanup runs and nothing that jobs report counts. Unfinished jobs answer
+    /// `Unavailable`. Devices and synced data live on.
+    void crash();
+
+    /// Boots the last builder again, after a `crash` if it is still running.
+    [[nodiscard]] Result<void, BootError> reboot();
+
+    /// Whether the application is up: booted, and neither stopped nor crashed since.
+    [[nodiscard]] bool booted() const;
+
+    /// Gives every later event to the sink, which must outlive the simulation.
+    void observe(EventSink& sink);
+
+    /// Stops the runtime, and gives the report. It may be repeated.
+    Report finish();
+
+private:
+    friend detail::SimExecutor& detail::executor_of(const Simulation& sim);
+
+    void keep(std::shared_ptr<void> object);
+    std::uint64_t draw(std::uint64_t bound);
+};
+
+/// As on a Scope, for the scenario's own code.
+void always(const Simulation& sim, bool condition, Name name);
+void sometimes(const Simulation& sim, bool condition, Name name);
+
+}  // namespace sluice

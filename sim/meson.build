@@ -1,0 +1,17 @@
+sim_include = include_directories('include')
+sim_internals = include_directories('src')
+
+sim_sources = files(
+  'src/checkers/deadlock_checker.cpp',
+  'src/checkers/livelock_checker.cpp',
+  'src/checkers/property_checker.cpp',
+  'src/chooser.cpp',
+  'src/invariants.cpp',
+  'src/scenario.cpp',
+  'src/sim_executor.cpp',
+  'src/simulation.cpp',
+  'src/strategies/random.cpp',
+  'src/strategies/replay.cpp',
+  'src/strategies/strategies.cpp',
+  'src/world.cpp',
+)

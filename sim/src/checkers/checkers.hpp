@@ -1,0 +1,96 @@
+// Hands each event to the checkers that read its kind.
+#pragma once
+
+#include "deadlock_checker.hpp"
+#include "lane_checker.hpp"
+#include "lifecycle_checker.hpp"
+#include "property_checker.hpp"
+
+namespace sluice::detail {
+
+class Checkers {
+public:
+    explicit Checkers(Verdicts& verdicts)
+        : properties_(books_, verdicts),
+          deadlocks_(books_, verdicts),
+          lanes_(books_, verdicts),
+          lifecycle_(books_, verdicts) {}
+
+    void read(const Event& event, const Caption& caption) {
+        switch (event.kind) {
+            case EventKind::Submitted: return lifecycle_.submitted(event, caption);
+            case EventKind::Queued: return with_job(event, [&](JobBook& job) { lanes_.queued(event, job); });
+            case EventKind::Admitted: return with_job(event, [&](JobBook& job) { lanes_.admitted(event, job); });
+            case EventKind::AttemptStarted:
+                return with_job(event, [&](JobBook& job) {
+                    lanes_.require_slots_handed_on(event);
+                    lanes_.attempt_started(event, job);
+                    lifecycle_.attempt_started(event, job);
+                });
+            case EventKind::Waiting:
+                return with_job(event, [&](JobBook& job) { deadlocks_.waiting(event, caption, job); });
+            case EventKind::Resumed:
+                return with_job(event, [&](JobBook& job) {
+                    lanes_.require_slots_handed_on(event);
+                    deadlocks_.resumed(job);
+                });
+            case EventKind::Marked:
+                return with_job(event, [&](JobBook& job) {
+                    job.marked = job.marked || MarkCause{event.code} <= MarkCause::Total;
+                    lanes_.leave_queue(job);
+                });
+            case EventKind::BodyEnded:
+                return with_job(event, [&](JobBook& job) { LifecycleChecker::body_ended(event, job); });
+            case EventKind::Settled:
+                return with_job(event, [&](JobBook& job) {
+                    lanes_.settled(event, job);
+                    lifecycle_.settled(event, job);
+                });
+            default: return read_rare(event, caption);
+        }
+    }
+
+    // Nothing is ready.
+    void at_rest(Instant now, bool isolated) {
+        lanes_.require_slots_handed_on({.time = now});
+        deadlocks_.check(now, isolated);
+    }
+
+    void expect_panic(std::string_view text) { properties_.expect_panic(text); }
+
+private:
+    [[gnu::noinline]] void read_rare(const Event& event, const Caption& caption) {
+        switch (event.kind) {
+            case EventKind::LaneDeclared: return lanes_.declared(event, caption);
+            case EventKind::Halted: return lifecycle_.halted();
+            case EventKind::Stopped: return lifecycle_.stopped(event);
+            case EventKind::AlsoAwaiting: return deadlocks_.also_awaiting(event);
+            case EventKind::Held: return deadlocks_.held(event, caption);
+            case EventKind::Released: return deadlocks_.released(event);
+            case EventKind::SectionOpened: return with_job(event, [](JobBook& job) { ++job.open_sections; });
+            case EventKind::SectionClosed:
+                return with_job(event, [&](JobBook& job) { lifecycle_.section_closed(event, job); });
+            case EventKind::CleanupStarted:
+                return with_job(event, [&](JobBook& job) { lifecycle_.cleanup_started(event, job); });
+            case EventKind::CleanupEnded:
+                return with_job(event, [&](JobBook& job) { LifecycleChecker::cleanup_ended(event, job); });
+            default: return properties_.read(event, caption);
+        }
+    }
+
+    [[gnu::always_inline]] void with_job(const Event& event, auto use) {
+        if (JobBook* const job = books_.jobs.find(event.job)) [[likely]] {
+            use(*job);
+        } else {
+            lifecycle_.unknown_job(event);
+        }
+    }
+
+    Books books_;
+    PropertyChecker properties_;
+    DeadlockChecker deadlocks_;
+    LaneChecker lanes_;
+    LifecycleChecker lifecycle_;
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,253 @@
+#include "deadlock_checker.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace sluice::detail {
+namespace {
+
+constexpr std::size_t most_named = 24;
+
+bool waits_for_jobs(const JobBook* job) {
+    return job != nullptr && (job->queued() || job->blocked == JobBook::Blocked::OnOwnChildren ||
+                              job->blocked == JobBook::Blocked::OnOthers);
+}
+
+std::string titles(const std::vector<const JobBook*>& jobs, std::string_view separator) {
+    std::string text;
+    for (std::size_t at = 0; at < std::min(jobs.size(), most_named); ++at) {
+        text += at == 0 ? "" : separator;
+        text += jobs[at] != nullptr ? jobs[at]->title() : "a job that has gone";
+    }
+    return jobs.size() > most_named ? fmt::format("{} and {} more", text, jobs.size() - most_named) : text;
+}
+
+}  // namespace
+
+void DeadlockChecker::held(const Event& event, const Caption& caption) {
+    Hold* const known = holds_.find(event.value);
+    Hold& hold = known != nullptr ? *known : holds_.add(event.value);
+    hold.holder = event.job;
+    hold.name = caption.name.text();
+}
+
+void DeadlockChecker::released(const Event& event) {
+    if (Hold* const hold = holds_.find(event.value)) {
+        holds_.remove(*hold);
+    }
+}
+
+// A wait with a limit of its own, or in a section, expects that the signal may never come.
+JobBook::Blocked DeadlockChecker::classify_signal(const Event& event, const Caption& caption, const JobBook& job) {
+    if (event.value != 0) {
+        return Blocked::OnTime;
+    }
+    for (const JobBook* above = &job; above != nullptr; above = above->parent) {
+        if (above->open_sections > 0) {
+            return Blocked::OnTime;
+        }
+    }
+    details_[job.number].signal = caption.name.text();
+    return Blocked::OnSignal;
+}
+
+void DeadlockChecker::suspect(JobNumber job) {
+    // Many steps at one instant must not pile up waits that are long over.
+    if (suspects_.size() > (2 * books_.jobs.size()) + 64) {
+        std::ranges::sort(suspects_);
+        suspects_.erase(std::ranges::unique(suspects_).begin(), suspects_.end());
+        std::erase_if(suspects_, [&](JobNumber number) { return !waits_for_jobs(books_.jobs.find(number)); });
+    }
+    suspects_.push_back(job);
+}
+
+const LaneBook* DeadlockChecker::awaited_lane(const JobBook& job) const {
+    if (job.queued()) {
+        return books_.lanes[job.lane].get();
+    }
+    return job.wait == WaitKind::Room ? books_.lanes.at(job.awaited).get() : nullptr;
+}
+
+void DeadlockChecker::for_each_awaited(const JobBook& job, auto visit) const {
+    if (const LaneBook* const lane = awaited_lane(job)) {
+        for (const JobBook& holder : lane->holders) {
+            visit(&holder);
+        }
+    } else if (job.wait == WaitKind::Drain) {
+        for (const JobBook& child : job.children) {
+            if (child.parent_sections == job.open_sections) {
+                visit(&child);
+            }
+        }
+    } else if (job.wait == WaitKind::Lock) {
+        const Hold* const hold = holds_.find(job.awaited);
+        visit(hold != nullptr ? books_.jobs.find(hold->holder) : nullptr);
+    } else {
+        visit(books_.jobs.find(job.awaited));
+        if (const auto details = details_.find(job.number); details != details_.end()) {
+            for (const JobNumber other : details->second.alternatives) {
+                visit(books_.jobs.find(other));
+            }
+        }
+    }
+}
+
+// Who waits for whom, from the suspects on. A job can go on once enough of those that it waits for can: all of them in
+// a drain, and otherwise one. A lane is a node too, so that its holders are listed once and not once per queued job.
+class DeadlockChecker::Graph {
+public:
+    explicit Graph(const DeadlockChecker& checker) : checker_(checker) {}
+
+    void add(const JobBook& job) { node_for(&job, &job); }
+
+    std::vector<const JobBook*> stuck() {
+        for (std::size_t at = 0; at < nodes_.size(); ++at) {
+            expand(at);
+        }
+        while (!free_.empty()) {
+            const std::size_t freed = free_.back();
+            free_.pop_back();
+            for (const std::size_t waiter : nodes_[freed].waiters) {
+                satisfy(waiter);
+            }
+        }
+        std::vector<const JobBook*> jobs;
+        for (const Node& node : nodes_) {
+            if (node.needs > 0 && !node.is_lane) {
+                jobs.push_back(node.job);
+            }
+        }
+        return jobs;
+    }
+
+private:
+    struct Node {
+        const JobBook* job;  // for a lane, any job that waits for it
+        bool is_lane;
+        std::int64_t needs = 1;
+        std::vector<std::size_t> waiters{};
+    };
+
+    std::size_t node_for(const void* identity, const JobBook* job) {
+        const auto [entry, is_new] = index_.try_emplace(identity, nodes_.size());
+        if (is_new) {
+            nodes_.push_back({.job = job, .is_lane = identity != job});
+        }
+        return entry->second;
+    }
+
+    void expand(std::size_t at) {
+        const JobBook& job = *nodes_[at].job;
+        if (const LaneBook* const lane = checker_.awaited_lane(job); lane != nullptr && !nodes_[at].is_lane) {
+            const std::size_t node = node_for(lane, &job);
+            return nodes_[node].waiters.push_back(at);
+        }
+        std::int64_t blocked = 0;
+        bool any_free = false;
+        checker_.for_each_awaited(job, [&](const JobBook* other) {
+            if (waits_for_jobs(other)) {
+                const std::size_t node = node_for(other, other);
+                nodes_[node].waiters.push_back(at);
+                ++blocked;
+            } else {
+                any_free = true;
+            }
+        });
+        const bool needs_all = !job.queued() && job.wait == WaitKind::Drain;
+        if (blocked == 0 || (any_free && !needs_all)) {
+            satisfy(at);
+        } else if (needs_all) {
+            nodes_[at].needs = blocked;
+        }
+    }
+
+    void satisfy(std::size_t at) {
+        if (--nodes_[at].needs == 0) {
+            free_.push_back(at);
+        }
+    }
+
+    const DeadlockChecker& checker_;
+    std::vector<Node> nodes_;
+    std::vector<std::size_t> free_;
+    std::unordered_map<const void*, std::size_t> index_;  // never iterated
+};
+
+void DeadlockChecker::search(Instant now) {
+    // Nearly every wait is for a job that sleeps, directly or through a few others. Those need no graph.
+    std::erase_if(suspects_, [&](JobNumber number) {
+        const JobBook* job = books_.jobs.find(number);
+        for (int hops = 0; hops < 8 && waits_for_jobs(job) && (job->queued() || job->wait != WaitKind::Drain); ++hops) {
+            if (const LaneBook* const lane = awaited_lane(*job)) {
+                job = lane->holders.empty() ? nullptr : &lane->holders.front();
+            } else {
+                for_each_awaited(*job, [&](const JobBook* other) { job = other; });
+            }
+        }
+        return !waits_for_jobs(job);
+    });
+    if (!suspects_.empty() && !verdicts_.failed()) {
+        Graph graph{*this};
+        for (const JobNumber number : suspects_) {
+            graph.add(*books_.jobs.find(number));
+        }
+        if (!graph.stuck().empty()) {
+            // The report also names those that were stuck behind the cycle before it closed.
+            Graph whole{*this};
+            books_.jobs.for_each([&](const JobBook& job) {
+                if (waits_for_jobs(&job)) {
+                    whole.add(job);
+                }
+            });
+            report(now, whole.stuck(), "these jobs wait only for each other");
+        }
+    }
+    suspects_.clear();
+}
+
+void DeadlockChecker::report_unsignalled(Instant now) {
+    if (!verdicts_.failed()) {
+        std::vector<const JobBook*> stuck;
+        books_.jobs.for_each([&](const JobBook& job) {
+            if (job.blocked == Blocked::OnSignal || waits_for_jobs(&job)) {
+                stuck.push_back(&job);
+            }
+        });
+        report(now, std::move(stuck), "nothing is left that could wake these jobs");
+    }
+}
+
+void DeadlockChecker::report(Instant now, std::vector<const JobBook*> stuck, std::string_view headline) {
+    // A long queue says little, so it comes last.
+    std::ranges::sort(stuck, {}, [](const JobBook* job) { return std::pair{job->queued(), job->number}; });
+    std::string message = fmt::format("deadlock: {}", headline);
+    for (std::size_t at = 0; at < std::min(stuck.size(), most_named); ++at) {
+        message += fmt::format("\n  {} {}", stuck[at]->title(), describe(*stuck[at]));
+    }
+    if (stuck.size() > most_named) {
+        message += fmt::format("\n  and {} more", stuck.size() - most_named);
+    }
+    verdicts_.fail({.time = now, .job = stuck.front()->number}, Verdict::Deadlock, "deadlock", std::move(message));
+}
+
+std::string DeadlockChecker::describe(const JobBook& job) const {
+    if (job.blocked == Blocked::OnSignal) {
+        return fmt::format("waits for '{}'", details_.at(job.number).signal);
+    }
+    std::vector<const JobBook*> others;
+    for_each_awaited(job, [&](const JobBook* other) { others.push_back(other); });
+    if (const LaneBook* const lane = awaited_lane(job)) {
+        return fmt::format("waits for {} lane '{}', held by {}", job.queued() ? "a slot of" : "room on", lane->name,
+                           titles(others, ", "));
+    }
+    if (job.wait == WaitKind::Lock) {
+        const Hold* const hold = holds_.find(job.awaited);
+        return fmt::format("waits for '{}', held by {}", hold != nullptr ? hold->name : "", titles(others, ""));
+    }
+    return job.wait == WaitKind::Drain ? fmt::format("waits for its children to end: {}", titles(others, ", "))
+                                       : fmt::format("waits for the answer of {}", titles(others, " or "));
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,49 @@
+#include "property_checker.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace sluice::detail {
+
+void PropertyChecker::read(const Event& event, const Caption& caption) {
+    const std::string_view name = caption.name.text();
+    switch (event.kind) {
+        case EventKind::Always:
+            if (event.code == 0) {
+                const JobBook* const job = books_.jobs.find(event.job);
+                verdicts_.fail(event, Verdict::PropertyFailed, name,
+                               fmt::format("\"{}\" is false{}", name, job != nullptr ? " in " + job->title() : ""));
+            }
+            break;
+        case EventKind::Sometimes: verdicts_.tally(Tally::Kind::Sometimes, name, 1, event.code); break;
+        case EventKind::Threw: panicked(event, caption, "threw", caption.text); break;
+        case EventKind::Abandoned:
+            panicked(event, caption, "was abandoned", "it ignored its refusals, and swallowed the unwinding too");
+            break;
+        case EventKind::Unobserved:
+            if (Outcome{event.code} == Outcome::CleanupFailed && event.value != std::to_underlying(Origin::Child)) {
+                verdicts_.fail(
+                    event, Verdict::CleanupFailed, name,
+                    fmt::format("{}#{} answered CleanupFailed, and nobody took that answer", name, event.job));
+            }
+            break;
+        case EventKind::FaultArmed: verdicts_.tally(Tally::Kind::Fault, caption.text, 1, 0); break;
+        case EventKind::FaultFired:
+            ++verdicts_.report.faults;
+            verdicts_.tally(Tally::Kind::Fault, caption.text, 0, 1);
+            break;
+        case EventKind::FaultPoint: verdicts_.tally(Tally::Kind::FaultPoint, name, 0, 1); break;
+        default: break;
+    }
+}
+
+void PropertyChecker::panicked(const Event& event, const Caption& caption, std::string_view what,
+                               std::string_view text) {
+    if (std::ranges::none_of(expected_, [&](const std::string& part) { return text.contains(part); })) {
+        verdicts_.fail(event, Verdict::Panicked, caption.name.text(),
+                       fmt::format("{}#{} {}: {}", caption.name.text(), event.job, what, text));
+    }
+}
+
+}  // namespace sluice::detail

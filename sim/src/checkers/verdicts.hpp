@@ -1,0 +1,55 @@
+// Where checkers take their findings. The first failure is the run's verdict (contract V4).
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <sluice/event.hpp>
+#include <sluice/report.hpp>
+
+namespace sluice::detail {
+
+class Verdicts {
+public:
+    // The sink gets the Failed event. It must not pass it to the checkers, which may be in the middle of another.
+    explicit Verdicts(EventSink& sink) : sink_(sink) {}
+
+    [[nodiscard]] bool failed() const { return report.verdict != Verdict::Passed; }
+
+    // `at` gives the time and the job.
+    [[gnu::cold]] void fail(const Event& at, Verdict verdict, std::string_view property, std::string message) {
+        if (!failed()) {
+            report.verdict = verdict;
+            report.property = property;
+            report.message = std::move(message);
+            sink_.record({.time = at.time, .job = at.job, .kind = EventKind::Failed}, {property, report.message});
+        }
+    }
+
+    // The core broke a rule of its contract.
+    [[gnu::cold, gnu::noinline]] void broken(const Event& at, std::string_view rule, std::string_view what) {
+        fail(at, Verdict::RuleBroken, rule,
+             "contract " + std::string{rule} + " is broken at job #" + std::to_string(at.job) + ": " +
+                 std::string{what});
+    }
+
+    // Counts toward the report's tally of that kind and name.
+    void tally(Tally::Kind kind, std::string_view name, std::uint64_t seen, std::uint64_t hit) {
+        for (Tally& tally : report.tallies) {
+            if (tally.kind == kind && tally.name == name) {
+                tally.seen += seen;
+                tally.hit += hit;
+                return;
+            }
+        }
+        report.tallies.push_back({kind, std::string{name}, seen, hit});
+    }
+
+    Report report;
+
+private:
+    EventSink& sink_;
+};
+
+}  // namespace sluice::detail

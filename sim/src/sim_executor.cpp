@@ -1,0 +1,231 @@
+#include "sim_executor.hpp"
+
+#include <algorithm>
+
+namespace sluice::detail {
+
+SimExecutor::SimExecutor(const SimulationOptions& options)
+    : chooser(options.seed),
+      ready_(chooser, make_picker(options.strategy, options.seed)),
+      livelocks_(verdicts, options.step_limit) {
+    kernel.gate = std::make_shared<Gate>(kernel);
+}
+
+// Timers and invariants refer to what the scenario made, and that may hold handles, which still reach the kernel.
+SimExecutor::~SimExecutor() {
+    publisher.sinks.clear();
+    world.clear();
+    while (!kept.empty()) {
+        kept.pop_back();
+    }
+    world.clear();
+}
+
+void SimExecutor::follow(std::span<const Choice> choices) {
+    chooser.follow(choices);
+    ready_.use(make_replay_picker(chooser));
+}
+
+void SimExecutor::record(const Event& event, const Caption& caption) {
+    publisher.record(event, caption);
+    checkers.read(event, caption);
+}
+
+std::uint64_t SimExecutor::draw(std::uint64_t who, std::uint64_t nth, std::uint64_t bound, const Name& label) {
+    return chooser.draw({.kind = ChoiceKind::Draw, .who = who, .nth = nth}, bound, label.text());
+}
+
+void SimExecutor::offer(Step& step) {
+    if (unusual_) [[unlikely]] {
+        if (withholds(step)) {
+            return held_back_.push_back(step);
+        }
+        if (step.kind != StepKind::Job && step.kind != StepKind::World) {
+            auto& timer = static_cast<Timer&>(step);
+            for (const auto& [tag, part] : parts_) {
+                if (const Instant due = now() + part->lateness(timer); due > now()) {
+                    return kernel.arm(timer, due);
+                }
+            }
+        }
+    }
+    ready_.add(step);
+}
+
+void SimExecutor::withdraw(Step& step) {
+    if (withholds(step)) [[unlikely]] {
+        step.unlink();
+    } else {
+        ready_.remove(step);
+    }
+}
+
+inline bool SimExecutor::reached() const {
+    return kernel.drained() || (goal_.answer != nullptr && goal_.answer->done.load(std::memory_order_relaxed));
+}
+
+// Gives false where the goal's time comes first, or nothing will ever be due.
+inline bool SimExecutor::move_clock() {
+    if (withheld_ != Withheld::Application) {
+        checkers.at_rest(now(), !goal_.time && world.quiet());
+    }
+    const std::optional<Instant> due = kernel.next_due();
+    const bool goes_on = due && (!goal_.time || *due <= *goal_.time);
+    const Instant next = goes_on ? *due : goal_.time.value_or(now());
+    if (next > now()) {
+        livelocks_.time_moved();
+        kernel.release_due(next);
+    }
+    return goes_on;
+}
+
+inline Step* SimExecutor::count(Step& step) {
+    ++verdicts.report.steps;
+    // A job's own timers are not counted, or a thousand jobs that wake together would be two thousand steps.
+    if ((step.kind == StepKind::Job || step.kind == StepKind::World) && livelocks_.step()) [[unlikely]] {
+        const JobRecord* const job = step.job;
+        if (livelocks_.exceeded_by(now(), job != nullptr ? job->number : 0, job != nullptr ? job->name().text() : "")) {
+            ready_.add(step);
+            frozen_ = true;
+            cut_power();
+            return nullptr;
+        }
+    }
+    return &step;
+}
+
+Step* SimExecutor::next() {
+    if (unusual_) [[unlikely]] {
+        return next_unusual();
+    }
+    if (reached() || (ready_.empty() && !move_clock())) {
+        return nullptr;
+    }
+    return count(ready_.choose());
+}
+
+Step* SimExecutor::next_unusual() {
+    if (kernel.state() == Kernel::State::Halting) {
+        return kernel.drained() || ready_.empty() ? nullptr : &ready_.take(ready_.steps().front());
+    }
+    do {
+        for (std::size_t at = 0; at < parts_.size(); ++at) {  // NOLINT(modernize-loop-convert): one may add another
+            parts_[at].second->between_steps();
+        }
+        if (power_cut_ || reached()) {
+            return nullptr;
+        }
+    } while (ready_.empty() && move_clock() && ready_.empty());
+    if (ready_.empty()) {
+        return nullptr;
+    }
+    for (const auto& [tag, part] : parts_) {
+        if (Step* const step = part->insist(ready_.steps())) {
+            return count(ready_.take(*step));
+        }
+    }
+    return count(ready_.choose());
+}
+
+void SimExecutor::drive(const Goal& goal) {
+    goal_ = goal;
+    for (;;) {
+        if (power_cut_) {
+            halt();
+        }
+        const bool was_up = kernel.state() != Kernel::State::Down;
+        if (goal.answer != nullptr ? goal.answer->done.load(std::memory_order_relaxed) : !goal.time && !was_up) {
+            break;
+        }
+        kernel.run();
+        // If the kernel went down on the way, the world still has the rest of the time to run.
+        if (goal.time && !power_cut_ && (!was_up || kernel.state() != Kernel::State::Down)) {
+            break;
+        }
+    }
+    goal_ = {};
+}
+
+void SimExecutor::cut_power() {
+    power_cut_ = true;
+    unusual_ = true;
+}
+
+void SimExecutor::halt() {
+    power_cut_ = false;
+    stalled_until_ = now();
+    withhold(Withheld::World);
+    if (kernel.state() != Kernel::State::Down) {
+        for (const auto& [tag, part] : parts_) {
+            part->power_lost();
+        }
+        kernel.begin_halt();
+        kernel.run();
+    }
+    withhold(frozen_ ? Withheld::World : Withheld::Nothing);
+}
+
+void SimExecutor::stall(Duration length) {
+    if (frozen_) {
+        return;
+    }
+    stalled_until_ = std::max(stalled_until_, now() + length);
+    withhold(Withheld::Application);
+    world.at(host_, stalled_until_, [this] {
+        if (withheld_ == Withheld::Application && now() >= stalled_until_) {
+            withhold(Withheld::Nothing);
+        }
+    });
+}
+
+bool SimExecutor::withholds(const Step& step) const {
+    return withheld_ == (step.kind == StepKind::World ? Withheld::World : Withheld::Application);
+}
+
+void SimExecutor::withhold(Withheld which) {
+    unusual_ = true;
+    withheld_ = which;
+    List<Step> all;
+    while (!held_back_.empty()) {
+        all.push_back(held_back_.pop_front());
+    }
+    while (!ready_.empty()) {
+        Step& step = ready_.steps().front();
+        ready_.remove(step);
+        all.push_back(step);
+    }
+    while (!all.empty()) {
+        Step& step = all.pop_front();
+        withholds(step) ? held_back_.push_back(step) : ready_.add(step);
+    }
+}
+
+void SimExecutor::wait_for_parts(bool stopped) {
+    const auto undecided = [&](const auto& entry) { return entry.second->undecided(stopped); };
+    if (!parts_.empty()) {
+        drive({.time = now()});
+    }
+    while (!verdicts.failed() && std::ranges::any_of(parts_, undecided) && kernel.next_due()) {
+        drive({.time = kernel.next_due()});
+    }
+}
+
+const Report& SimExecutor::finish() {
+    if (std::ranges::any_of(parts_, [](const auto& entry) { return entry.second->undecided(false); })) {
+        wait_for_parts(false);
+    }
+    kernel.begin_stop();
+    drive({});
+    kernel.write_off_failures();
+    wait_for_parts(true);
+    for (const auto& [tag, part] : parts_) {
+        part->finish();
+    }
+    Report& report = verdicts.report;
+    report.digest = publisher.digest.value();
+    report.choices = chooser.count();
+    report.elapsed = now() - Instant{};
+    return report;
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,104 @@
+// The executor behind a Simulation: it owns virtual time, and everything that reads events or makes choices.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <sluice/simulation.hpp>
+
+#include "checkers/checkers.hpp"
+#include "checkers/livelock_checker.hpp"
+#include "digest.hpp"
+#include "executor.hpp"
+#include "part.hpp"
+#include "ready_set.hpp"
+#include "world.hpp"
+
+namespace sluice::detail {
+
+// Passes events on to all but the checkers.
+class Publisher final : public EventSink {
+public:
+    void record(const Event& event, const Caption& caption) override {
+        digest.add(event, caption);
+        for (EventSink* const sink : sinks) {
+            sink->record(event, caption);
+        }
+    }
+
+    Digest digest;
+    std::vector<EventSink*> sinks;
+};
+
+class SimExecutor final : public Executor {
+public:
+    explicit SimExecutor(const SimulationOptions& options);
+    ~SimExecutor() override;
+
+    void record(const Event& event, const Caption& caption) override;
+    Instant now() override { return kernel.time(); }
+    void offer(Step& step) override;
+    void withdraw(Step& step) override;
+    Step* next() override;
+    std::uint64_t draw(std::uint64_t who, std::uint64_t nth, std::uint64_t bound, const Name& label) override;
+    void drive(const Goal& goal) override;
+
+    // Before the first step: makes these choices, and the plainest everywhere else.
+    void follow(std::span<const Choice> choices);
+
+    // The one part of this type, made at the first call.
+    template <std::derived_from<Part> Kind>
+    Kind& part() {
+        for (const auto& [tag, known] : parts_) {
+            if (tag == &type_tag<Kind>) {
+                return static_cast<Kind&>(*known);
+            }
+        }
+        auto made = std::make_unique<Kind>(*this);
+        publisher.sinks.push_back(made.get());
+        unusual_ = true;
+        return static_cast<Kind&>(*parts_.emplace_back(&type_tag<Kind>, std::move(made)).second);
+    }
+
+    // The power goes before the next step. From outside `drive`, follow it with a `drive` until the kernel is down.
+    void cut_power();
+    // No job or timer of the application's runs for that long. The world goes on.
+    void stall(Duration length);
+    // Stops the kernel, lets the parts decide what they still have open, and completes the report.
+    const Report& finish();
+
+    Publisher publisher;
+    Verdicts verdicts{publisher};
+    Checkers checkers{verdicts};
+    Chooser chooser;
+    World world{kernel, verdicts};
+    Actor scenario{"the scenario"};
+    std::uint64_t scenario_draws = 0;
+    std::vector<std::shared_ptr<void>> kept;
+
+private:
+    enum class Withheld : std::uint8_t { Nothing, World, Application };
+
+    Step* next_unusual();
+    Step* count(Step& step);
+    [[nodiscard]] bool reached() const;
+    bool move_clock();
+    void halt();
+    void withhold(Withheld which);
+    [[nodiscard]] bool withholds(const Step& step) const;
+    void wait_for_parts(bool stopped);
+
+    ReadySet ready_;
+    LivelockChecker livelocks_;
+    Goal goal_;
+    bool unusual_ = false;  // there are parts, or there has been a stall or a halt
+    bool power_cut_ = false;
+    bool frozen_ = false;  // after a livelock, which the world may have caused
+    Withheld withheld_ = Withheld::Nothing;
+    List<Step> held_back_;
+    Actor host_{"the host"};
+    Instant stalled_until_;
+    std::vector<std::pair<const void*, std::unique_ptr<Part>>> parts_;
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,76 @@
+#include <sluice/simulation.hpp>
+
+#include "invariants.hpp"
+#include "sim_executor.hpp"
+
+namespace sluice {
+
+using detail::executor_of;
+using detail::Invariants;
+using detail::Kernel;
+
+detail::SimExecutor& detail::executor_of(const Simulation& sim) { return static_cast<SimExecutor&>(sim.executor()); }
+
+Simulation::Simulation(const SimulationOptions& options)
+    : RuntimeBase(std::make_unique<detail::SimExecutor>(options)) {}
+
+Simulation::~Simulation() { shut_down(); }
+
+void Simulation::keep(std::shared_ptr<void> object) { executor_of(*this).kept.push_back(std::move(object)); }
+
+std::uint64_t Simulation::draw(std::uint64_t bound) {
+    detail::SimExecutor& executor = executor_of(*this);
+    return executor.draw(0, executor.scenario_draws++, bound, executor.scenario.name);
+}
+
+void Simulation::after(Duration delay, std::move_only_function<void()> action) {
+    detail::SimExecutor& executor = executor_of(*this);
+    executor.world.at(executor.scenario, now() + delay, std::move(action));
+}
+
+void Simulation::expect_panic(std::string_view text) { executor_of(*this).checkers.expect_panic(text); }
+
+void Simulation::always(Name name, std::move_only_function<bool()> holds) {
+    executor_of(*this).part<Invariants>().add(Invariants::Kind::Always, {}, name, std::move(holds));
+}
+
+void Simulation::never_for(Duration limit, Name name, std::move_only_function<bool()> bad) {
+    executor_of(*this).part<Invariants>().add(Invariants::Kind::NeverFor, limit, name, std::move(bad));
+}
+
+void Simulation::eventually(Duration limit, Name name, std::move_only_function<bool()> holds) {
+    executor_of(*this).part<Invariants>().add(Invariants::Kind::Eventually, limit, name, std::move(holds));
+}
+
+void Simulation::crash() {
+    Kernel::require_outside("crash");
+    executor_of(*this).cut_power();
+    executor().drive({});
+}
+
+Result<void, BootError> Simulation::reboot() {
+    crash();
+    if (!executor().kernel.recipe().make_resources) {
+        return std::unexpected(BootError{"reboot() boots the last builder again, but there has been no boot()"});
+    }
+    return boot_recipe(executor().kernel.recipe());
+}
+
+bool Simulation::booted() const { return executor().kernel.state() == Kernel::State::Running; }
+
+void Simulation::observe(EventSink& sink) { executor_of(*this).publisher.sinks.push_back(&sink); }
+
+Report Simulation::finish() {
+    Kernel::require_outside("finish");
+    return executor_of(*this).finish();
+}
+
+void always(const Simulation& sim, bool condition, Name name) {
+    executor_of(sim).kernel.announce(EventKind::Always, {.name = name}, condition ? 1 : 0);
+}
+
+void sometimes(const Simulation& sim, bool condition, Name name) {
+    executor_of(sim).kernel.announce(EventKind::Sometimes, {.name = name}, condition ? 1 : 0);
+}
+
+}  // namespace sluice

@@ -1,0 +1,32 @@
+// The step that a recorded choice names, and otherwise the oldest.
+#include <unordered_map>
+
+#include "../chooser.hpp"
+#include "picker.hpp"
+
+namespace sluice::detail {
+namespace {
+
+class ReplayPicker final : public Picker {
+public:
+    explicit ReplayPicker(const Chooser& chooser) : chooser_(chooser) {}
+
+    void add(Step& step) override { by_key_[step.key] = &step; }
+    void remove(Step& step) override { by_key_.erase(step.key); }
+
+    Step& pick(const Moment& moment) override {
+        const std::uint64_t* const key = chooser_.given(moment.key);
+        const auto found = key != nullptr ? by_key_.find(*key) : by_key_.end();
+        return found != by_key_.end() ? *found->second : moment.oldest;
+    }
+
+private:
+    const Chooser& chooser_;
+    std::unordered_map<std::uint64_t, Step*> by_key_;  // never iterated
+};
+
+}  // namespace
+
+std::unique_ptr<Picker> make_replay_picker(const Chooser& chooser) { return std::make_unique<ReplayPicker>(chooser); }
+
+}  // namespace sluice::detail
