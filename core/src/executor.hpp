@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string_view>
 
 #include "kernel.hpp"
 
@@ -12,6 +13,12 @@ namespace sluice::detail {
 struct Goal {
     const JobRecord* answer = nullptr;
     std::optional<Instant> time{};
+};
+
+// What is to go wrong at a fault point or a blocking call.
+struct Disturbance {
+    Duration delay{};  // before it goes on; `Duration::max()` for one that never does
+    bool fails = false;
 };
 
 class Executor : public EventSink {
@@ -31,6 +38,9 @@ public:
 
     // Calls `Kernel::run`, idling in between, until the goal is met.
     virtual void drive(const Goal& goal) = 0;
+
+    // Asked at each fault point and blocking call. `detail` is the call, for faults that match on it.
+    virtual Disturbance disturb(const Name& /*point*/, std::string_view /*detail*/) { return {}; }
 
     Kernel kernel{*this};
 };

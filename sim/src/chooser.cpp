@@ -32,17 +32,16 @@ std::uint64_t Chooser::draw(const ChoiceKey& key, std::uint64_t bound, std::stri
     return value;
 }
 
-std::uint64_t Chooser::fault(const ChoiceKey& key, std::uint64_t proposal, std::string_view kind,
-                             std::string_view where) {
-    std::uint64_t value = proposal;
+std::uint64_t Chooser::fault(const FaultOffer& offer) {
+    std::uint64_t value = offer.proposal;
     if (following_) {
-        const std::uint64_t* const forced = given(key);
-        value = forced != nullptr ? *forced : 0;
+        const std::uint64_t* const forced = given(offer.key);
+        value = forced != nullptr && *forced != 0 ? std::clamp(*forced, offer.least, offer.most) : 0;
     }
     if (value != 0) {
         ++count_;
         if (record_ != nullptr) {
-            record_->push_back({key, value, std::string{kind} + " at " + std::string{where}});
+            record_->push_back({offer.key, value, std::string{offer.kind} + " at " + std::string{offer.where}});
         }
     }
     return value;

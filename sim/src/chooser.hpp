@@ -14,6 +14,18 @@
 
 namespace sluice::detail {
 
+// A place where the scenario allows a fault by chance. A fault that a script or a fixed trigger demands is no choice.
+struct FaultOffer {
+    ChoiceKey key;
+    std::uint64_t proposal = 0;  // what the scenario's own odds gave; 0 is no fault
+    // The values that it may fire with. For a fault that has a length, they are that length in nanoseconds.
+    std::uint64_t least = 1;
+    std::uint64_t most = 1;
+    bool delays_host = false;  // a stall or a late timer, which begins now
+    std::string_view kind;
+    std::string_view where;
+};
+
 class Chooser {
 public:
     explicit Chooser(std::uint64_t seed) : seed_(seed) {}
@@ -34,8 +46,8 @@ public:
 
     std::uint64_t draw(const ChoiceKey& key, std::uint64_t bound, std::string_view label);
 
-    // Gives `proposal`, or the given value when following. 0 is no fault. The label is "kind at where".
-    std::uint64_t fault(const ChoiceKey& key, std::uint64_t proposal, std::string_view kind, std::string_view where);
+    // Gives the proposal, or the given value when following. 0 is no fault.
+    std::uint64_t fault(const FaultOffer& offer);
 
     // A step other than the oldest was picked.
     void overtook(const ChoiceKey& key, const Step& step) {

@@ -4,11 +4,11 @@
 #include <sluice/detail/list.hpp>
 #include <sluice/event.hpp>
 
-#include "step.hpp"
+#include "executor.hpp"
 
 namespace sluice::detail {
 
-// A run with no part pays for none of this. The first three may be called on a job's stack.
+// A run with no part pays for none of this. The first five may be called on a job's stack.
 class Part : public EventSink {
 public:
     // It must not call into the kernel from here: note what to do, and do it in `between_steps`.
@@ -22,6 +22,9 @@ public:
 
     // How much later than now this timer of the application's fires. It is asked again when that has passed.
     virtual Duration lateness(const Timer& /*timer*/) { return {}; }
+
+    // Adds what its faults do to a job that passes this fault point.
+    virtual void disturb(const Name& /*point*/, std::string_view /*detail*/, Disturbance& /*so_far*/) {}
 
     // The host has lost power, and its jobs are about to unwind.
     virtual void power_lost() {}

@@ -35,6 +35,15 @@ std::uint64_t SimExecutor::draw(std::uint64_t who, std::uint64_t nth, std::uint6
     return chooser.draw({.kind = ChoiceKind::Draw, .who = who, .nth = nth}, bound, label.text());
 }
 
+Disturbance SimExecutor::disturb(const Name& point, std::string_view detail) {
+    kernel.announce(EventKind::FaultPoint, {.name = point});
+    Disturbance disturbance;
+    for (const auto& [tag, part] : parts_) {
+        part->disturb(point, detail, disturbance);
+    }
+    return disturbance;
+}
+
 void SimExecutor::offer(Step& step) {
     if (unusual_) [[unlikely]] {
         if (withholds(step)) {

@@ -42,6 +42,7 @@ public:
     Step* next() override;
     std::uint64_t draw(std::uint64_t who, std::uint64_t nth, std::uint64_t bound, const Name& label) override;
     void drive(const Goal& goal) override;
+    Disturbance disturb(const Name& point, std::string_view detail) override;
 
     // Before the first step: makes these choices, and the plainest everywhere else.
     void follow(std::span<const Choice> choices);

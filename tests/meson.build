@@ -1,0 +1,8 @@
+doctest_dep = dependency('doctest')
+
+# Each suite is a program of its own, so that work on one folder builds only that folder's tests.
+suite_dep = declare_dependency(
+  link_with: static_library('doctest-main', 'main.cpp', dependencies: doctest_dep),
+  include_directories: '.',
+  dependencies: [doctest_dep, sim_dep],
+)
