@@ -26,6 +26,6 @@ core_lib = library(
   ),
   include_directories: [core_include, core_internals],
   dependencies: [dependency('boost', modules: ['context']), dependency('threads')],
-  install: true,
+  kwargs: library_settings,
 )
 sluice_dep = declare_dependency(link_with: core_lib, include_directories: core_include, compile_args: public_args)

@@ -6,7 +6,7 @@ sim_lib = library(
   sim_sources,
   include_directories: [core_internals, sim_include, sim_internals, faults_include],
   dependencies: [traces_dep, dependency('fmt'), dependency('libxxhash')],
-  install: true,
+  kwargs: library_settings,
 )
 sim_dep = declare_dependency(
   link_with: sim_lib,
