@@ -6,3 +6,5 @@ suite_dep = declare_dependency(
   include_directories: '.',
   dependencies: [doctest_dep, sim_dep],
 )
+
+subdir('core')

@@ -34,7 +34,12 @@ template <class Rep, class Period>
 constexpr std::int64_t ticks_of(std::chrono::duration<Rep, Period> length) {
     using Scale = std::ratio_divide<Period, std::nano>;
     if constexpr (std::integral<Rep>) {
-        return saturating_product(length.count() / Scale::den, Scale::num);
+        const std::int64_t whole = saturating_product(length.count() / Scale::den, Scale::num);
+        if constexpr (Scale::den == 1) {
+            return whole;
+        } else {  // such as sixtieths of a second
+            return saturating_sum(whole, saturating_product(length.count() % Scale::den, Scale::num) / Scale::den);
+        }
     } else {
         const long double ticks = static_cast<long double>(length.count()) * Scale::num / Scale::den;
         if (ticks > -most_ticks && ticks < most_ticks) {
@@ -66,10 +71,13 @@ public:
 
 namespace detail {
 
+// Not whatever converts to one: that would take in the proxies of test frameworks, which have operators of their own.
+template <class T>
+concept AnyDuration = std::derived_from<T, std::chrono::duration<typename T::rep, typename T::period>>;
+
 // An exact match, so that these operators are preferred to those of std::chrono, which overflow.
 template <class A, class B>
-concept Durations = (std::same_as<A, Duration> && std::convertible_to<B, Duration>) ||
-                    (std::same_as<B, Duration> && std::convertible_to<A, Duration>);
+concept Durations = AnyDuration<A> && AnyDuration<B> && (std::same_as<A, Duration> || std::same_as<B, Duration>);
 
 }  // namespace detail
 
@@ -118,6 +126,7 @@ public:
     constexpr Instant& operator+=(Duration length) { return *this = *this + length; }
     constexpr Instant& operator-=(Duration length) { return *this = *this - length; }
     friend constexpr Instant operator+(Instant at, Duration length) { return Instant{at.time_since_epoch() += length}; }
+    friend constexpr Instant operator+(Duration length, Instant at) { return at + length; }
     friend constexpr Instant operator-(Instant at, Duration length) { return Instant{at.time_since_epoch() -= length}; }
     friend constexpr Duration operator-(Instant to, Instant from) {
         return to.time_since_epoch() -= from.time_since_epoch();
