@@ -2,28 +2,31 @@ core_include = include_directories('include')
 # For the executors and tests, which sit behind the core's seam.
 core_internals = include_directories('src')
 
+core_sources = files(
+  'src/admission.cpp',
+  'src/answers.cpp',
+  'src/attempts.cpp',
+  'src/block_pool.cpp',
+  'src/cleanup.cpp',
+  'src/handle.cpp',
+  'src/host/runtime.cpp',
+  'src/job_record.cpp',
+  'src/lifetime.cpp',
+  'src/marking.cpp',
+  'src/result.cpp',
+  'src/runtime_base.cpp',
+  'src/scheduling.cpp',
+  'src/scope.cpp',
+  'src/sections.cpp',
+  'src/stack_pool.cpp',
+  'src/time.cpp',
+  'src/waiting.cpp',
+)
+subdir('src/devices')
+
 core_lib = library(
   'sluice',
-  files(
-    'src/admission.cpp',
-    'src/answers.cpp',
-    'src/attempts.cpp',
-    'src/block_pool.cpp',
-    'src/cleanup.cpp',
-    'src/handle.cpp',
-    'src/host/runtime.cpp',
-    'src/job_record.cpp',
-    'src/lifetime.cpp',
-    'src/marking.cpp',
-    'src/result.cpp',
-    'src/runtime_base.cpp',
-    'src/scheduling.cpp',
-    'src/scope.cpp',
-    'src/sections.cpp',
-    'src/stack_pool.cpp',
-    'src/time.cpp',
-    'src/waiting.cpp',
-  ),
+  core_sources,
   include_directories: [core_include, core_internals],
   dependencies: [dependency('boost', modules: ['context']), dependency('threads')],
   kwargs: library_settings,

@@ -120,8 +120,11 @@ std::uint64_t Kernel::draw(Run& run, std::uint64_t bound) {
 }
 
 void Kernel::doubt(Run& run, const Name& device) {
-    run.job.in_doubt = true;
-    emit({.job = run.job.number, .kind = EventKind::InDoubt}, {.name = device});
+    ++run.requests;
+    if (!run.in_exchange) {
+        run.job.in_doubt = true;
+        emit({.job = run.job.number, .kind = EventKind::InDoubt}, {.name = device});
+    }
 }
 
 void Kernel::announce(EventKind kind, const Caption& caption, std::uint8_t code, std::uint64_t value) {

@@ -118,6 +118,8 @@ public:
     // marking.cpp
 
     void cancel(JobRecord& job, MarkCause cause);
+    // Marks one section, and not the job around it.
+    void interrupt(ScopeState& section);
     // Refuses a wait on a marked scope. It throws or never returns if the job has ignored too many (contract C6).
     Refusal refuse(ScopeState& scope, bool excused = false);
 

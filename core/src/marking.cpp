@@ -127,6 +127,15 @@ void Kernel::expire(ScopeState& scope) {
     marking.finish();
 }
 
+void Kernel::interrupt(ScopeState& section) {
+    if (section.mark == no_refusal) {
+        Marking marking{*this, MarkCause::Interrupt};
+        marking.report(section.run.job, MarkCause::Interrupt);
+        marking.scope(section, Refusal::Cancelled);
+        marking.finish();
+    }
+}
+
 void Kernel::note_refusal(ScopeState& scope) {
     if (!std::exchange(scope.refused, true)) {
         emit({.job = scope.run.job.number, .kind = EventKind::Refused, .code = std::to_underlying(scope.mark)});

@@ -39,6 +39,8 @@ struct Run {
     Wake woke = Wake::Woken;
     WaitKind waits_for = WaitKind::Yield;
     Outcome ending = Outcome::Succeeded;  // of the last attempt
+    bool in_exchange = false;             // a resident judges what this job's requests leave in doubt
+    std::uint32_t requests = 0;           // how often it has sent something to a device
     Timer timer;
     std::uint64_t attempt = 0;
     std::uint64_t submits = 0;

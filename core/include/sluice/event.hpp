@@ -89,6 +89,7 @@ enum class MarkCause : std::uint8_t {
     Timeout,       ///< the attempt's `timeout` passed
     SectionLimit,  ///< the limit of `within` or `uninterrupted` passed
     CleanupLimit,  ///< `cleanup_timeout` passed
+    Interrupt,     ///< a resident ended a section of the job, to serve a call
 };
 
 /// How a body or a job ended: with a value, with an error that it returned, or with the Refusal of the same number.

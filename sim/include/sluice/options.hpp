@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -26,6 +27,13 @@ struct SimulationOptions {
     Strategy strategy = Strategy::Mixed;
     std::uint64_t step_limit = 1'000'000;  ///< More steps than this at one instant are a livelock.
     std::string script{};                  ///< faults and schedules, as TOML text
+};
+
+/// A mistake in `SimulationOptions::script`. The text begins with the line and the key. Most are thrown when the
+/// simulation is made; a name that turns out to be misspelt is thrown by `finish`.
+class ScriptError : public std::runtime_error {
+public:
+    using std::runtime_error::runtime_error;
 };
 
 }  // namespace sluice

@@ -17,6 +17,13 @@ namespace sluice {
 
 class Simulation;
 
+// Defined in the headers that <sluice/sim.hpp> adds to this one.
+class Link;
+struct Chaos;
+struct Fault;
+struct Placement;
+struct RunFirst;
+
 namespace detail {
 class SimExecutor;
 SimExecutor& executor_of(const Simulation& sim);
@@ -61,6 +68,24 @@ public:
     void never_for(Duration limit, Name name, std::move_only_function<bool()> bad);
     /// `holds` becomes true within `limit` from now. `finish` lets jobs run on until that is decided.
     void eventually(Duration limit, Name name, std::move_only_function<bool()> holds);
+
+    /// Makes a device model from `args`, and puts it on a link: see <sluice/device.hpp>. It outlives every boot.
+    template <class Model, class... Args>
+    Model& device(const Placement& placement, Args&&... args);
+
+    /// The link of that name, which is the `Port` that a driver talks through. The first use of a name makes it.
+    Link& link(std::string_view name);
+
+    /// Arms one fault, from now on: see <sluice/fault.hpp>.
+    void inject(const Fault& fault);
+    /// Lets the seed pick which kinds of fault are on, and how often they strike.
+    void chaos(const Chaos& chaos);
+    /// Ends and disarms every fault so far, so that the scenario can demand progress.
+    void heal();
+    /// What the `abort` faults at this name do, in place of cancelling the job of that name.
+    void on_abort(std::string_view name, std::move_only_function<void()> action);
+    /// Scripts one turn of the schedule: see <sluice/script.hpp>.
+    void script(const RunFirst& step);
 
     /// A power loss. Ports and storage are cut off first. Then every wait is refused, so that the stacks unwind and
     /// memory comes back, but no cleanup runs and nothing that jobs report counts. Unfinished jobs answer

@@ -1,0 +1,52 @@
+// Where one message ends in a stream of bytes.
+#pragma once
+
+#include <bit>
+#include <cstddef>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace sluice {
+
+/// A header that holds the length of what follows it.
+struct LengthField {
+    std::size_t offset = 0;  ///< bytes before the field
+    std::size_t width = 2;   ///< from 1 to 8 bytes
+    std::endian order = std::endian::big;
+    std::size_t trailer = 0;  ///< bytes that follow the counted ones, such as a checksum
+};
+
+/// A setting that could never give a frame throws `Misuse`.
+class Framing {
+public:
+    /// The frame ends at `end`, which is taken from the stream but is no part of the frame.
+    static Framing delimited(std::string end = "\n");
+    static Framing fixed(std::size_t length);
+    /// The frame includes its header and trailer.
+    static Framing prefixed(LengthField field);
+    /// `length_of(bytes)` gives the whole length of the first frame as soon as it can tell, and 0 until then.
+    static Framing measured(std::function<std::size_t(std::string_view bytes)> length_of);
+
+    /// A longer frame is an error, and is thrown away. Without this, 64 KiB.
+    [[nodiscard]] Framing at_most(std::size_t bytes) const;
+
+    struct Cut {
+        std::size_t frame = 0;  ///< the length of the frame
+        std::size_t taken = 0;  ///< how many bytes to remove from the stream; 0 while the frame is incomplete
+        bool oversized = false;
+    };
+
+    /// Looks for the first frame. `searched` says how many of these bytes an earlier call has found incomplete.
+    [[nodiscard]] Cut cut(std::string_view bytes, std::size_t searched = 0) const;
+    [[nodiscard]] std::size_t limit() const { return limit_; }
+
+private:
+    Framing() = default;
+
+    std::string delimiter_;
+    std::function<std::size_t(std::string_view)> length_of_;
+    std::size_t limit_ = std::size_t{64} * 1024;
+};
+
+}  // namespace sluice

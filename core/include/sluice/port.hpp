@@ -1,0 +1,111 @@
+// A stream of bytes to a device. A driver that takes a `Port&` is the same code against a model and against hardware.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <sluice/device_error.hpp>
+#include <sluice/framing.hpp>
+#include <sluice/site.hpp>
+#include <sluice/wait.hpp>
+
+namespace sluice {
+
+namespace detail {
+class Kernel;
+}
+
+/// Use it on the runtime's thread, and keep it alive while a job may. A connection ends with the boot that made it.
+/// Every error names the port. Nothing keeps two jobs' exchanges apart: give the port to a resident for that.
+class Port {
+public:
+    Port(const Port&) = delete;
+    Port& operator=(const Port&) = delete;
+    virtual ~Port();
+
+    [[nodiscard]] std::string_view name() const { return name_.text(); }
+    [[nodiscard]] bool connected() const { return state_ == State::Open; }
+
+    /// Does nothing if it is connected. Bytes left from an earlier connection are discarded.
+    [[nodiscard]] DeviceResult<> connect(Scope& scope, Duration limit = std::chrono::seconds{5},
+                                         Site site = Site::here());
+
+    /// Closes the connection if there is one, and makes a new one.
+    [[nodiscard]] DeviceResult<> reconnect(Scope& scope, Duration limit = std::chrono::seconds{5},
+                                           Site site = Site::here());
+
+    /// Jobs that wait on the port get `DeviceLost`.
+    void disconnect();
+
+    /// Returns once all the bytes are on their way. A marked scope sends nothing more; if some had gone, the error's
+    /// effect is `Unknown`.
+    [[nodiscard]] DeviceResult<> write(Scope& scope, std::string_view bytes, Site site = Site::here());
+
+    /// Waits up to `limit` for one whole frame, however it trickles in. A read that fails takes nothing, unless the
+    /// frame is oversized. Frames that came before the connection broke can still be read.
+    ///
+    /// If this job has written and has had no frame since, a failure puts its attempt in doubt (contract T7).
+    [[nodiscard]] DeviceResult<std::string> read(Scope& scope, const Framing& framing, Duration limit,
+                                                 Site site = Site::here());
+
+    /// A `write`, then a `read`.
+    [[nodiscard]] DeviceResult<std::string> exchange(Scope& scope, std::string_view request, const Framing& framing,
+                                                     Duration limit, Site site = Site::here());
+
+    /// Throws away what has arrived, and says how many bytes that was. A reply that is on its way still comes.
+    std::size_t discard();
+
+    /// With more bytes than this unread, the connection counts as lost.
+    static constexpr std::size_t unread_limit = std::size_t{64} * 1024 * 1024;
+
+protected:
+    explicit Port(std::string name);
+
+    // What a kind of port implements. None of them may wait or block. Its destructor has to close it.
+
+    /// Begins to connect. It calls `opened` or `lost`, now or later.
+    virtual void open(Scope& scope) = 0;
+    /// Follows every `open`, once. Nothing is reported about that connection afterwards.
+    virtual void close() noexcept = 0;
+    /// Gives how many of the bytes it took. If that is not all, it calls `writable` or `lost`, now or later.
+    virtual std::size_t transmit(std::string_view bytes) = 0;
+
+    // What it reports, on the runtime's thread.
+
+    void opened();
+    void arrived(std::string_view bytes);
+    void writable();
+    /// Calls `close` before it returns.
+    void lost(std::string_view why);
+
+private:
+    enum class State : std::uint8_t { Closed, Opening, Open };
+    struct Tie;
+
+    void tie_to(detail::Kernel& kernel);
+    void report(EventKind kind, std::string_view text) const;
+    [[nodiscard]] std::string_view unread() const { return std::string_view{buffer_}.substr(head_); }
+    void consume(EventKind kind, std::size_t reported, std::size_t taken);
+    DeviceResult<std::string> await_frame(Scope& scope, const Framing& framing, Duration limit, Site site);
+    [[nodiscard]] std::unexpected<DeviceError> failure(Trouble trouble, std::string_view what) const;
+    [[nodiscard]] std::unexpected<DeviceError> failure(Refusal refusal) const;
+
+    std::string name_text_;
+    Name name_;
+    State state_ = State::Closed;
+    std::string why_closed_ = "it has not been connected";
+    std::uint64_t connection_ = 0;
+    std::string buffer_;
+    std::size_t head_ = 0;
+    std::uint64_t consumed_ = 0;
+    JobNumber unanswered_ = 0;  // the job that wrote last, until a frame is read
+    WaitList connectors_;
+    WaitList readers_;
+    WaitList writers_;
+    Tie* tie_ = nullptr;
+};
+
+}  // namespace sluice
