@@ -9,6 +9,10 @@ project(
 # Meson 1.0 has no cpp_std for C++23. Without the stack probes, a large frame can jump over a stack's guard.
 public_args = ['-std=c++23', '-fstack-clash-protection']
 add_project_arguments(public_args, '-Wshadow', '-Wconversion', '-Wno-sign-conversion', language: 'cpp')
+if meson.get_compiler('cpp').get_id() == 'clang'
+  # It warns about what std::stable_sort calls inside libstdc++ 12.
+  add_project_arguments('-Wno-deprecated-declarations', language: 'cpp')
+endif
 
 # An optimised library is one translation unit, so that a step's path through several files is inlined as a whole.
 library_settings = {
@@ -33,8 +37,10 @@ if not get_option('core_only')
     if fs.exists('scenarios/meson.build')
       subdir('scenarios')
     endif
+    subdir('tools/benchmark')
     if get_option('tests')
       subdir('tests')
     endif
   endif
 endif
+subdir('tools/install')

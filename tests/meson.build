@@ -8,3 +8,4 @@ suite_dep = declare_dependency(
 )
 
 subdir('core')
+subdir('project')

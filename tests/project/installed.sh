@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Usage: installed.sh BUILD_FOLDER
+# An installed copy serves users of pkg-config and CMake, wherever it is put.
+build=$(realpath "$1")
+source "$(dirname "$0")/consumer.sh"
+
+meson install -C "$build" --no-rebuild --quiet --destdir "$scratch/staged"
+mv "staged$(meson introspect "$build" --buildoptions | jq --raw-output '.[] | select(.name == "prefix").value')" prefix
+PKG_CONFIG_PATH=$(find "$scratch/prefix" -name pkgconfig)
+export PKG_CONFIG_PATH
+
+prefix/bin/sluice list | grep -x late-reply/buggy || fail "the installed program does not list its scenarios"
+pkg-config --exists --print-errors sluice sluice-traces sluice-sim sluice-main
+
+echo "The command in the example's first lines"
+command=$(sed -n 's|^//   \(c++ .*\)|\1|p' plate_reader.cpp)
+[[ -n $command ]] || fail "the example no longer says how it is built"
+(
+    export LD_LIBRARY_PATH=${PKG_CONFIG_PATH%/*}
+    bash -c "$command"
+    check_reader ./reader
+    # shellcheck disable=SC2046 # the flags are several words
+    c++ production.cpp $(pkg-config --cflags --libs sluice) -o production
+    check_production ./production
+)
+
+echo "CMake"
+unset PKG_CONFIG_PATH
+cmake -S . -B by-cmake -G Ninja -DCMAKE_PREFIX_PATH="$scratch/prefix"
+cmake --build by-cmake
+check_production by-cmake/production
+check_reader by-cmake/reader

@@ -1,0 +1,43 @@
+# The four packages, by each route: a Meson subproject, pkg-config and CMake.
+packages = [['sluice', core_lib, sluice_dep, ['core'], 'Jobs, lanes, scopes and the production runtime']]
+if not get_option('core_only')
+  if is_variable('traces_lib')
+  packages += [['sluice-traces', traces_lib, traces_dep, ['traces'], 'Writing, reading and printing traces']]
+  endif
+  packages += [['sluice-sim', sim_lib, sim_dep, ['sim', 'faults'], 'Deterministic simulation and fault injection']]
+  if is_variable('main_lib')
+  packages += [['sluice-main', main_lib, main_dep, ['tools'], 'The command line that runs scenarios']]
+  endif
+endif
+
+fs = import('fs')
+pkgconfig = import('pkgconfig')
+beneath = []
+foreach package : packages
+  name = package[0]
+  meson.override_dependency(name, package[2])
+  if meson.is_subproject()
+    continue
+  endif
+
+  pkgconfig.generate(package[1], name: name, description: package[4], requires: beneath, extra_cflags: public_args)
+  beneath = [package[1]]
+  foreach folder : package[3]
+    headers = meson.project_source_root() / folder / 'include/sluice'
+    if fs.is_dir(headers)
+      install_subdir(headers, install_dir: get_option('includedir'))
+    endif
+  endforeach
+endforeach
+
+if not meson.is_subproject()
+  foreach file : ['sluice-config.cmake', 'sluice-config-version.cmake']
+    configure_file(
+      input: file + '.in',
+      output: file,
+      format: 'cmake@',
+      configuration: {'version': meson.project_version()},
+      install_dir: get_option('libdir') / 'cmake/sluice',
+    )
+  endforeach
+endif
