@@ -9,3 +9,4 @@ suite_dep = declare_dependency(
 
 subdir('core')
 subdir('project')
+subdir('traces')

@@ -7,8 +7,8 @@
 namespace sluice {
 
 /// One line of valid UTF-8 that a terminal only displays, and that XML and JSON can hold. Control characters, those
-/// that reorder text, and bytes that are not UTF-8 become `\n`, `\r`, `\t` or `\xNN`. All else is kept, so applying it
-/// twice changes nothing.
+/// that reorder text, and bytes that are not UTF-8 become escapes such as `\n`, `\x1b` or `\u202e`. All else is kept,
+/// so applying it twice changes nothing.
 std::string printable(std::string_view bytes);
 
 /// The same, but line breaks are kept, and `indent` follows each.

@@ -1,0 +1,50 @@
+traces_include = include_directories('include')
+traces_internals = include_directories('src')
+
+# Only the header is listed as a source: src/file/schema.cpp includes the other output.
+trace_schema = custom_target(
+  'trace-schema',
+  input: 'schema/trace.capnp',
+  output: ['trace.capnp.h', 'trace.capnp.c++'],
+  command: [
+    find_program('capnp'),
+    'compile',
+    '--output=c++:@OUTDIR@',
+    '--src-prefix=@CURRENT_SOURCE_DIR@/schema',
+    '@INPUT@',
+  ],
+)
+install_data('schema/trace.capnp', install_dir: get_option('includedir') / 'sluice')
+
+traces_sources = files(
+  'src/file/records.cpp',
+  'src/file/schema.cpp',
+  'src/file/trace_source.cpp',
+  'src/file/trace_writer.cpp',
+  'src/file/whole_file.cpp',
+  'src/roster.cpp',
+  'src/text/difference.cpp',
+  'src/text/kinds.cpp',
+  'src/text/lead_up.cpp',
+  'src/text/listing.cpp',
+  'src/text/printable.cpp',
+  'src/text/summary.cpp',
+  'src/text/table.cpp',
+  'src/text/wording.cpp',
+)
+
+traces_lib = library(
+  'sluice-traces',
+  traces_sources,
+  trace_schema[0],
+  include_directories: [traces_include, traces_internals],
+  dependencies: [
+    sluice_dep,
+    dependency('capnp'),
+    dependency('fmt'),
+    dependency('libxxhash'),
+    dependency('nlohmann_json').partial_dependency(compile_args: true, includes: true),
+  ],
+  kwargs: library_settings,
+)
+traces_dep = declare_dependency(link_with: traces_lib, include_directories: traces_include, dependencies: sluice_dep)

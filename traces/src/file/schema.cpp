@@ -1,0 +1,3 @@
+#include "file/schema.hpp"
+
+#include "trace.capnp.c++"  // It only compiles after the header above

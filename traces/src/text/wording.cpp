@@ -1,0 +1,167 @@
+#include "text/wording.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include <sluice/printable.hpp>
+
+// A new enumerator does not compile until it has its words here. A number from a newer file falls through.
+#pragma GCC diagnostic error "-Wswitch"
+
+namespace sluice::detail {
+
+namespace {
+
+constexpr std::size_t longest_shown_text = 256;
+
+std::string length_words(std::uint64_t nanoseconds) {
+    return to_string(Duration{static_cast<std::int64_t>(std::min<std::uint64_t>(nanoseconds, most_ticks))});
+}
+
+std::string cut_notice(std::string_view whole) {
+    return whole.size() > longest_shown_text ? "... (" + std::to_string(whole.size()) + " bytes)" : "";
+}
+
+std::string text_words(std::string_view text) {
+    return printable(text.substr(0, longest_shown_text)) + cut_notice(text);
+}
+
+std::string wire_words(std::string_view bytes) {
+    return "\"" + escaped_bytes(bytes.substr(0, longest_shown_text)) + "\"" + cut_notice(bytes);
+}
+
+std::string refusal_words(std::uint64_t code) {
+    if (code == 0 || code > std::to_underlying(Refusal::CleanupFailed)) {
+        return "refusal " + std::to_string(code);
+    }
+    return std::string{to_string(static_cast<Refusal>(code))};
+}
+
+std::string outcome_words(std::uint8_t code, std::uint64_t refusal_inside = 0) {
+    if (Outcome{code} == Outcome::Succeeded) {
+        return "succeeded";
+    }
+    if (Outcome{code} == Outcome::Failed) {
+        return refusal_inside == 0 ? "returned an error" : "returned the error " + refusal_words(refusal_inside);
+    }
+    return refusal_words(code);
+}
+
+std::string submission_words(const Event& event, const Roster& roster) {
+    const std::string by = event.value != 0 ? " by " + roster.title(event.value) : "";
+    switch (Origin{event.code}) {
+        case Origin::Child: return "submitted" + by;
+        case Origin::Detached: return "submitted" + by + (by.empty() ? "" : ", detached");
+        case Origin::Resident: return "started as a resident";
+    }
+    return "submitted" + by;
+}
+
+std::string wait_words(const Event& event, const std::string& object, const Roster& roster) {
+    const auto object_or = [&](const char* otherwise) { return object.empty() ? otherwise : object; };
+    switch (WaitKind{event.code}) {
+        case WaitKind::Yield: return object.empty() ? "yields" : "yields before it touches " + object;
+        case WaitKind::Sleep: return "sleeps until " + length_words(event.value);
+        case WaitKind::Answer: return "waits for " + roster.title(event.value);
+        case WaitKind::Drain: return "waits for its children to settle (drain)";
+        case WaitKind::Pause: return "backs off until " + length_words(event.value);
+        case WaitKind::Lock: return "waits to hold " + object_or("a lock");
+        case WaitKind::Signal: return "waits on " + object_or("another job");
+        case WaitKind::Room: return "waits for room in the queue of " + printable(roster.lane_named(event.value));
+        case WaitKind::Device: return "waits for " + object_or("a device");
+        case WaitKind::Idle: return "is idle";
+    }
+    return "waits (kind " + std::to_string(event.code) + ")";
+}
+
+std::string mark_words(const Event& event, const Roster& roster) {
+    switch (MarkCause{event.code}) {
+        case MarkCause::Cancel: return "cancelled" + (event.value != 0 ? " by " + roster.title(event.value) : "");
+        case MarkCause::Parent: return "cancelled, as its parent's scope is ending";
+        case MarkCause::Stop: return "cancelled, as the runtime is stopping";
+        case MarkCause::Halt: return "cut off by the halt";
+        case MarkCause::Total: return "timed out: its total has passed";
+        case MarkCause::Timeout: return "timed out: the attempt's timeout has passed";
+        case MarkCause::SectionLimit: return "timed out: the section's limit has passed";
+        case MarkCause::CleanupLimit: return "timed out: the cleanup's limit has passed";
+        case MarkCause::Interrupt: return "interrupted, so that a resident can serve a call";
+    }
+    return "marked (cause " + std::to_string(event.code) + ")";
+}
+
+std::string slot_words(std::uint64_t width) {
+    return width == 0 ? "no bound" : std::to_string(width) + (width == 1 ? " slot" : " slots");
+}
+
+std::string if_set(std::uint64_t value, const std::string& words) { return value != 0 ? words : ""; }
+
+std::string section_words(const Event& event) { return event.code != 0 ? "an uninterrupted section" : "a section"; }
+
+std::string truth_words(const Event& event) { return event.code != 0 ? "\" is true" : "\" is false"; }
+
+}  // namespace
+
+std::string sentence(const Event& event, const Caption& caption, const Roster& roster) {
+    const std::string name = text_words(caption.name.text());
+    const auto text = [&] { return text_words(caption.text); };
+    const auto detail = [&] { return caption.text.empty() ? "" : ": " + text(); };
+    const auto value = [&] { return std::to_string(event.value); };
+    switch (event.kind) {
+        case EventKind::LaneDeclared: return "lane declared, with " + slot_words(event.value);
+        case EventKind::Booted: return "booted" + if_set(event.value - 1, " again (boot " + value() + ")");
+        case EventKind::Stopping: return "the runtime begins to stop";
+        case EventKind::Stopped: return "the runtime has stopped";
+        case EventKind::Halted: return "halted: a power loss, or the end of a livelock";
+        case EventKind::Submitted: return submission_words(event, roster);
+        case EventKind::Caused: return "caused by position " + value();
+        case EventKind::Queued:
+            return "queued" + if_set(event.value, " at priority " + std::to_string(std::int64_t(event.value)));
+        case EventKind::Admitted: return "takes a slot";
+        case EventKind::AttemptStarted: return "attempt " + value() + " starts";
+        case EventKind::Waiting: return wait_words(event, name, roster);
+        case EventKind::AlsoAwaiting: return "also waits for " + roster.title(event.value);
+        case EventKind::Resumed: return "resumes" + if_set(event.code, " with " + refusal_words(event.code));
+        case EventKind::Refused: return "is refused at once: " + refusal_words(event.code);
+        case EventKind::Marked: return mark_words(event, roster);
+        case EventKind::SectionOpened:
+            return "enters " + section_words(event) + " of at most " + length_words(event.value);
+        case EventKind::SectionClosed: return "leaves " + section_words(event);
+        case EventKind::BodyEnded: return "attempt ends: " + outcome_words(event.code);
+        case EventKind::CleanupStarted: return "cleanup starts";
+        case EventKind::CleanupEnded: return (event.code != 0 ? "cleanup failed" : "cleanup ends") + detail();
+        case EventKind::Settled: return "settles: " + outcome_words(event.code, event.value);
+        case EventKind::Threw: return "threw" + detail();
+        case EventKind::Unwound: return "is unwound, as it ignored too many refused waits";
+        case EventKind::Abandoned: return "is abandoned, as it swallowed its unwinding";
+        case EventKind::Unobserved: return "nobody took its answer: " + outcome_words(event.code);
+        case EventKind::InDoubt: return "in doubt: a request to " + name + " has no known outcome";
+        case EventKind::Always: return "always \"" + name + truth_words(event);
+        case EventKind::Sometimes: return "sometimes \"" + name + truth_words(event);
+        case EventKind::Note: return "note " + name + detail();
+        case EventKind::Held: return "holds " + name;
+        case EventKind::Released: return "releases " + name;
+        case EventKind::Lost: return name + " lost a message (" + value() + " so far)";
+        case EventKind::Connected: return name + " connected";
+        case EventKind::Disconnected: return name + " disconnected" + detail();
+        case EventKind::Sent: return "sends " + wire_words(caption.text) + " to " + name;
+        case EventKind::Arrived: return wire_words(caption.text) + " arrives from " + name;
+        case EventKind::Read: return "reads " + wire_words(caption.text) + " from " + name;
+        case EventKind::Discarded: return "discards " + wire_words(caption.text) + " from " + name;
+        case EventKind::DeviceReceived: return "device " + name + " receives " + wire_words(caption.text);
+        case EventKind::DeviceReplied: return "device " + name + " replies " + wire_words(caption.text);
+        case EventKind::DeviceState: return "device " + name + " is now" + detail();
+        case EventKind::FaultArmed: return "fault armed at " + name + detail();
+        case EventKind::FaultFired:
+            return "FAULT at " + name + detail() + if_set(event.value, " (" + length_words(event.value) + ")");
+        case EventKind::FaultPoint: return "passes the fault point " + name;
+        case EventKind::Healed: return "every fault has ended";
+        case EventKind::Called: return "call " + value() + " to " + name + detail();
+        case EventKind::CallEnded: return "call " + value() + " to " + name + " ends" + detail();
+        case EventKind::StatusChanged: return "resident " + name + " is now" + detail();
+        case EventKind::Failed: return "FAILED: " + text_words(caption.text.substr(0, caption.text.find('\n')));
+    }
+    return "an event of unknown kind " + std::to_string(std::to_underlying(event.kind)) +
+           (name.empty() ? "" : " for " + name) + detail();
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,38 @@
+// What each event means, in words.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "roster.hpp"
+
+namespace sluice::detail {
+
+// How much an event matters to someone who is looking for the cause of a failure.
+enum class Topic : std::uint8_t {
+    Routine,    // bookkeeping
+    Progress,   // a job starts, waits, notes something or ends
+    Wire,       // what the host sees of a port or an SDK
+    Device,     // what only the far side sees
+    Fault,      // an injected fault, or a power loss
+    Interrupt,  // a timeout, a cancel, an exception or a failed cleanup
+    Failure,    // the verdict
+};
+
+std::string_view to_string(Topic topic);
+Topic topic_of(const Event& event);
+
+struct KindTraits {
+    std::string_view name;      // as in exports: "attempt-started"
+    Topic topic{};              // for most events of the kind
+    bool names_device = false;  // the caption's name is a port, device, resident or SDK
+    bool carries_bytes = false;
+};
+
+KindTraits traits_of(EventKind kind);
+
+// One printable line, without the time, the job and the lane. Long texts and bytes are cut.
+std::string sentence(const Event& event, const Caption& caption, const Roster& roster);
+
+}  // namespace sluice::detail
