@@ -23,6 +23,7 @@ core_sources = files(
   'src/waiting.cpp',
 )
 subdir('src/devices')
+subdir('src/journal')
 
 core_lib = library(
   'sluice',

@@ -58,11 +58,17 @@ void Kernel::submit_detached(JobRecord& job) {
 }
 
 void Kernel::start_resident(const ErasedJob& resident) {
-    JobRecord& job = make_record(resident);
+    start_laneless(resident, residents_, gate->boot.load(std::memory_order_relaxed));
+}
+
+void Kernel::start_errand(const ErasedJob& errand) { start_laneless(errand, errands_, ++errands_started_); }
+
+void Kernel::start_laneless(const ErasedJob& erased, Family& family, std::uint64_t nth) {
+    JobRecord& job = make_record(erased);
     job.origin = Origin::Resident;
     job.dropped = true;
     release(job);  // it has no handle
-    enrol(job, residents_, combine(job.name().hash(), gate->boot.load(std::memory_order_relaxed)));
+    enrol(job, family, combine(job.name().hash(), nth));
     job.stage = Stage::Admitted;
     executor_.offer(job);
 }

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include <sluice/builder.hpp>
+#include <sluice/storage.hpp>
 
 #include "gate.hpp"
 #include "lane_state.hpp"
@@ -20,6 +21,7 @@
 namespace sluice::detail {
 
 class Executor;
+class Log;
 
 inline constexpr Caption no_caption{};
 
@@ -59,6 +61,9 @@ public:
     // Starts a job that has no lane and no timeout, and that a stop cancels after all others. Its type must live until
     // the kernel is down: see `keep`.
     void start_resident(const ErasedJob& resident);
+    // The same, for work that must be finished, such as a write. A stop never cancels it, and waits for it after the
+    // residents. Not once the kernel is halting or has drained.
+    void start_errand(const ErasedJob& errand);
     // Holds the object until this boot ends.
     void keep(std::shared_ptr<void> part) { parts_.push_back(std::move(part)); }
     void begin_stop();
@@ -79,7 +84,9 @@ public:
     [[nodiscard]] const Family& residents() const { return residents_; }
 
     std::shared_ptr<Gate> gate;
-    std::int64_t extra_lane_width = 0;  // for the next boot (contract A8)
+    std::shared_ptr<Log> journal;              // of this boot, if it declared one
+    std::shared_ptr<Storage> default_storage;  // the journal's, from boot to boot
+    std::int64_t extra_lane_width = 0;         // for the next boot (contract A8)
 
     // scheduling.cpp
 
@@ -149,6 +156,7 @@ private:
     Result<void, BootError> declare_lanes();
     void stop_next();
     void go_down();
+    void close_journal();
 
     // scheduling.cpp
     static void enter_fiber(FiberSwitch::Transfer transfer) noexcept;
@@ -167,6 +175,7 @@ private:
     // admission.cpp
     [[nodiscard]] std::uint32_t lane_of(const JobType& type) const;
     void enrol(JobRecord& job, Family& family, std::uint64_t key);
+    void start_laneless(const ErasedJob& erased, Family& family, std::uint64_t nth);
     void admit(JobRecord& job, std::uint32_t parent_lane);
     void give_slot(JobRecord& job, LaneState& lane);
     void refill(LaneState& lane);
@@ -213,6 +222,7 @@ private:
     bool settling_doomed_ = false;
     JobNumber jobs_ = 0;
     std::uint64_t outside_submits_ = 0;
+    std::uint64_t errands_started_ = 0;
     std::uint64_t objects_ = 0;
     std::uint64_t timer_order_ = 0;
     Heap<Timer, &Timer::place> timers_;
@@ -222,6 +232,7 @@ private:
     List<JobRecord, Step> doomed_;  // marked before they started, and about to settle
     Family detached_;
     Family residents_;
+    Family errands_;
 
     Recipe recipe_;
     std::unique_ptr<LaneState[]> lanes_;  // NOLINT(modernize-avoid-c-arrays): a lane cannot move

@@ -2,6 +2,7 @@
 #include <string>
 
 #include "executor.hpp"
+#include "journal/log.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -70,6 +71,7 @@ Result<void, BootError> Kernel::boot(Recipe recipe) {
         cancel_children(residents_, MarkCause::Stop);
         resources_.reset();
         parts_.clear();
+        close_journal();
     };
     try {
         for (const Installer& install : recipe_.installers) {
@@ -78,12 +80,19 @@ Result<void, BootError> Kernel::boot(Recipe recipe) {
                 return installed;
             }
         }
+        if (auto opened = journal ? journal->open() : Result<void, BootError>{}; !opened) {
+            roll_back();
+            return opened;
+        }
     } catch (...) {
         roll_back();
         throw;
     }
     state_ = State::Running;
     emit({.value = gate->boot.load(std::memory_order_relaxed), .kind = EventKind::Booted});
+    if (journal) {
+        journal->recover();
+    }
     return {};
 }
 
@@ -108,6 +117,7 @@ void Kernel::begin_halt() {
         emit({.kind = EventKind::Halted});
         cancel_children(detached_, MarkCause::Halt);
         cancel_children(residents_, MarkCause::Halt);
+        cancel_children(errands_, MarkCause::Halt);
         stop_next();
     }
 }
@@ -118,9 +128,15 @@ void Kernel::stop_next() {
         return;
     }
     if (residents_.children.empty()) {
-        drained_ = true;
+        drained_ = errands_.children.empty();
     } else if (state_ == State::Stopping) {
         cancel(residents_.children.back(), MarkCause::Stop);
+    }
+}
+
+void Kernel::close_journal() {
+    if (journal) {
+        std::exchange(journal, nullptr)->close();
     }
 }
 
@@ -129,6 +145,7 @@ void Kernel::go_down() {
     while (!parts_.empty()) {
         parts_.pop_back();
     }
+    close_journal();
     emit({.kind = EventKind::Stopped});
     state_ = State::Down;
     drained_ = false;

@@ -11,6 +11,9 @@
 
 namespace sluice {
 
+template <class App>
+class JournalView;
+
 namespace detail {
 class Executor;
 }
@@ -55,10 +58,16 @@ public:
     void advance(Duration length);
 
     /// Refuses new detached work, cancels every job, waits for drains and cleanups, stops the residents in reverse
-    /// order, and destroys the resources. It may be repeated.
+    /// order, flushes the journal, and destroys the resources. It may be repeated.
     void stop();
 
     [[nodiscard]] Instant now() const;
+
+    /// This boot's journal, to read. It is in <sluice/journal.hpp>. With no boot or no journal it throws `Misuse`.
+    template <class App>
+    [[nodiscard]] JournalView<App> journal() const {
+        return JournalView<App>{executor()};
+    }
 
 protected:
     explicit RuntimeBase(std::unique_ptr<detail::Executor> executor);

@@ -16,6 +16,9 @@
 
 namespace sluice {
 
+template <class App>
+class Journal;
+
 namespace detail {
 
 // What a section gives for a function that returns R.
@@ -105,6 +108,12 @@ public:
     template <class App>
     [[nodiscard]] typename App::Resources& resources() const {
         return *static_cast<typename App::Resources*>(resources_of(&detail::type_tag<App>, detail::type_name<App>()));
+    }
+
+    /// The application's journal, for entries with this job's cause. It is in <sluice/journal.hpp>.
+    template <class App>
+    [[nodiscard]] Journal<App> journal() {
+        return Journal<App>{*this};
     }
 
     /// Adds a line to the events, and so to traces and logs.

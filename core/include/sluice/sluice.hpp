@@ -5,6 +5,7 @@
 #include <sluice/event.hpp>
 #include <sluice/handle.hpp>
 #include <sluice/job.hpp>
+#include <sluice/journal.hpp>
 #include <sluice/lanes.hpp>
 #include <sluice/result.hpp>
 #include <sluice/runtime.hpp>

@@ -1,0 +1,102 @@
+#include "group_commit.hpp"
+
+#include <utility>
+
+#include "executor.hpp"
+
+namespace sluice::detail {
+namespace {
+
+constexpr Name journal_name{"journal"};
+
+}  // namespace
+
+// It exists only while there is something to write. No committer writes, so none that is cancelled can cut a batch.
+struct GroupCommit::Writer {
+    // On destruction, because a job that gets no stack, or loses power first, never runs.
+    struct Ended {
+        void operator()(GroupCommit* commits) const { commits->writer_ended(); }
+    };
+
+    std::unique_ptr<GroupCommit, Ended> commits;
+
+    Result<void> attempt(Scope& scope) const {
+        commits->write_batches(scope);
+        return {};
+    }
+};
+
+void GroupCommit::begin(Storage& storage, Position last, Duration sync_limit) {
+    storage_ = &storage;
+    sync_limit_ = sync_limit;
+    added_ = taken_ = durable_ = last;
+}
+
+bool GroupCommit::accepting() const {
+    return storage_ != nullptr && !failure_ && kernel_.state() != Kernel::State::Halting && !kernel_.drained();
+}
+
+void GroupCommit::add(Position position, const EntryBody& body) {
+    put_entry_frame(gathered_, position, body);
+    added_ = position;
+    if (!std::exchange(has_writer_, true)) {
+        static constexpr JobType type = [] {
+            JobType erased = erase_type<Writer>();
+            erased.caption.name = journal_name;
+            erased.policy.timeout = Duration::max();
+            return erased;
+        }();
+        Writer writer{std::unique_ptr<GroupCommit, Writer::Ended>{this}};
+        kernel_.start_errand({type, &writer, nullptr});
+    }
+}
+
+Result<void> GroupCommit::flush(Scope& scope, Site site) {
+    const Position wanted = added_;
+    if (wanted <= durable_ || failure_) {
+        SLUICE_TRY(scope.yield(journal_name, site));
+    } else {
+        WaitList& list = wanted <= taken_ ? *for_taken_ : *for_gathered_;
+        SLUICE_TRY(list.wait(scope, {.kind = WaitKind::Device, .object = journal_name, .site = site}));
+    }
+    if (wanted > durable_) {
+        return std::unexpected(Refusal::Unavailable);
+    }
+    return {};
+}
+
+void GroupCommit::write_batches(Scope& scope) {
+    while (!gathered_.empty()) {
+        taken_ = added_;
+        std::swap(for_taken_, for_gathered_);
+        Stored<void> written = scope.within(
+            sync_limit_, [this](Scope& inner) { return storage_->append(inner, std::exchange(gathered_, {})); });
+        if (!written) {
+            failure_ = std::move(written.error());
+            if (*failure_ == Refusal::TimedOut) {
+                failure_->message = "a write took longer than " + to_string(sync_limit_);
+            }
+            return;
+        }
+        durable_ = taken_;
+        for_taken_->wake_all();
+    }
+}
+
+void GroupCommit::writer_ended() {
+    has_writer_ = false;
+    if (durable_ == added_) {
+        return;
+    }
+    if (kernel_.state() == Kernel::State::Halting) {
+        failure_.emplace(StorageError::Kind::Refused, "the power went");
+    } else if (!failure_) {
+        failure_.emplace(StorageError::Kind::Failed, "its writer threw, or got no stack");
+    }
+    const std::string text = "failed: " + std::string{storage_->name()} + ": " + failure_->message;
+    kernel_.announce(EventKind::Note, {journal_name, text});
+    for_taken_->wake_all();
+    for_gathered_->wake_all();
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,53 @@
+// Takes frames to the storage. While one batch is being synced the next one gathers, so committers share their syncs.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <sluice/storage.hpp>
+#include <sluice/wait.hpp>
+
+#include "format.hpp"
+
+namespace sluice::detail {
+
+class Kernel;
+
+class GroupCommit {
+public:
+    explicit GroupCommit(Kernel& kernel) : kernel_(kernel) {}
+
+    // The storage is open, and durable up to `last`.
+    void begin(Storage& storage, Position last, Duration sync_limit);
+    void end() { storage_ = nullptr; }
+
+    [[nodiscard]] bool accepting() const;
+    void add(Position position, const EntryBody& body);
+    Result<void> flush(Scope& scope, Site site);
+
+    [[nodiscard]] Position durable() const { return durable_; }
+    [[nodiscard]] const std::optional<StorageError>& failure() const { return failure_; }
+
+private:
+    struct Writer;
+
+    void write_batches(Scope& scope);
+    void writer_ended();
+
+    Kernel& kernel_;
+    Storage* storage_ = nullptr;
+    Duration sync_limit_;
+    std::string gathered_;
+    Position added_;
+    Position taken_;  // the end of the batch that is being written
+    Position durable_;
+    std::array<WaitList, 2> lists_;
+    WaitList* for_taken_ = &lists_.front();
+    WaitList* for_gathered_ = &lists_.back();
+    bool has_writer_ = false;
+    std::optional<StorageError> failure_;
+};
+
+}  // namespace sluice::detail
