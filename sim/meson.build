@@ -10,8 +10,7 @@ sim_sources = files(
   'src/scenario.cpp',
   'src/sim_executor.cpp',
   'src/simulation.cpp',
-  'src/strategies/random.cpp',
-  'src/strategies/replay.cpp',
-  'src/strategies/strategies.cpp',
   'src/world.cpp',
 )
+subdir('src/strategies')
+subdir('src/search')

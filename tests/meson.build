@@ -10,3 +10,4 @@ suite_dep = declare_dependency(
 subdir('core')
 subdir('project')
 subdir('traces')
+subdir('sim/search')

@@ -27,6 +27,9 @@ public:
     [[nodiscard]] std::size_t size() const { return entries_.size(); }
     [[nodiscard]] Item& top() const { return *entries_.front().item; }
     [[nodiscard]] Wide top_key() const { return entries_.front().key(); }
+    // In the heap's own order, in which the least tend to come first.
+    [[nodiscard]] Item& item_at(std::size_t at) const { return *entries_[at].item; }
+    [[nodiscard]] Wide key_at(std::size_t at) const { return entries_[at].key(); }
 
     void push(Item& item, Wide key) {
         if (entries_.capacity() == 0) {

@@ -98,6 +98,7 @@ public:
     // Moves the clock, and offers every timer that is then due.
     void release_due(Instant now);
     [[nodiscard]] std::optional<Instant> next_due() const;
+    [[nodiscard]] const Heap<Timer, &Timer::place>& timers() const { return timers_; }
     void arm(Timer& timer, Instant due) { arm(timer, due, ++timer_order_); }
     void disarm(Timer& timer);
 

@@ -1,22 +1,35 @@
 #include "chooser.hpp"
 
 #include <algorithm>
-#include <utility>
 
-#include "job_record.hpp"
+#include <sluice/scenario.hpp>
+
+#include "executor.hpp"
+#include "generator.hpp"
 
 namespace sluice::detail {
 
 void Chooser::follow(std::span<const Choice> choices) {
     following_ = true;
+    given_.reserve(choices.size());
     for (const Choice& choice : choices) {
-        given_[choice.key] = choice.value;
+        given_.emplace_back(choice.key, choice.value);
     }
+    std::sort(given_.begin(), given_.end());
+}
+
+void Chooser::record_into(std::vector<Choice>& record, bool labelled) {
+    record_ = [&record](Choice choice) { record.push_back(std::move(choice)); };
+    labelled_ = labelled;
+}
+
+void Chooser::record_into(Recorder& recorder) {
+    record_ = [&recorder](const Choice& choice) { recorder.chose(choice); };
 }
 
 const std::uint64_t* Chooser::given(const ChoiceKey& key) const {
-    const auto found = given_.find(key);
-    return found == given_.end() ? nullptr : &found->second;
+    const auto found = std::lower_bound(given_.begin(), given_.end(), std::pair{key, std::uint64_t{0}});
+    return found == given_.end() || found->first != key ? nullptr : &found->second;
 }
 
 std::uint64_t Chooser::bits(const ChoiceKey& key) const {
@@ -24,10 +37,13 @@ std::uint64_t Chooser::bits(const ChoiceKey& key) const {
 }
 
 std::uint64_t Chooser::draw(const ChoiceKey& key, std::uint64_t bound, std::string_view label) {
-    const std::uint64_t* const forced = given(key);
-    const std::uint64_t value = forced != nullptr ? std::min(*forced, bound - 1) : scale(bits(key), bound);
-    if (record_ != nullptr) {
-        record_->push_back({key, value, "a draw below " + std::to_string(bound) + " by " + std::string{label}});
+    const std::uint64_t* const forced = following_ ? given(key) : nullptr;
+    std::uint64_t value = forced != nullptr ? std::min(*forced, bound - 1) : scale(bits(key), bound);
+    if (guide_ != nullptr) {
+        value = guide_->draw(bound, value);
+    }
+    if (record_) {
+        record_({key, value, labelled_ ? "a draw below " + std::to_string(bound) + " by " + std::string{label} : ""});
     }
     return value;
 }
@@ -37,14 +53,49 @@ std::uint64_t Chooser::fault(const FaultOffer& offer) {
     if (following_) {
         const std::uint64_t* const forced = given(offer.key);
         value = forced != nullptr && *forced != 0 ? std::clamp(*forced, offer.least, offer.most) : 0;
+    } else if (value != 0 && offer.delays_host && aims_) {
+        value = aim(offer);
+    }
+    if (guide_ != nullptr) {
+        value = guide_->fault(offer, value);
     }
     if (value != 0) {
         ++count_;
-        if (record_ != nullptr) {
-            record_->push_back({offer.key, value, std::string{offer.kind} + " at " + std::string{offer.where}});
+        if (record_) {
+            record_({offer.key, value, labelled_ ? std::string{offer.kind} + " at " + std::string{offer.where} : ""});
         }
     }
     return value;
+}
+
+// A length drawn in nanoseconds never meets a deadline by chance, so half of all delays are made to. The scenario's
+// odds still say whether there is one.
+std::uint64_t Chooser::aim(const FaultOffer& offer) const {
+    Generator generator{bits(offer.key), 1};
+    if (generator.one_in(2)) {
+        return offer.proposal;
+    }
+    const std::vector<std::uint64_t> lengths = lengths_to_deadlines(kernel_, offer);
+    return lengths.empty() ? offer.proposal : lengths[generator.below(lengths.size())];
+}
+
+std::vector<std::uint64_t> lengths_to_deadlines(const Kernel& kernel, const FaultOffer& offer) {
+    constexpr std::size_t most_timers = 256;  // so that a delay costs the same however many jobs there are
+    const auto& timers = kernel.timers();
+    std::vector<std::uint64_t> lengths;
+    for (std::size_t at = 0; at < std::min(timers.size(), most_timers); ++at) {
+        const Timer& timer = timers.item_at(at);
+        const bool ends_a_rest = timer.kind == StepKind::Wake && (timer.job->run->waits_for == WaitKind::Sleep ||
+                                                                  timer.job->run->waits_for == WaitKind::Pause);
+        const auto length =
+            static_cast<std::uint64_t>(major_of(timers.key_at(at)) - kernel.time().time_since_epoch().count());
+        if (timer.kind != StepKind::World && !ends_a_rest && length >= offer.least && length <= offer.most) {
+            lengths.push_back(length);
+        }
+    }
+    std::ranges::sort(lengths);
+    lengths.erase(std::unique(lengths.begin(), lengths.end()), lengths.end());
+    return lengths;
 }
 
 std::string Chooser::label_of(const Step& step) {

@@ -2,17 +2,25 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <sluice/choice.hpp>
+#include <sluice/options.hpp>
 
 #include "step.hpp"
 
+namespace sluice {
+class Recorder;
+}
+
 namespace sluice::detail {
+
+class Kernel;
 
 // A place where the scenario allows a fault by chance. A fault that a script or a fixed trigger demands is no choice.
 struct FaultOffer {
@@ -26,13 +34,26 @@ struct FaultOffer {
     std::string_view where;
 };
 
+// Sees each fault and draw once it has been decided in the ordinary way, and may decide otherwise.
+class Guide {
+public:
+    virtual ~Guide() = default;
+    virtual std::uint64_t fault(const FaultOffer& offer, std::uint64_t planned) = 0;
+    virtual std::uint64_t draw(std::uint64_t /*bound*/, std::uint64_t planned) { return planned; }
+};
+
 class Chooser {
 public:
-    explicit Chooser(std::uint64_t seed) : seed_(seed) {}
+    Chooser(const SimulationOptions& options, const Kernel& kernel)
+        : kernel_(kernel),
+          seed_(options.seed),
+          aims_(options.strategy != Strategy::Fifo && options.strategy != Strategy::Random) {}
 
     // From now on these choices are made, and every other is the plainest.
     void follow(std::span<const Choice> choices);
-    void record_into(std::vector<Choice>& record) { record_ = &record; }
+    void record_into(std::vector<Choice>& record, bool labelled = true);
+    void record_into(Recorder& recorder);
+    void consult(Guide& guide) { guide_ = &guide; }
 
     [[nodiscard]] std::uint64_t seed() const { return seed_; }
     [[nodiscard]] bool following() const { return following_; }
@@ -46,25 +67,33 @@ public:
 
     std::uint64_t draw(const ChoiceKey& key, std::uint64_t bound, std::string_view label);
 
-    // Gives the proposal, or the given value when following. 0 is no fault.
+    // Gives the proposal, perhaps with another length, or the given value when following. 0 is no fault.
     std::uint64_t fault(const FaultOffer& offer);
 
     // A step other than the oldest was picked.
     void overtook(const ChoiceKey& key, const Step& step) {
         ++count_;
-        if (record_ != nullptr) {
-            record_->push_back({key, step.key, label_of(step)});
+        if (record_) {
+            record_({key, step.key, labelled_ ? label_of(step) : std::string{}});
         }
     }
 
 private:
     static std::string label_of(const Step& step);
+    [[nodiscard]] std::uint64_t aim(const FaultOffer& offer) const;
 
+    const Kernel& kernel_;
     std::uint64_t seed_;
     std::uint64_t count_ = 0;
+    bool aims_;
     bool following_ = false;
-    std::map<ChoiceKey, std::uint64_t> given_;
-    std::vector<Choice>* record_ = nullptr;
+    bool labelled_ = true;
+    std::vector<std::pair<ChoiceKey, std::uint64_t>> given_;  // sorted
+    std::function<void(Choice)> record_;
+    Guide* guide_ = nullptr;
 };
+
+// The lengths within the offer's range that end a delay, if it begins now, exactly when a job's limit passes.
+std::vector<std::uint64_t> lengths_to_deadlines(const Kernel& kernel, const FaultOffer& offer);
 
 }  // namespace sluice::detail

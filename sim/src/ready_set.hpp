@@ -11,16 +11,22 @@ namespace sluice::detail {
 
 class ReadySet {
 public:
-    ReadySet(Chooser& chooser, std::unique_ptr<Picker> picker) : chooser_(chooser), picker_(std::move(picker)) {}
+    ReadySet(Chooser& chooser, std::unique_ptr<Picker> picker) : chooser_(chooser) { use(std::move(picker)); }
 
     // Only while nothing is ready.
-    void use(std::unique_ptr<Picker> picker) { picker_ = std::move(picker); }
+    void use(std::unique_ptr<Picker> picker) {
+        picker_ = std::move(picker);
+        asks_always_ = picker_ && picker_->sees_lone_steps();
+    }
+
+    // Names the step that ran last.
+    [[nodiscard]] const ChoiceKey& after_last() const { return after_last_; }
 
     [[nodiscard]] bool empty() const { return steps_.empty(); }
     [[nodiscard]] const List<Step>& steps() const { return steps_; }
 
     void add(Step& step) {
-        if (steps_.empty()) {
+        if (steps_.empty() && !asks_always_) {
             alone_ = &step;
         } else if (picker_) {
             if (alone_ != nullptr) {
@@ -66,6 +72,7 @@ private:
     std::unique_ptr<Picker> picker_;
     List<Step> steps_;
     Step* alone_ = nullptr;  // ready, but unknown to the picker
+    bool asks_always_ = false;
     // A schedule choice is made by the step that has just run.
     ChoiceKey after_last_{.kind = ChoiceKind::Schedule};
 };

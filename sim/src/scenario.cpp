@@ -1,61 +1,72 @@
-#include <sluice/scenario.hpp>
+#include "scenario.hpp"
 
 #include <algorithm>
 #include <charconv>
 
+#include <sluice/shrink.hpp>
+
+#include "search/interruptions.hpp"
 #include "sim_executor.hpp"
+#include "strategies/surw.hpp"
 
 namespace sluice {
 namespace {
+
+using detail::SimExecutor;
 
 std::vector<Scenario>& registry() {
     static std::vector<Scenario> all;
     return all;
 }
 
-Report run_body(const Scenario& scenario, Simulation& sim) {
-    detail::SimExecutor& executor = detail::executor_of(sim);
-    executor.world.guarded(executor.scenario.name, [&] { scenario.body(sim); });
-    return sim.finish();
-}
-
-// With `choices`, the run follows them and not its strategy.
-Trace record_run(const Scenario& scenario, const SimulationOptions& options, const std::vector<Choice>* choices) {
-    Trace trace;
-    trace.header = {.scenario = scenario.name,
-                    .seed = options.seed,
-                    .options = {{"strategy", std::string{to_string(options.strategy)}},
-                                {"step-limit", std::to_string(options.step_limit)}},
-                    .script = options.script};
-    Simulation sim{options};
-    detail::SimExecutor& executor = detail::executor_of(sim);
-    executor.chooser.record_into(trace.choices);
-    if (choices != nullptr) {
-        executor.follow(*choices);
-    }
-    sim.observe(trace.events);
-    trace.report = run_body(scenario, sim);
-    return trace;
+bool read_option(const std::string& text, std::integral auto& number) {
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+    return error == std::errc{} && end == text.data() + text.size();
 }
 
 Result<SimulationOptions, std::string> options_of(const TraceHeader& header) {
-    SimulationOptions options{.seed = header.seed, .script = header.script};
+    if (!header.simulated) {
+        return std::unexpected("it was recorded in production, so it holds no choices to follow");
+    }
+    // The run follows the choices, so it can do without the strategy, and need not know it.
+    SimulationOptions options{.seed = header.seed, .strategy = Strategy::Fifo, .script = header.script};
     for (const auto& [key, value] : header.options) {
-        bool understood = false;
-        if (key == "strategy") {
-            // A replay follows the choices, so it can do without a strategy that it does not know.
-            options.strategy = strategy_named(value).value_or(options.strategy);
-            understood = true;
-        } else if (key == "step-limit") {
-            const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), options.step_limit);
-            understood = error == std::errc{} && end == value.data() + value.size();
-        }
+        const bool understood = key == "strategy" || (key == "step-limit" && read_option(value, options.step_limit)) ||
+                                (key == "extra-lane-width" && read_option(value, options.extra_lane_width));
         if (!understood) {
             return std::unexpected("it was recorded with the option " + key + " = " + value +
                                    ", which this version does not know");
         }
     }
     return options;
+}
+
+Result<Report, std::string> follow_plan(const Scenario& scenario, const Plan& plan,
+                                        const std::function<void(SimExecutor&)>& listen) {
+    const SimulationOptions options = SLUICE_TRY(options_of(plan.header));
+    return detail::run_prepared(scenario, options, [&](SimExecutor& executor) {
+        listen(executor);
+        executor.follow(plan.choices);
+        detail::offer_interruptions(executor, plan.choices);
+        const std::uint64_t seed = options.seed + (plan.variation / 2);
+        if (plan.variation % 2 == 1) {
+            executor.ready().use(detail::make_straying_picker(executor.chooser, seed));
+        } else if (plan.variation != 0) {
+            executor.ready().use(detail::make_fair(detail::make_mixed_picker(seed), options, executor.kernel));
+        }
+    });
+}
+
+void listen_with(SimExecutor& executor, Recorder& recorder) {
+    executor.chooser.record_into(recorder);
+    executor.publisher.sinks.push_back(&recorder);
+}
+
+void listen_with(SimExecutor& executor, Trace& trace, bool recorded) {
+    executor.chooser.record_into(trace.choices, recorded);
+    if (recorded) {
+        executor.publisher.sinks.push_back(&trace.events);
+    }
 }
 
 }  // namespace
@@ -69,18 +80,71 @@ bool detail::register_scenario(const char* name, void (*body)(Simulation&)) noex
 
 std::span<const Scenario> scenarios() { return registry(); }
 
-Report run(const Scenario& scenario, const SimulationOptions& options) {
+Report detail::run_prepared(const Scenario& scenario, const SimulationOptions& options,
+                            const std::function<void(SimExecutor&)>& prepare) {
     Simulation sim{options};
-    return run_body(scenario, sim);
+    SimExecutor& executor = executor_of(sim);
+    prepare(executor);
+    executor.world.guarded(executor.scenario.name, [&] { scenario.body(sim); });
+    return sim.finish();
+}
+
+void detail::prepare_strategy(SimExecutor& executor, const Scenario& scenario, const SimulationOptions& options) {
+    if (options.strategy == Strategy::Surw) {
+        // The profile has the run's own seed, and so the same workload.
+        std::vector<Access> profile;
+        run_prepared(scenario, options, [&](SimExecutor& pilot) { pilot.ready().use(make_profiling_picker(profile)); });
+        executor.ready().use(make_fair(make_surw_picker(options.seed, std::move(profile)), options, executor.kernel));
+    }
+}
+
+TraceHeader header_of(const Scenario& scenario, const SimulationOptions& options) {
+    TraceHeader header{.scenario = scenario.name, .seed = options.seed, .script = options.script};
+    header.options["strategy"] = to_string(options.strategy);
+    header.options["step-limit"] = std::to_string(options.step_limit);
+    if (options.extra_lane_width != 0) {
+        header.options["extra-lane-width"] = std::to_string(options.extra_lane_width);
+    }
+    return header;
+}
+
+Report run(const Scenario& scenario, const SimulationOptions& options) {
+    const auto prepare = [&](SimExecutor& executor) { detail::prepare_strategy(executor, scenario, options); };
+    return detail::run_prepared(scenario, options, std::cref(prepare));
 }
 
 Trace record(const Scenario& scenario, const SimulationOptions& options) {
-    return record_run(scenario, options, nullptr);
+    Trace trace{.header = header_of(scenario, options)};
+    trace.report = detail::run_prepared(scenario, options, [&](SimExecutor& executor) {
+        listen_with(executor, trace, true);
+        detail::prepare_strategy(executor, scenario, options);
+    });
+    return trace;
+}
+
+Report record(const Scenario& scenario, const SimulationOptions& options, Recorder& recorder) {
+    return detail::run_prepared(scenario, options, [&](SimExecutor& executor) {
+        listen_with(executor, recorder);
+        detail::prepare_strategy(executor, scenario, options);
+    });
+}
+
+Result<Trace, std::string> follow(const Scenario& scenario, const Plan& plan) {
+    Trace trace{.header = plan.header};
+    trace.header.scenario = scenario.name;
+    trace.header.build.clear();
+    const auto listen = [&](SimExecutor& executor) { listen_with(executor, trace, plan.recorded); };
+    trace.report = SLUICE_TRY(follow_plan(scenario, plan, listen));
+    return trace;
+}
+
+Result<Report, std::string> follow(const Scenario& scenario, const Plan& plan, Recorder& recorder) {
+    return follow_plan(scenario, plan, [&](SimExecutor& executor) { listen_with(executor, recorder); });
 }
 
 Result<Replay, std::string> replay(const Scenario& scenario, const Trace& recorded) {
-    const SimulationOptions options = SLUICE_TRY(options_of(recorded.header));
-    Replay again{.trace = record_run(scenario, options, &recorded.choices), .diverged_at = {}};
+    Replay again;
+    again.trace = SLUICE_TRY(follow(scenario, {.header = recorded.header, .choices = recorded.choices}));
     const EventLog& before = recorded.events;
     const EventLog& after = again.trace.events;
     std::size_t at = 0;

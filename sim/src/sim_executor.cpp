@@ -5,10 +5,11 @@
 namespace sluice::detail {
 
 SimExecutor::SimExecutor(const SimulationOptions& options)
-    : chooser(options.seed),
-      ready_(chooser, make_picker(options.strategy, options.seed)),
+    : chooser(options, kernel),
+      ready_(chooser, make_picker(options, kernel)),
       livelocks_(verdicts, options.step_limit) {
     kernel.gate = std::make_shared<Gate>(kernel);
+    kernel.extra_lane_width = options.extra_lane_width;
 }
 
 // Timers and invariants refer to what the scenario made, and that may hold handles, which still reach the kernel.

@@ -47,6 +47,9 @@ public:
     // Before the first step: makes these choices, and the plainest everywhere else.
     void follow(std::span<const Choice> choices);
 
+    [[nodiscard]] ReadySet& ready() { return ready_; }
+    [[nodiscard]] bool has_parts() const { return !parts_.empty(); }
+
     // The one part of this type, made at the first call.
     template <std::derived_from<Part> Kind>
     Kind& part() {

@@ -14,7 +14,10 @@ namespace sluice {
 enum class Strategy : std::uint8_t {
     Fifo,    ///< always the oldest
     Random,  ///< any, with equal chances
-    Mixed,   ///< the default
+    Pct,     ///< by a priority for each job, which drops at a few random steps
+    Pos,     ///< by a priority for each step, drawn again when another touches the same object
+    Surw,    ///< evenly over the orders in which jobs touch one object; it runs a scenario once more, to count them
+    Mixed,   ///< the default: by seed, it holds back every job that reaches some waits, or is Pct, Pos or Random
 };
 
 /// As the runner spells it, in lower case.
@@ -27,6 +30,7 @@ struct SimulationOptions {
     Strategy strategy = Strategy::Mixed;
     std::uint64_t step_limit = 1'000'000;  ///< More steps than this at one instant are a livelock.
     std::string script{};                  ///< faults and schedules, as TOML text
+    std::uint32_t extra_lane_width = 0;    ///< more slots for every bounded lane (contract A8)
 };
 
 /// A mistake in `SimulationOptions::script`. The text begins with the line and the key. Most are thrown when the

@@ -2,6 +2,7 @@
 #include <unordered_map>
 
 #include "../chooser.hpp"
+#include "../generator.hpp"
 #include "picker.hpp"
 
 namespace sluice::detail {
@@ -25,7 +26,37 @@ private:
     std::unordered_map<std::uint64_t, Step*> by_key_;  // never iterated
 };
 
+class StrayingPicker final : public Picker {
+public:
+    StrayingPicker(const Chooser& chooser, std::uint64_t seed)
+        : planned_(chooser), any_(make_random_picker(seed)), generator_(seed, 2), rarity_(2U << generator_.below(6)) {}
+
+    void add(Step& step) override {
+        planned_.add(step);
+        any_->add(step);
+    }
+
+    void remove(Step& step) override {
+        planned_.remove(step);
+        any_->remove(step);
+    }
+
+    Step& pick(const Moment& moment) override {
+        return generator_.one_in(rarity_) ? any_->pick(moment) : planned_.pick(moment);
+    }
+
+private:
+    ReplayPicker planned_;
+    std::unique_ptr<Picker> any_;
+    Generator generator_;
+    std::uint64_t rarity_;
+};
+
 }  // namespace
+
+std::unique_ptr<Picker> make_straying_picker(const Chooser& chooser, std::uint64_t seed) {
+    return std::make_unique<StrayingPicker>(chooser, seed);
+}
 
 std::unique_ptr<Picker> make_replay_picker(const Chooser& chooser) { return std::make_unique<ReplayPicker>(chooser); }
 

@@ -2,11 +2,13 @@
 #include <array>
 
 #include "picker.hpp"
+#include "surw.hpp"
 
 namespace sluice {
 
 std::span<const Strategy> all_strategies() {
-    static constexpr std::array all{Strategy::Fifo, Strategy::Random, Strategy::Mixed};
+    static constexpr std::array all{Strategy::Fifo, Strategy::Random, Strategy::Pct,
+                                    Strategy::Pos,  Strategy::Surw,   Strategy::Mixed};
     return all;
 }
 
@@ -14,6 +16,9 @@ std::string_view to_string(Strategy strategy) {
     switch (strategy) {
         case Strategy::Fifo: return "fifo";
         case Strategy::Random: return "random";
+        case Strategy::Pct: return "pct";
+        case Strategy::Pos: return "pos";
+        case Strategy::Surw: return "surw";
         case Strategy::Mixed: return "mixed";
     }
     return "unknown";
@@ -28,8 +33,16 @@ std::optional<Strategy> strategy_named(std::string_view name) {
     return std::nullopt;
 }
 
-std::unique_ptr<detail::Picker> detail::make_picker(Strategy strategy, std::uint64_t seed) {
-    return strategy == Strategy::Fifo ? nullptr : make_random_picker(seed);
+std::unique_ptr<detail::Picker> detail::make_picker(const SimulationOptions& options, const Kernel& kernel) {
+    switch (options.strategy) {
+        case Strategy::Fifo: return nullptr;
+        case Strategy::Random: return make_random_picker(options.seed);
+        case Strategy::Pct: return make_fair(make_pct_picker(options.seed), options, kernel);
+        case Strategy::Pos: return make_fair(make_pos_picker(options.seed), options, kernel);
+        case Strategy::Surw: return make_fair(make_surw_picker(options.seed, {}), options, kernel);
+        case Strategy::Mixed: break;
+    }
+    return make_fair(make_mixed_picker(options.seed), options, kernel);
 }
 
 }  // namespace sluice

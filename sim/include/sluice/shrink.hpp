@@ -1,0 +1,67 @@
+// Runs with edited choices: making a failure small, and trying it again after a fix. docs/search.md has the methods.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/scenario.hpp>
+
+namespace sluice {
+
+/// One run to make. A choice that it lacks is the plainest, and one that does not fit the run is passed over.
+struct Plan {
+    TraceHeader header{};
+    std::vector<Choice> choices{};
+    std::uint64_t variation = 0;  ///< Each number but 0 strays from the planned schedule in a way of its own.
+    bool recorded = true;         ///< Without it, the trace has no events and its choices have no labels.
+};
+
+/// The trace holds the choices that were really made. The error names an option that this version lacks.
+Result<Trace, std::string> follow(const Scenario& scenario, const Plan& plan);
+
+/// As above, but events and choices go to the recorder as they happen, so that they can outlive a process that dies.
+Result<Report, std::string> follow(const Scenario& scenario, const Plan& plan, Recorder& recorder);
+
+/// Does what `follow` does, somewhere else: in a child process, say. For a run that died it gives the verdict `Crashed`
+/// and the choices made until then or, failing that, the plan's.
+using Trial = std::function<Result<Trace, std::string>(const Plan&)>;
+
+/// A search ends at the first of these. Without `stop`, its result is the same on every machine.
+struct Budget {
+    std::uint64_t runs = 10'000;
+    std::uint64_t steps = 10'000'000;  ///< summed over its runs
+    std::function<bool()> stop{};      ///< asked before each run; for a limit on the wall clock
+};
+
+struct Shrunk {
+    Trace trace;  ///< It replays exactly, and has the verdict and the property of the original.
+    std::uint64_t runs = 0;
+    bool finished = false;  ///< No edit that was tried makes it simpler. False if the budget ended first.
+};
+
+/// The simplest run found that fails in the same way: fewest faults, then fewest schedule choices, then the smallest
+/// draws, then the earliest and shortest faults. Two runs are made whatever the budget: the first and the last.
+/// The error says that the trace passed, is not from a simulation, or no longer fails in that way.
+Result<Shrunk, std::string> shrink(const Scenario& scenario, const Trace& failed, const Budget& budget = {});
+Result<Shrunk, std::string> shrink(const Trial& trial, const Trace& failed, const Budget& budget = {});
+
+struct Regression {
+    std::optional<Trace> failure;  ///< the first run that failed, in any way; it replays exactly
+    std::uint64_t runs = 0;
+    std::uint64_t hints = 0;     ///< the old trace's choices
+    std::vector<Choice> unused;  ///< those of them that the program no longer comes to
+
+    /// Tells the user which hints no longer apply, and what that means. Empty if all of them do.
+    [[nodiscard]] std::string warning() const;
+};
+
+/// Takes the choices of an old trace as hints, and then tries their neighbours: other schedules, faults that are
+/// longer, shorter, earlier, later or left out, and nearby draws. The scenario need not be the one that it names.
+Result<Regression, std::string> regress(const Scenario& scenario, const Trace& old,
+                                        const Budget& budget = {.runs = 500});
+Result<Regression, std::string> regress(const Trial& trial, const Trace& old, const Budget& budget = {.runs = 500});
+
+}  // namespace sluice

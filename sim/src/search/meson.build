@@ -1,0 +1,5 @@
+sim_sources += files(
+  'interruptions.cpp',
+  'regress.cpp',
+  'shrink.cpp',
+)

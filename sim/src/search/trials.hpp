@@ -1,0 +1,63 @@
+// The runs that shrinking and regression make from one trace, counted against a budget.
+#pragma once
+
+#include <algorithm>
+#include <utility>
+
+#include <sluice/shrink.hpp>
+
+namespace sluice::detail {
+
+using Choices = std::vector<Choice>;
+
+inline bool same_failure(const Report& left, const Report& right) {
+    return left.verdict == right.verdict && left.property == right.property;
+}
+
+inline std::size_t count_of(const Choices& choices, ChoiceKind kind) {
+    return std::ranges::count(choices, kind, [](const Choice& choice) { return choice.key.kind; });
+}
+
+inline Trial trial_of(const Scenario& scenario) {
+    return [&scenario](const Plan& plan) { return follow(scenario, plan); };
+}
+
+class Trials {
+public:
+    Trials(const Trial& trial, const TraceHeader& header, const Budget& budget)
+        : trial_(trial), budget_(budget), plan_{.header = header} {}
+
+    [[nodiscard]] std::uint64_t runs() const { return runs_; }
+
+    // Once true, it stays so.
+    bool spent() {
+        spent_ = spent_ || runs_ >= budget_.runs || steps_ >= budget_.steps || (budget_.stop && budget_.stop());
+        return spent_;
+    }
+
+    Result<Trace, std::string> run(Choices choices, std::uint64_t variation = 0) {
+        return make(std::move(choices), variation, false);
+    }
+
+    Result<Trace, std::string> record(Choices choices) { return make(std::move(choices), 0, true); }
+
+private:
+    Result<Trace, std::string> make(Choices choices, std::uint64_t variation, bool recorded) {
+        plan_.choices = std::move(choices);
+        plan_.variation = variation;
+        plan_.recorded = recorded;
+        ++runs_;
+        Result<Trace, std::string> trace = trial_(plan_);
+        steps_ += trace ? trace->report.steps : 0;
+        return trace;
+    }
+
+    const Trial& trial_;
+    const Budget& budget_;
+    Plan plan_;
+    std::uint64_t runs_ = 0;
+    std::uint64_t steps_ = 0;
+    bool spent_ = false;
+};
+
+}  // namespace sluice::detail

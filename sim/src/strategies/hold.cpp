@@ -1,0 +1,126 @@
+// Holds back the jobs that reach some waits until nothing else is ready. Jobs of one type at one wait are one class, so
+// the odds of an order do not fall with the number of jobs. It needs no profile: a wait's fate is drawn when it is met.
+#include <algorithm>
+#include <limits>
+
+#include "../generator.hpp"
+#include "key_table.hpp"
+#include "picker.hpp"
+#include "ranking.hpp"
+#include "run.hpp"
+
+namespace sluice::detail {
+namespace {
+
+class HoldPicker final : public Picker {
+public:
+    explicit HoldPicker(std::uint64_t seed) : generator_(seed, 7), salt_(generator_.next()) {
+        grain_ = static_cast<Grain>(generator_.geometric(2));
+        pace_ = static_cast<Pace>(generator_.geometric(2));
+        // A program with many waits needs runs in which few are held.
+        rarity_ = generator_.one_in(4) ? std::uint64_t{4} << generator_.geometric(4) : 2;
+        nested_ = !generator_.one_in(4);
+    }
+
+    void add(Step& step) override {
+        const auto [site, is_new] = sites_.at(site_of(step));
+        if (is_new) {
+            site = draw_fate(step);
+        }
+        const std::uint64_t arrival = site.arrivals++;
+        const bool held = arrival >= site.first_held && arrival <= site.last_held;
+        ranking_.push(step, heap_key(held ? site.tier : 0, rank_of(step)));
+    }
+
+    void remove(Step& step) override { ranking_.remove(step); }
+
+    Step& pick(const Moment& /*moment*/) override {
+        // A class is let go one by one, or all at once, as if by a barrier.
+        if (const std::int64_t tier = major_of(ranking_.top_key()); tier % 4 == 1) {
+            while (!ranking_.empty() && major_of(ranking_.top_key()) == tier) {
+                released_.push_back(&ranking_.top());
+                ranking_.remove(ranking_.top());
+            }
+            for (Step* const step : released_) {
+                ranking_.push(*step, heap_key(0, rank_of(*step)));
+            }
+            released_.clear();
+        }
+        return ranking_.top();
+    }
+
+private:
+    // What tells one wait of a job type from another. A helper that waits for its callers has one line for all of them.
+    enum class Grain : std::uint8_t { LineAndObject, Turn, Line };
+    // The order among steps that are not held.
+    enum class Pace : std::uint8_t { ByStep, ByJob, ByAge };
+
+    static constexpr std::uint32_t never = std::numeric_limits<std::uint32_t>::max();
+
+    struct Fate {
+        std::int64_t tier = 0;  // the higher, the longer it is held
+        std::uint32_t arrivals = 0;
+        std::uint32_t first_held = never;
+        std::uint32_t last_held = never;
+    };
+
+    // Only ever compared, because a line's number differs between compilers.
+    [[nodiscard]] std::uint64_t site_of(const Step& step) const {
+        if (step.kind == StepKind::World) {
+            return step.object;
+        }
+        const JobRecord& job = *step.job;
+        std::uint64_t wait = 0;
+        if (step.kind == StepKind::Job || step.kind == StepKind::Wake) {
+            wait = grain_ == Grain::Turn ? std::min<std::uint64_t>(job.turn, 64) : job.line;
+            wait += grain_ == Grain::LineAndObject ? job.object : 0;
+        }
+        return combine(job.name().hash() + std::to_underlying(step.kind), wait);
+    }
+
+    Fate draw_fate(const Step& step) {
+        ++met_;
+        // Holding a job that has not begun, or one that starts others, mostly keeps the racers from ever meeting.
+        const bool sets_up = step.kind == StepKind::Job && (step.job->run == nullptr || step.job->run->submits > 0);
+        if (!generator_.one_in(sets_up ? rarity_ * 4 : rarity_)) {
+            return {};
+        }
+        // Nested, a hold outlasts all that begin after it, so that what it waits for can run to its end.
+        const std::uint64_t height = nested_ ? never - met_ : 1 + generator_.below(never);
+        Fate fate{.tier = static_cast<std::int64_t>((height * 4) + generator_.below(4)), .first_held = 0};
+        if (generator_.one_in(4)) {  // some pass first: of a crowd, or of the turns of a loop
+            fate.first_held = 1 + static_cast<std::uint32_t>(generator_.below(1U << (2 * generator_.geometric(6))));
+        }
+        if (generator_.one_in(8)) {  // one straggler
+            fate.last_held = fate.first_held;
+        }
+        return fate;
+    }
+
+    std::uint64_t rank_of(const Step& step) {
+        switch (pace_) {
+            case Pace::ByStep: return generator_.next();
+            case Pace::ByJob: return combine(salt_, strand_of(step));
+            case Pace::ByAge: break;
+        }
+        return ++age_;
+    }
+
+    Generator generator_;
+    std::uint64_t salt_;
+    Grain grain_;
+    Pace pace_;
+    std::uint64_t rarity_;  // one wait in this many is held
+    bool nested_;
+    std::uint32_t met_ = 0;
+    std::uint64_t age_ = 0;
+    KeyTable<Fate> sites_;
+    Ranking ranking_;
+    std::vector<Step*> released_;
+};
+
+}  // namespace
+
+std::unique_ptr<Picker> make_hold_picker(std::uint64_t seed) { return std::make_unique<HoldPicker>(seed); }
+
+}  // namespace sluice::detail

@@ -1,0 +1,18 @@
+// The default: the seed says which picker a run gets.
+#include "hash.hpp"
+#include "picker.hpp"
+
+namespace sluice::detail {
+
+std::unique_ptr<Picker> make_mixed_picker(std::uint64_t seed) {
+    // Multiples of the golden ratio spread evenly, so any dozen seeds in a row meet every member. Holding has the
+    // largest share because it is no single strategy: between its holds it goes by priority as the others do.
+    switch (scale(seed * golden, 8)) {
+        case 1: return make_pos_picker(seed);
+        case 3: return make_pct_picker(seed);
+        case 6: return make_random_picker(seed);
+        default: return make_hold_picker(seed);
+    }
+}
+
+}  // namespace sluice::detail
