@@ -33,7 +33,7 @@ const std::uint64_t* Chooser::given(const ChoiceKey& key) const {
 }
 
 std::uint64_t Chooser::bits(const ChoiceKey& key) const {
-    return combine(combine(combine(combine(seed_, std::to_underlying(key.kind)), key.who), key.where), key.nth);
+    return scramble(combine(combine(combine(seed_, std::to_underlying(key.kind)), key.who), key.where), key.nth);
 }
 
 std::uint64_t Chooser::draw(const ChoiceKey& key, std::uint64_t bound, std::string_view label) {

@@ -38,4 +38,7 @@ private:
     std::uint64_t state_;
 };
 
+// Uniform bits from two numbers. `combine` alone will not do: its results for n and n + 1 are nearly a constant apart.
+inline std::uint64_t scramble(std::uint64_t first, std::uint64_t second) { return Generator{first, second}.next(); }
+
 }  // namespace sluice::detail

@@ -100,7 +100,7 @@ private:
     std::uint64_t rank_of(const Step& step) {
         switch (pace_) {
             case Pace::ByStep: return generator_.next();
-            case Pace::ByJob: return combine(salt_, strand_of(step));
+            case Pace::ByJob: return scramble(salt_, strand_of(step));
             case Pace::ByAge: break;
         }
         return ++age_;

@@ -28,7 +28,7 @@ public:
                 tier = static_cast<std::int64_t>(change) + 1;
             }
         }
-        ranking_.push(step, heap_key(tier, combine(salt_, strand)));
+        ranking_.push(step, heap_key(tier, scramble(salt_, strand)));
     }
 
     void remove(Step& step) override { ranking_.remove(step); }

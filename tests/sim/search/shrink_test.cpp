@@ -18,7 +18,7 @@ Trace shrunk(const Scenario& scenario, std::uint64_t seed = 0) {
     return shrunk(scenario, first_failure(scenario, {.seed = seed}));
 }
 
-// The oldest-first order runs the two writers one after the other, so it takes a choice to lose an update.
+// The oldest-first order runs the two writers one after the other, so it takes two choices to lose an update.
 void race_to_count(Simulation& sim, int bystanders) {
     int& count = sim.make<int>();
     int& other = sim.make<int>();
@@ -44,6 +44,19 @@ Scenario tolerating(Duration longest) {
             always(sim, nth < 5 || length <= longest, "in time");
         }
     });
+}
+
+TEST_CASE("one draw says nothing about the next") {
+    std::vector<int> pairs(64);
+    for (std::uint64_t seed = 0; seed < 64; ++seed) {
+        Simulation sim{{.seed = seed}};
+        for (int pair = 0; pair < 100; ++pair) {
+            const int first = sim.random(8);
+            ++pairs[(first * 8) + sim.random(8)];
+        }
+    }
+    CHECK(std::ranges::min(pairs) > 60);
+    CHECK(std::ranges::max(pairs) < 140);
 }
 
 TEST_CASE("a draw shrinks to the edge of its failure") {
@@ -97,7 +110,7 @@ TEST_CASE("faults, schedule and workload shrink together") {
         const Trace trace = shrunk(scenario, seed);
         CHECK(values_of(trace, ChoiceKind::Draw) == Values{0});
         CHECK(values_of(trace, ChoiceKind::Fault) == Values{10'000'001});
-        CHECK(values_of(trace, ChoiceKind::Schedule).size() == 1);
+        CHECK(values_of(trace, ChoiceKind::Schedule).size() == 2);
     }
 }
 
