@@ -10,6 +10,7 @@ core_sources = files(
   'src/cleanup.cpp',
   'src/handle.cpp',
   'src/host/runtime.cpp',
+  'src/host/wall_clock.cpp',
   'src/job_record.cpp',
   'src/lifetime.cpp',
   'src/marking.cpp',
@@ -23,6 +24,7 @@ core_sources = files(
   'src/waiting.cpp',
 )
 subdir('src/devices')
+subdir('src/sync')
 subdir('src/journal')
 
 core_lib = library(

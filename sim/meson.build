@@ -10,6 +10,7 @@ sim_sources = files(
   'src/scenario.cpp',
   'src/sim_executor.cpp',
   'src/simulation.cpp',
+  'src/wall_clock.cpp',
   'src/world.cpp',
 )
 subdir('src/strategies')

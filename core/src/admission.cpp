@@ -90,7 +90,7 @@ void Kernel::admit(JobRecord& job, std::uint32_t parent_lane) {
         give_slot(job, lane);
     } else if (lane.queue.size() < lane.shape.queue_limit) {
         job.stage = Stage::Queued;
-        lane.queue.push(job);
+        lane.queue.push(job, lane.shape.aging);
         emit({.job = job.number,
               .value = static_cast<std::uint64_t>(std::int64_t{job.priority}),
               .lane = job.lane,
@@ -118,9 +118,7 @@ inline void Kernel::give_slot(JobRecord& job, LaneState& lane) {
 
 void Kernel::refill(LaneState& lane) {
     if (lane.queue.size() > 0 && lane.holders < lane.shape.width) {
-        JobRecord& next = lane.queue.front();
-        lane.queue.remove(next);
-        give_slot(next, lane);
+        give_slot(lane.queue.pop(), lane);
     }
     while (!lane.room.empty() && lane.vacancies() > lane.promised) {
         lane.room.wake_one();

@@ -21,6 +21,11 @@ void Kernel::report_exception(const JobRecord& job) {
 }
 
 void Kernel::run_job(Run& run) {
+    if (run.job.type->needs != nullptr) [[unlikely]] {
+        if (const Outcome met = meet_needs(run); met != Outcome::Succeeded) {
+            finish(run, met);
+        }
+    }
     Outcome outcome = run_attempt(run);
     while (outcome != Outcome::Succeeded && should_retry(run, outcome)) {
         run.job.payload->drop_answer();

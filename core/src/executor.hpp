@@ -24,6 +24,8 @@ struct Disturbance {
 class Executor : public EventSink {
 public:
     virtual Instant now() = 0;
+    // The system's (host/wall_clock.cpp), unless the executor has a wall clock of its own.
+    virtual WallTime wall_time();
 
     // A step has become ready, or is no longer ready though it never ran. Its link is the executor's in between.
     virtual void offer(Step& step) = 0;

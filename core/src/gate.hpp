@@ -27,6 +27,9 @@ public:
     // The kernel is about to be destroyed.
     virtual void close() noexcept { kernel_ = nullptr; }
 
+    // Null once it is gone. On the kernel's thread only.
+    [[nodiscard]] Kernel* kernel() const { return kernel_; }
+
     static void deliver(Kernel* kernel, JobRecord& job, Request request) noexcept;
 
     // The current boot, or the next one while there is none.

@@ -52,6 +52,7 @@ struct JobRecord : Step, Link<Family> {
     std::uint32_t lane = no_lane;
     std::uint32_t queue_place = not_in_heap;
     int priority = 0;
+    std::int64_t rank = 0;  // in its lane's queue, where the lowest goes first
     std::size_t block_size = 0;
     std::uint64_t boot = 0;  // of the Work that detached it
     JobNumber number = 0;

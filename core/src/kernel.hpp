@@ -66,6 +66,27 @@ public:
     void start_errand(const ErasedJob& errand);
     // Holds the object until this boot ends.
     void keep(std::shared_ptr<void> part) { parts_.push_back(std::move(part)); }
+    // This boot's one T, for declarations that add up. `find_part` gives null where `part` would make it.
+    template <class T>
+    T& part() {
+        if (T* const known = find_part<T>()) {
+            return *known;
+        }
+        auto made = std::make_shared<T>();
+        keep(made);
+        std::erase_if(typed_parts_, [](const auto& entry) { return entry.second.expired(); });
+        typed_parts_.emplace_back(&type_tag<T>, made);
+        return *made;
+    }
+    template <class T>
+    [[nodiscard]] T* find_part() const {
+        for (const auto& [tag, known] : typed_parts_) {
+            if (tag == &type_tag<T>) {
+                return static_cast<T*>(known.lock().get());
+            }
+        }
+        return nullptr;
+    }
     void begin_stop();
     // As `begin_stop`, for a runtime that is being destroyed.
     void begin_shutdown();
@@ -172,6 +193,12 @@ private:
     void arm_deadlines(Run& run);
     void drain(ScopeState& scope);
     void pause(Run& run, Instant until);
+    // Before the first attempt. It gives false if a mark on the job came before a wake.
+    bool wait_to_start(Run& run, const Wait& wait, WaitList& list);
+
+    // sync/budget.cpp and sync/budget_pool.cpp
+    Outcome meet_needs(Run& run);
+    static void return_holdings(Run& run);
 
     // admission.cpp
     [[nodiscard]] std::uint32_t lane_of(const JobType& type) const;
@@ -240,6 +267,7 @@ private:
     std::size_t lane_count_ = 0;
     std::shared_ptr<void> resources_;
     std::vector<std::shared_ptr<void>> parts_;
+    std::vector<std::pair<const void*, std::weak_ptr<void>>> typed_parts_;
 };
 
 }  // namespace sluice::detail

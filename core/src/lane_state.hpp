@@ -12,16 +12,20 @@
 namespace sluice::detail {
 
 // Highest priority first, and oldest first within one. Jobs without a priority cost constant time.
+//
+// Every queued job ages by one turn whenever another takes a slot, so the order among them never changes: a priority is
+// just a head start of `aging` turns for each level.
 class LaneQueue {
 public:
     [[nodiscard]] std::int64_t size() const { return size_; }
 
-    void push(JobRecord& job) {
+    void push(JobRecord& job, std::int64_t aging) {
         ++size_;
+        job.rank = aging == 0 ? -std::int64_t{job.priority} : turns_ - (job.priority * aging);
         if (job.priority == 0) {
             plain_.push_back(job);
         } else {
-            ranked_.push(job, heap_key(-std::int64_t{job.priority}, job.number));
+            ranked_.push(job, key_of(job));
         }
     }
 
@@ -34,14 +38,21 @@ public:
         }
     }
 
-    [[nodiscard]] JobRecord& front() const {
-        return plain_.empty() || (!ranked_.empty() && ranked_.top().priority > 0) ? ranked_.top() : plain_.front();
+    JobRecord& pop() {
+        const bool ranked = plain_.empty() || (!ranked_.empty() && ranked_.top_key() < key_of(plain_.front()));
+        JobRecord& job = ranked ? ranked_.top() : plain_.front();
+        remove(job);
+        ++turns_;
+        return job;
     }
 
 private:
+    static Wide key_of(const JobRecord& job) { return heap_key(job.rank, job.number); }
+
     List<JobRecord, Step> plain_;
     Heap<JobRecord, &JobRecord::queue_place> ranked_;
     std::int64_t size_ = 0;
+    std::int64_t turns_ = 0;
 };
 
 struct LaneState {

@@ -63,7 +63,10 @@ Result<void, BootError> Kernel::boot(Recipe recipe) {
     read_clock();
     for (std::uint32_t index = 0; index < lane_count_; ++index) {
         const LaneShape& shape = lanes_[index].shape;
-        emit({.value = static_cast<std::uint64_t>(shape.width), .lane = index, .kind = EventKind::LaneDeclared},
+        emit({.value = static_cast<std::uint64_t>(shape.width),
+              .lane = index,
+              .kind = EventKind::LaneDeclared,
+              .code = static_cast<std::uint8_t>(shape.aging)},
              {.name = shape.name});
     }
     // No resident has run yet, so a refused boot has nothing to wait for.

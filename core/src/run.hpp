@@ -11,6 +11,7 @@
 
 namespace sluice::detail {
 
+struct Holdings;
 struct ScopeState;
 
 enum class Phase : std::uint8_t { Body, Cleanup, Between };
@@ -19,7 +20,7 @@ enum class Phase : std::uint8_t { Body, Cleanup, Between };
 enum class Parked : std::uint8_t {
     No,
     Refusable,  // a wake, or a mark on the innermost scope
-    Pausing,    // its timer, or a mark on the job
+    Pausing,    // its timer or a wake, or a mark on the job
     Draining,   // only the last child
 };
 
@@ -34,6 +35,7 @@ struct Run {
     ScopeState* innermost = nullptr;
     ScopeState* outermost = nullptr;  // the body's or the cleanup's
     Waiter* waiter = nullptr;
+    Holdings* holdings = nullptr;  // of budgets
     Phase phase = Phase::Between;
     Parked parked = Parked::No;
     Wake woke = Wake::Woken;

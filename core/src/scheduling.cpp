@@ -79,6 +79,9 @@ void Kernel::enter_fiber(FiberSwitch::Transfer transfer) noexcept {
 void Kernel::finish(Run& run, Outcome outcome) {
     running_ = nullptr;
     run.job.run = nullptr;
+    if (run.holdings != nullptr) [[unlikely]] {
+        return_holdings(run);
+    }
     settle(run.job, outcome);
     fibers_.exit_to(run.fiber, next_fiber());
 }

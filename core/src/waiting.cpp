@@ -187,6 +187,15 @@ void Kernel::drain(ScopeState& scope) {
     }
 }
 
+bool Kernel::wait_to_start(Run& run, const Wait& wait, WaitList& list) {
+    Waiter waiter;
+    waiter.run = &run;
+    waiter.parcel = wait.parcel;
+    run.waiter = &waiter;
+    list.waiters_.push_back(waiter);
+    return park(run, Parked::Pausing, wait) == Wake::Woken;
+}
+
 void Kernel::pause(Run& run, Instant until) {
     park(run, until > read_clock() ? Parked::Pausing : Parked::No,
          {.kind = WaitKind::Pause, .value = ticks(until), .until = until});
@@ -198,7 +207,7 @@ namespace sluice {
 
 using detail::Kernel;
 
-WaitList::~WaitList() {
+void WaitList::refuse_all() {
     while (!waiters_.empty()) {
         detail::Run& run = *waiters_.front().run;
         run.kernel.wake(run, detail::Wake::ListGone);
@@ -210,13 +219,15 @@ Result<WaitEnd> WaitList::wait(Scope& scope, const Wait& wait) {
     return state.run.kernel.wait(state, wait, &waiters_);
 }
 
+void WaitList::wake(const detail::Waiter& waiter) { waiter.run->kernel.wake(*waiter.run, detail::Wake::Woken); }
+
 void* WaitList::wake_one() {
     if (waiters_.empty()) {
         return nullptr;
     }
-    const detail::Waiter& oldest = waiters_.front();
-    oldest.run->kernel.wake(*oldest.run, detail::Wake::Woken);
-    return oldest.parcel;
+    const detail::Waiter& waiter = waiters_.front();
+    wake(waiter);
+    return waiter.parcel;
 }
 
 void WaitList::wake_all() {

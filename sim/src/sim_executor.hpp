@@ -37,6 +37,7 @@ public:
 
     void record(const Event& event, const Caption& caption) override;
     Instant now() override { return kernel.time(); }
+    WallTime wall_time() override;
     void offer(Step& step) override;
     void withdraw(Step& step) override;
     Step* next() override;

@@ -104,6 +104,12 @@ struct Event {
     callEnded @46;
     statusChanged @47;
     failed @48;
+    budgetOpened @49;
+    budgetClosed @50;
+    wanted @51;
+    granted @52;
+    returned @53;
+    leaseChanged @54;
   }
 }
 

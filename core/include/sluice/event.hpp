@@ -14,7 +14,7 @@ namespace sluice {
 
 /// Each line says which fields of the Event and its Caption carry meaning. `job` is set wherever there is one.
 enum class EventKind : std::uint8_t {
-    LaneDeclared,    ///< lane, name, value: slots, or 0 for no bound
+    LaneDeclared,    ///< lane, name, value: slots, or 0 for no bound, code: its `aging`
     Booted,          ///< value: which boot, from 1
     Stopping,        ///< `stop()` began
     Stopped,         ///< the last job and resident have gone, after Stopping or Halted
@@ -45,7 +45,7 @@ enum class EventKind : std::uint8_t {
     Note,            ///< name: topic, text
     Held,            ///< name, value: a number for the lock or resident, which Waiting refers to
     Released,        ///< name, value: as in Held
-    Lost,            ///< name: channel, value: how many messages it has lost so far
+    Lost,            ///< name: channel, stream or timer, value: how many items it has lost so far
     Connected,       ///< name: port
     Disconnected,    ///< name: port, text: why
     Sent,            ///< name: port, text: the bytes that the host wrote
@@ -63,6 +63,12 @@ enum class EventKind : std::uint8_t {
     CallEnded,       ///< name: resident or SDK, text: how, value: as in Called
     StatusChanged,   ///< name: resident, text: its new status and why
     Failed,          ///< name: the property, text: message; the run's verdict is decided here
+    BudgetOpened,    ///< name, value: a number for the budget or a job's share of it, text: how many units it has
+    BudgetClosed,    ///< name, value and text: as in BudgetOpened
+    Wanted,          ///< name, value: as in BudgetOpened, text: the units that the Waiting which follows is for
+    Granted,         ///< name, value: as in BudgetOpened, text: units
+    Returned,        ///< name, value: as in BudgetOpened, text: units
+    LeaseChanged,    ///< name: the lease, value: its token, text: what happened
 };
 
 enum class Origin : std::uint8_t { Child, Detached, Resident };
@@ -73,7 +79,7 @@ enum class WaitKind : std::uint8_t {
     Answer,  ///< value: the job
     Drain,   ///< for every child of a scope that is closing
     Pause,   ///< before a retry; value: as for Sleep
-    Lock,    ///< for a holder to let go; value: as in Held
+    Lock,    ///< for a holder to let go; value: as in Held or BudgetOpened
     Signal,  ///< for any job to set an event or watch, or to use a channel; value: 1 if it has a limit of its own
     Room,    ///< for a place in a lane's queue; value: the lane
     Device,  ///< for the world outside: a port, a blocking call, storage

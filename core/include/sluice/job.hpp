@@ -9,6 +9,7 @@
 //         static constexpr auto name = "read-well";     // else the type's name, with no scope or template arguments
 //         static constexpr bool idempotent = true;      // may be retried though a device's outcome is unknown
 //         bool repeatable(const Error& error) const;    // can veto a retry
+//         auto needs() const;                           // units of budgets: see budget.hpp
 //         static constexpr auto cleanup_timeout = 1s;
 //         sluice::Result<void, Error> cleanup(sluice::Scope& scope);  // after every attempt that started
 //     };
@@ -51,6 +52,7 @@ public:
     }
 
     /// A higher number leaves a lane's queue first. Equal ones leave in the order of arrival. Without it, 0.
+    /// Priorities age while jobs wait, so that none starves: see `Lane::aging`.
     Submission priority(int number) && {
         options_.priority = number;
         return std::move(*this);

@@ -27,6 +27,7 @@ struct LaneShape {
     bool is_default = false;
     std::int64_t width = 0;
     std::int64_t queue_limit = 1024;
+    std::int64_t aging = 16;
 };
 
 }  // namespace detail
@@ -42,6 +43,14 @@ struct Lane {
     [[nodiscard]] constexpr Lane queue(std::int64_t limit) const {
         Lane changed = *this;
         changed.shape.queue_limit = limit;
+        return changed;
+    }
+
+    /// A queued job gains one level of priority for every `turns` jobs that leave the queue for a slot before it, so
+    /// that none starves. From 1 to 255, or 0 for priorities that never age. Without this, 16.
+    [[nodiscard]] constexpr Lane aging(std::int64_t turns) const {
+        Lane changed = *this;
+        changed.shape.aging = turns;
         return changed;
     }
 };
@@ -124,6 +133,8 @@ struct Catalog {
                   "A lane's width is at least 1: give sluice::concurrent a positive width, or use sluice::unbounded.");
     static_assert(count([](const auto& lane) { return lane.shape.queue_limit < 0; }) == 0,
                   "A queue's length cannot be negative: write .queue(0) for a lane where no job waits.");
+    static_assert(count([](const auto& lane) { return lane.shape.aging < 0 || lane.shape.aging > 255; }) == 0,
+                  "A lane's aging is from 1 to 255 turns: write .aging(0) for priorities that never age.");
     static_assert(count([](const auto& lane) { return count(has_id(lane.id)) > 1; }) == 0,
                   "A catalog names each enumerator once: remove the second line for it.");
 

@@ -13,6 +13,7 @@
 #include <sluice/name.hpp>
 #include <sluice/site.hpp>
 #include <sluice/time.hpp>
+#include <sluice/wall_time.hpp>
 
 namespace sluice {
 
@@ -97,6 +98,9 @@ public:
     [[nodiscard]] std::optional<Position> cause() const;
 
     [[nodiscard]] Instant now() const;
+
+    /// The time of day. Measure nothing with it: it can jump.
+    [[nodiscard]] WallTime wall_time() const;
 
     /// Uniform in [0, bound), from the runtime's entropy. A bound below 1 throws `Misuse`.
     template <std::integral Number>

@@ -1,15 +1,21 @@
 // Jobs, lanes, scopes and the production Runtime: all that a shipped program needs.
 #pragma once
 
+#include <sluice/budget.hpp>
 #include <sluice/builder.hpp>
+#include <sluice/channel.hpp>
 #include <sluice/event.hpp>
+#include <sluice/flag.hpp>
 #include <sluice/handle.hpp>
 #include <sluice/job.hpp>
 #include <sluice/journal.hpp>
 #include <sluice/lanes.hpp>
+#include <sluice/mutex.hpp>
+#include <sluice/periodic.hpp>
 #include <sluice/result.hpp>
 #include <sluice/runtime.hpp>
 #include <sluice/scope.hpp>
 #include <sluice/time.hpp>
 #include <sluice/wait.hpp>
+#include <sluice/watch.hpp>
 #include <sluice/work.hpp>

@@ -15,6 +15,7 @@ class Scope;
 
 namespace detail {
 
+class Kernel;
 struct Run;
 
 struct Waiter : Link<Waiter> {
@@ -50,17 +51,38 @@ public:
     WaitList(const WaitList&) = delete;
     WaitList& operator=(const WaitList&) = delete;
     /// Jobs that still wait are refused with `Unavailable`.
-    ~WaitList();
+    ~WaitList() { refuse_all(); }
 
     [[nodiscard]] Result<WaitEnd> wait(Scope& scope, const Wait& wait);
 
     [[nodiscard]] bool empty() const { return waiters_.empty(); }
 
+    /// The parcel of the job that `wake_one` would wake. With nobody, it gives null.
+    [[nodiscard]] void* oldest() const { return empty() ? nullptr : waiters_.front().parcel; }
+
     /// Wakes the oldest, and gives its parcel, which is valid until the caller next waits. With nobody, it gives null.
     void* wake_one();
     void wake_all();
 
+    /// Asks `wanted(parcel)` about each job, oldest first, and wakes it if that is true. `wanted` must wake nobody.
+    void wake_if(auto wanted) {
+        for (auto next = waiters_.begin(); next != waiters_.end();) {
+            const detail::Waiter& waiter = *next;
+            ++next;
+            if (wanted(waiter.parcel)) {
+                wake(waiter);
+            }
+        }
+    }
+
+    /// Ends every wait with `Unavailable`.
+    void refuse_all();
+
 private:
+    friend class detail::Kernel;
+
+    static void wake(const detail::Waiter& waiter);
+
     detail::List<detail::Waiter> waiters_;
 };
 

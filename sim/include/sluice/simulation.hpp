@@ -87,6 +87,16 @@ public:
     /// Scripts one turn of the schedule: see <sluice/script.hpp>.
     void script(const RunFirst& step);
 
+    /// The simulated time of day. It starts at 2030-01-01T00:00:00Z with no uncertainty, and goes on through a crash.
+    /// Setting, stepping or skewing it moves no timer.
+    [[nodiscard]] WallTime wall_time() const;
+    void set_wall_clock(const WallTime& time);
+    /// Either way. The uncertainty stays as it was: the clock does not know.
+    void step_wall_clock(Duration by);
+    /// From now on it gains that many parts per million, or loses them if negative. Beyond a million it throws
+    /// `Misuse`.
+    void skew_wall_clock(std::int64_t ppm);
+
     /// A power loss. Ports and storage are cut off first. Then every wait is refused, so that the stacks unwind and
     /// memory comes back, but no cleanup runs and nothing that jobs report counts. Unfinished jobs answer
     /// `Unavailable`. Devices and synced data live on.

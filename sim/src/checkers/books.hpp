@@ -51,6 +51,8 @@ struct LaneBook : Pooled {
     std::string_view name;
     std::uint64_t width = 0;  // 0 for no bound
     std::uint64_t held = 0;
+    std::int64_t aging = 0;
+    std::int64_t turns = 0;  // how many jobs have left the queue for a slot
     List<JobBook, AmongHolders> holders;
     Heap<JobBook, &JobBook::queue_place> queue;
 };

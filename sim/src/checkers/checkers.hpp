@@ -67,6 +67,11 @@ private:
             case EventKind::AlsoAwaiting: return deadlocks_.also_awaiting(event);
             case EventKind::Held: return deadlocks_.held(event, caption);
             case EventKind::Released: return deadlocks_.released(event);
+            case EventKind::BudgetOpened:
+            case EventKind::BudgetClosed:
+            case EventKind::Wanted:
+            case EventKind::Granted:
+            case EventKind::Returned: return deadlocks_.budget_changed(event, caption);
             case EventKind::SectionOpened: return with_job(event, [](JobBook& job) { ++job.open_sections; });
             case EventKind::SectionClosed:
                 return with_job(event, [&](JobBook& job) { lifecycle_.section_closed(event, job); });

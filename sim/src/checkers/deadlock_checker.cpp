@@ -39,6 +39,41 @@ void DeadlockChecker::released(const Event& event) {
     }
 }
 
+void DeadlockChecker::budget_changed(const Event& event, const Caption& caption) {
+    const std::int64_t units = BudgetBook::units_in(caption);
+    if (event.kind == EventKind::BudgetOpened) {
+        budgets_.emplace(event.value, BudgetBook{.name = std::string{caption.name.text()}, .free = units});
+    } else if (event.kind == EventKind::BudgetClosed) {
+        budgets_.erase(event.value);
+    } else if (event.kind == EventKind::Wanted) {
+        details_[event.job].place = budgets_.at(event.value).join(units);
+    } else {
+        budgets_.at(event.value).grant(event.job, event.kind == EventKind::Granted ? units : -units);
+    }
+}
+
+void DeadlockChecker::forget_details(const JobBook& job) {
+    if (const auto details = details_.find(job.number); details != details_.end()) {
+        if (awaited_budget(job) != nullptr) {
+            budgets_.at(job.awaited).leave(details->second.place);
+        }
+        details_.erase(details);
+    }
+}
+
+const BudgetBook* DeadlockChecker::awaited_budget(const JobBook& job) const {
+    const auto budget = job.wait == WaitKind::Lock ? budgets_.find(job.awaited) : budgets_.end();
+    return budget != budgets_.end() ? &budget->second : nullptr;
+}
+
+std::int64_t DeadlockChecker::shortfall(const JobBook& job, const BudgetBook& budget) const {
+    std::int64_t lacking = budget.lacking(details_.at(job.number).place);
+    for (auto holder = budget.holders.begin(); lacking > 0 && holder != budget.holders.end(); ++holder) {
+        lacking -= waits_for_jobs(books_.jobs.find(holder->first)) ? 0 : holder->second;
+    }
+    return lacking;
+}
+
 // A wait with a limit of its own, or in a section, expects that the signal may never come.
 JobBook::Blocked DeadlockChecker::classify_signal(const Event& event, const Caption& caption, const JobBook& job) {
     if (event.value != 0) {
@@ -95,7 +130,8 @@ void DeadlockChecker::for_each_awaited(const JobBook& job, auto visit) const {
 }
 
 // Who waits for whom, from the suspects on. A job can go on once enough of those that it waits for can: all of them in
-// a drain, and otherwise one. A lane is a node too, so that its holders are listed once and not once per queued job.
+// a drain, the holders of enough units for a budget, and otherwise one.
+// A lane is a node too, so that its holders are listed once and not once per queued job.
 class DeadlockChecker::Graph {
 public:
     explicit Graph(const DeadlockChecker& checker) : checker_(checker) {}
@@ -109,8 +145,8 @@ public:
         while (!free_.empty()) {
             const std::size_t freed = free_.back();
             free_.pop_back();
-            for (const std::size_t waiter : nodes_[freed].waiters) {
-                satisfy(waiter);
+            for (const Edge& edge : nodes_[freed].waiters) {
+                satisfy(edge.waiter, edge.weight);
             }
         }
         std::vector<const JobBook*> jobs;
@@ -123,11 +159,16 @@ public:
     }
 
 private:
+    struct Edge {
+        std::size_t waiter;
+        std::int64_t weight = 1;
+    };
+
     struct Node {
         const JobBook* job;  // for a lane, any job that waits for it
         bool is_lane;
         std::int64_t needs = 1;
-        std::vector<std::size_t> waiters{};
+        std::vector<Edge> waiters{};
     };
 
     std::size_t node_for(const void* identity, const JobBook* job) {
@@ -142,14 +183,17 @@ private:
         const JobBook& job = *nodes_[at].job;
         if (const LaneBook* const lane = checker_.awaited_lane(job); lane != nullptr && !nodes_[at].is_lane) {
             const std::size_t node = node_for(lane, &job);
-            return nodes_[node].waiters.push_back(at);
+            return nodes_[node].waiters.push_back({at});
+        }
+        if (const BudgetBook* const budget = checker_.awaited_budget(job); budget != nullptr && !nodes_[at].is_lane) {
+            return expand(at, *budget);
         }
         std::int64_t blocked = 0;
         bool any_free = false;
         checker_.for_each_awaited(job, [&](const JobBook* other) {
             if (waits_for_jobs(other)) {
                 const std::size_t node = node_for(other, other);
-                nodes_[node].waiters.push_back(at);
+                nodes_[node].waiters.push_back({at});
                 ++blocked;
             } else {
                 any_free = true;
@@ -163,9 +207,26 @@ private:
         }
     }
 
-    void satisfy(std::size_t at) {
-        if (--nodes_[at].needs == 0) {
-            free_.push_back(at);
+    void expand(std::size_t at, const BudgetBook& budget) {
+        const std::int64_t lacking = checker_.shortfall(*nodes_[at].job, budget);
+        if (lacking <= 0) {
+            return satisfy(at);
+        }
+        nodes_[at].needs = lacking;
+        for (const auto& [number, units] : budget.holders) {
+            if (const JobBook* const holder = checker_.books_.jobs.find(number); waits_for_jobs(holder)) {
+                const std::size_t node = node_for(holder, holder);
+                nodes_[node].waiters.push_back({at, units});
+            }
+        }
+    }
+
+    void satisfy(std::size_t at, std::int64_t weight = 1) {
+        if (std::int64_t& needs = nodes_[at].needs; needs > 0) {
+            needs -= weight;
+            if (needs <= 0) {
+                free_.push_back(at);
+            }
         }
     }
 
@@ -182,6 +243,8 @@ void DeadlockChecker::search(Instant now) {
         for (int hops = 0; hops < 8 && waits_for_jobs(job) && (job->queued() || job->wait != WaitKind::Drain); ++hops) {
             if (const LaneBook* const lane = awaited_lane(*job)) {
                 job = lane->holders.empty() ? nullptr : &lane->holders.front();
+            } else if (const BudgetBook* const budget = awaited_budget(*job)) {
+                return shortfall(*job, *budget) <= 0;
             } else {
                 for_each_awaited(*job, [&](const JobBook* other) { job = other; });
             }
@@ -232,7 +295,22 @@ void DeadlockChecker::report(Instant now, std::vector<const JobBook*> stuck, std
     verdicts_.fail({.time = now, .job = stuck.front()->number}, Verdict::Deadlock, "deadlock", std::move(message));
 }
 
+std::string DeadlockChecker::describe(const JobBook& job, const BudgetBook& budget) const {
+    std::vector<const JobBook*> holders;
+    holders.reserve(budget.holders.size());
+    for (const auto& [number, units] : budget.holders) {
+        holders.push_back(books_.jobs.find(number));
+    }
+    const std::int64_t wanted = budget.line.at(details_.at(job.number).place).units;
+    return fmt::format("waits for {} of budget '{}'{}, of which {} is free and the rest is held by {}", wanted,
+                       budget.name, wanted <= budget.free ? " behind a larger request" : "", budget.free,
+                       titles(holders, ", "));
+}
+
 std::string DeadlockChecker::describe(const JobBook& job) const {
+    if (const BudgetBook* const budget = awaited_budget(job)) {
+        return describe(job, *budget);
+    }
     if (job.blocked == Blocked::OnSignal) {
         return fmt::format("waits for '{}'", details_.at(job.number).signal);
     }

@@ -1,16 +1,19 @@
 // Contract V2: jobs that wait only for each other, whatever else still ticks.
 //
 // Parents that wait for their children form a forest, which has no cycle. So the graph is searched only while some job
-// waits for a slot, a lock or a job that is not its child, and only from the waits that began since the last search.
+// waits for a slot, a lock, a budget or a job that is not its child, and only from the waits that began since the last
+// search.
 #pragma once
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "books.hpp"
+#include "budget_book.hpp"
 #include "verdicts.hpp"
 
 namespace sluice::detail {
@@ -34,13 +37,14 @@ public:
         --count(job.blocked);
         job.blocked = Blocked::No;
         if (!details_.empty()) [[unlikely]] {
-            details_.erase(job.number);
+            forget_details(job);
         }
     }
 
     void also_awaiting(const Event& event) { details_[event.job].alternatives.push_back(event.value); }
     void held(const Event& event, const Caption& caption);
     void released(const Event& event);
+    void budget_changed(const Event& event, const Caption& caption);
 
     // Call it only when nothing is ready. `isolated` says that neither the scenario nor a device can act any more.
     void check(Instant now, bool isolated) {
@@ -66,6 +70,7 @@ private:
     struct Details {
         std::vector<JobNumber> alternatives;
         std::string signal;
+        std::uint64_t place = 0;  // in a budget's line
     };
 
     class Graph;
@@ -93,6 +98,7 @@ private:
     }
 
     Blocked classify_signal(const Event& event, const Caption& caption, const JobBook& job);
+    void forget_details(const JobBook& job);
     void suspect(JobNumber job);
     void search(Instant now);
     void report_unsignalled(Instant now);
@@ -100,6 +106,10 @@ private:
     [[nodiscard]] std::string describe(const JobBook& job) const;
     // The lane that it is queued on or wants room on, or null.
     [[nodiscard]] const LaneBook* awaited_lane(const JobBook& job) const;
+    [[nodiscard]] const BudgetBook* awaited_budget(const JobBook& job) const;
+    // How many units it would still lack if every holder that waits for no job gave its own back.
+    [[nodiscard]] std::int64_t shortfall(const JobBook& job, const BudgetBook& budget) const;
+    [[nodiscard]] std::string describe(const JobBook& job, const BudgetBook& budget) const;
     // Calls `visit` with each job that it waits for, or null for one that has gone.
     void for_each_awaited(const JobBook& job, auto visit) const;
 
@@ -108,6 +118,7 @@ private:
     std::array<std::int64_t, 5> counts_{};
     std::vector<JobNumber> suspects_;
     NumberTable<Hold> holds_;
+    std::map<std::uint64_t, BudgetBook> budgets_;
     std::unordered_map<JobNumber, Details> details_;  // never iterated
 };
 

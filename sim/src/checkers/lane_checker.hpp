@@ -16,6 +16,7 @@ public:
         LaneBook& lane = *books_.lanes.emplace_back(std::make_unique<LaneBook>());
         lane.name = caption.name.text();
         lane.width = event.value;
+        lane.aging = event.code;
     }
 
     void queued(const Event& event, JobBook& job) {
@@ -23,7 +24,8 @@ public:
         if (lane.held < lane.width || lane.width == 0) [[unlikely]] {
             verdicts_.broken(event, "A2", "it was queued beside a free slot");
         }
-        lane.queue.push(job, heap_key(-static_cast<std::int64_t>(event.value), job.number));
+        const auto priority = static_cast<std::int64_t>(event.value);
+        lane.queue.push(job, heap_key(lane.aging == 0 ? -priority : lane.turns - (priority * lane.aging), job.number));
         ++books_.queued;
     }
 
@@ -41,6 +43,7 @@ public:
         if (job.marked) [[unlikely]] {
             verdicts_.broken(event, "C2", "it took a slot after it was marked");
         }
+        lane.turns += job.queued() ? 1 : 0;
         leave_queue(job);
         lane.holders.push_back(job);
         owed_ = owed_ == &lane ? nullptr : owed_;

@@ -58,6 +58,12 @@ KindTraits traits_of(EventKind kind) {
         case EventKind::CallEnded: return {"call-ended", Topic::Wire, device};
         case EventKind::StatusChanged: return {"status-changed", Topic::Wire, device};
         case EventKind::Failed: return {"failed", Topic::Failure};
+        case EventKind::BudgetOpened: return {"budget-opened", Topic::Routine};
+        case EventKind::BudgetClosed: return {"budget-closed", Topic::Routine};
+        case EventKind::Wanted: return {"wanted", Topic::Progress};
+        case EventKind::Granted: return {"granted", Topic::Progress};
+        case EventKind::Returned: return {"returned", Topic::Progress};
+        case EventKind::LeaseChanged: return {"lease-changed", Topic::Progress};
     }
     return {"unknown", Topic::Routine};
 }

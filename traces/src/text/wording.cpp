@@ -158,6 +158,12 @@ std::string sentence(const Event& event, const Caption& caption, const Roster& r
         case EventKind::Called: return "call " + value() + " to " + name + detail();
         case EventKind::CallEnded: return "call " + value() + " to " + name + " ends" + detail();
         case EventKind::StatusChanged: return "resident " + name + " is now" + detail();
+        case EventKind::BudgetOpened: return "opens budget " + name + " of " + text();
+        case EventKind::BudgetClosed: return "closes budget " + name + " of " + text();
+        case EventKind::Wanted: return "wants " + text() + " of budget " + name;
+        case EventKind::Granted: return "gets " + text() + " of budget " + name;
+        case EventKind::Returned: return "gives back " + text() + " of budget " + name;
+        case EventKind::LeaseChanged: return "lease " + name + ", token " + value() + detail();
         case EventKind::Failed: return "FAILED: " + text_words(caption.text.substr(0, caption.text.find('\n')));
     }
     return "an event of unknown kind " + std::to_string(std::to_underlying(event.kind)) +

@@ -5,10 +5,13 @@
 #include <cstdint>
 #include <new>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include <sluice/detail/job_checks.hpp>
 #include <sluice/detail/type_name.hpp>
 #include <sluice/event.hpp>
+#include <sluice/need.hpp>
 #include <sluice/position.hpp>
 
 namespace sluice::detail {
@@ -83,9 +86,15 @@ public:
 
     void destroy_job() noexcept override { job_.reset(); }
 
+    static J& job_in(Payload& payload) { return *static_cast<PayloadOf&>(payload).job_; }
+
 private:
     std::optional<J> job_;
 };
+
+// A member called `needs` that is no Need, and no list of them, is the job's own business.
+inline std::vector<Need> listed_needs(const Need& need) { return {need}; }
+inline std::vector<Need> listed_needs(std::span<const Need> needs) { return {needs.begin(), needs.end()}; }
 
 struct JobType {
     Caption caption;
@@ -97,6 +106,7 @@ struct JobType {
     std::size_t size = 0;
     std::size_t alignment = 0;
     Payload* (*move_to)(void* place, void* job) = nullptr;
+    std::vector<Need> (*needs)(Payload& payload) = nullptr;  // null if it declares none
 };
 
 // All but the name, the policy and the lane, which a resident does not get from its type.
@@ -123,6 +133,11 @@ consteval JobType describe_job() {
     type.caption.name = name_of<J>();
     if constexpr (HasPolicy<J>) {
         type.policy = J::policy;
+    }
+    if constexpr (requires(J& job) { listed_needs(job.needs()); }) {
+        type.needs = [](Payload& payload) { return listed_needs(PayloadOf<J>::job_in(payload).needs()); };
+    } else if constexpr (requires(J& job) { listed_needs(job.needs); }) {
+        type.needs = [](Payload& payload) { return listed_needs(PayloadOf<J>::job_in(payload).needs); };
     }
     if constexpr (NamesLane<J>) {
         using Known = Catalog<std::remove_cv_t<decltype(J::lane)>>;

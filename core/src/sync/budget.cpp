@@ -1,0 +1,205 @@
+// Declaring budgets, and asking for their units.
+#include <sluice/budget.hpp>
+
+#include <algorithm>
+
+#include "budget_pool.hpp"
+
+namespace sluice {
+namespace detail {
+namespace {
+
+using SharedPool = std::shared_ptr<BudgetPool>;
+
+SharedPool declared_pool(const Kernel& kernel, const Name& budget) {
+    if (const auto* const budgets = kernel.find_part<Budgets>()) {
+        for (const SharedPool& pool : budgets->pools) {
+            if (pool->name() == budget) {
+                return pool;
+            }
+        }
+    }
+    return nullptr;
+}
+
+SharedPool share_held_by(const Run& run, const Name& budget) {
+    if (run.holdings != nullptr) {
+        for (const Holding& holding : run.holdings->all) {
+            if (holding.share && holding.share->name() == budget) {
+                return holding.share;
+            }
+        }
+    }
+    return nullptr;
+}
+
+// The nearest share above the job, else the whole budget, else null.
+SharedPool pool_drawn_on(const Run& run, const Name& budget) {
+    for (const Run* above = run.job.family->owner; above != nullptr; above = above->job.family->owner) {
+        if (SharedPool share = share_held_by(*above, budget)) {
+            return share;
+        }
+    }
+    return declared_pool(run.kernel, budget);
+}
+
+void add_need(BudgetRequest& request, const Need& need) {
+    if (need.units < 0) {
+        throw Misuse("a job asked for " + std::to_string(need.units) + " units of the budget '" +
+                     std::string{need.budget.text()} + "': ask for zero or more");
+    }
+    if (need.for_children) {
+        request.shared = saturating_sum(request.shared.value_or(0), need.units);
+    } else {
+        request.own = saturating_sum(request.own, need.units);
+    }
+}
+
+// `refusal()` gives the job's own end, if that has come. `park(line, wait)` gives whether it was woken.
+Result<Holding*> obtain_units(BudgetRequest request, const Name& budget, Site site, auto refusal, auto park) {
+    while (request.granted == nullptr) {
+        SLUICE_TRY(refusal());
+        const SharedPool pool = pool_drawn_on(*request.run, budget);
+        if (!pool || request.units() > pool->total()) {
+            return std::unexpected(pool ? Refusal::Exhausted : Refusal::Unavailable);
+        }
+        if (!pool->try_grant(request) && !park(pool->line, pool->enquire(request, site))) {
+            pool->serve();
+        }
+    }
+    return request.granted;
+}
+
+// One request for each budget, all in one order, so that jobs which only declare cannot wait for each other in a
+// circle.
+Result<std::vector<std::pair<Name, BudgetRequest>>> requests_of(Run& run) {
+    const std::vector<Need> needs = run.job.type->needs(*run.job.payload);
+    if (!std::ranges::all_of(needs, [&](const Need& need) { return !!declared_pool(run.kernel, need.budget); })) {
+        return std::unexpected(Refusal::Unavailable);
+    }
+    std::vector<std::pair<Name, BudgetRequest>> requests;
+    for (const SharedPool& pool : run.kernel.part<Budgets>().pools) {
+        const Name& budget = pool->name();
+        BudgetRequest request{.run = &run};
+        for (const Need& need : needs) {
+            if (need.budget == budget) {
+                add_need(request, need);
+            }
+        }
+        if (request.units() > pool_drawn_on(run, budget)->total()) {
+            return std::unexpected(Refusal::Exhausted);
+        }
+        if (request.own > 0 || request.shared) {
+            requests.emplace_back(budget, request);
+        }
+    }
+    return requests;
+}
+
+}  // namespace
+
+Result<void, BootError> BudgetDeclaration::install(Kernel& kernel) const {
+    if (name.empty()) {
+        return std::unexpected(BootError{"a budget has an empty name (\"\"): give it one"});
+    }
+    if (total < 1) {
+        return std::unexpected(
+            BootError{"the budget '" + name + "' has a total of " + std::to_string(total) + ": give it at least 1"});
+    }
+    if (declared_pool(kernel, name)) {
+        return std::unexpected(BootError{"the budget name '" + name + "' is a duplicate: declare each budget once"});
+    }
+    kernel.part<Budgets>().pools.push_back(std::make_shared<BudgetPool>(kernel, name, total, 0));
+    return {};
+}
+
+Outcome Kernel::meet_needs(Run& run) {
+    JobRecord& job = run.job;
+    const auto refusal = [&]() -> Result<void> {
+        if (job.cancelled || job.expired) {
+            return std::unexpected(job.cancelled ? Refusal::Cancelled : Refusal::TimedOut);
+        }
+        return {};
+    };
+    const auto queue = [&](WaitList& line, const Wait& wait) { return wait_to_start(run, wait, line); };
+    const auto meet = [&]() -> Result<void> {
+        for (const auto& [budget, request] : SLUICE_TRY(requests_of(run))) {
+            SLUICE_TRY(obtain_units(request, budget, Site{0}, refusal, queue));
+        }
+        return refusal();
+    };
+    try {
+        if (const Result<void> met = meet(); !met) {
+            job.stage = Stage::Admitted;  // nothing ran, so it settles as a refused submission does
+            return outcome_of(met.error());
+        }
+    } catch (...) {
+        report_exception(job);
+        return Outcome::Panicked;
+    }
+    return Outcome::Succeeded;
+}
+
+}  // namespace detail
+
+Grant::Grant(detail::Holding* holding) : holding_(holding) {
+    if (holding_ != nullptr) {
+        holding_->grant = this;
+    }
+}
+
+Grant::Grant(Grant&& other) noexcept : Grant(std::exchange(other.holding_, nullptr)) {}
+
+Grant& Grant::operator=(Grant&& other) noexcept {
+    detail::Holding* const taken = std::exchange(other.holding_, nullptr);
+    release();
+    holding_ = taken;
+    if (holding_ != nullptr) {
+        holding_->grant = this;
+    }
+    return *this;
+}
+
+std::int64_t Grant::units() const { return holding_ != nullptr ? holding_->units : 0; }
+
+void Grant::release() noexcept {
+    if (holding_ != nullptr) {
+        std::exchange(holding_, nullptr)->end();
+    }
+}
+
+Result<Grant> Budget::wait_for(Scope& scope, const Need& need, Site site) {
+    detail::ScopeState& state = detail::Kernel::innermost(scope);
+    detail::BudgetRequest request{.run = &state.run};
+    detail::add_need(request, need);
+    if (need.for_children && detail::share_held_by(state.run, need.budget)) {
+        throw Misuse("job '" + std::string{state.run.job.name().text()} + "' has a share of the budget '" +
+                     std::string{need.budget.text()} + "' already: release that before it divides another");
+    }
+    SLUICE_TRY(scope.yield(need.budget, site));
+    const auto refusal = [&]() -> Result<void> {
+        if (scope.marked()) {
+            return std::unexpected(state.run.kernel.refuse(state));
+        }
+        return {};
+    };
+    const auto park = [&](WaitList& line, const Wait& wait) { return line.wait(scope, wait).has_value(); };
+    return Grant{SLUICE_TRY(detail::obtain_units(request, need.budget, site, refusal, park))};
+}
+
+std::optional<Grant> Budget::try_acquire(Scope& scope, std::int64_t count) const {
+    detail::BudgetRequest request{.run = &detail::Kernel::innermost(scope).run};
+    detail::add_need(request, units(count));
+    const auto pool = detail::pool_drawn_on(*request.run, name_);
+    if (scope.marked() || !pool || !pool->try_grant(request)) {
+        return std::nullopt;
+    }
+    return Grant{request.granted};
+}
+
+std::int64_t Budget::available(const Scope& scope) const {
+    const auto pool = detail::pool_drawn_on(detail::state_of(scope).run, name_);
+    return pool ? pool->free() : 0;
+}
+
+}  // namespace sluice
