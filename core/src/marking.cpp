@@ -11,6 +11,11 @@ constexpr std::uint32_t unwind_limit = 1000;
 // Refusals that contract C6 lets off still have to end: an endless loop of them would never give up the thread.
 constexpr std::uint32_t excuse_limit = 100'000;
 
+// Such a wait can still be refused after its wake, because no lock or message has been handed to it.
+bool takes_nothing(WaitKind kind) {
+    return kind == WaitKind::Yield || kind == WaitKind::Sleep || kind == WaitKind::Answer;
+}
+
 }  // namespace
 
 // One step that marks a whole tree. Nothing settles, and so no slot is freed, until all of it is marked.
@@ -50,6 +55,8 @@ public:
         }
         if (scope.inner == nullptr && scope.run.parked == Parked::Refusable) {
             kernel_.wake(scope.run, Wake::Marked);
+        } else if (halting() && scope.inner == nullptr && takes_nothing(scope.run.waits_for)) [[unlikely]] {
+            scope.run.woke = Wake::Marked;  // it was about to resume, and must not go on without power
         }
         scope.next_marked = nullptr;
         (first_ == nullptr ? first_ : last_->next_marked) = &scope;

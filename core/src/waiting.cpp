@@ -89,7 +89,7 @@ inline Wake Kernel::park(Run& run, Parked how, const Wait& wait) {
         fibers_.switch_to(run.fiber, next);
     }
 
-    const Refusal refusal = run.woke == Wake::Marked && how == Parked::Refusable ? run.innermost->mark : no_refusal;
+    const Refusal refusal = run.woke == Wake::Marked && how != Parked::Pausing ? run.innermost->mark : no_refusal;
     emit({.job = job.number, .kind = EventKind::Resumed, .code = std::to_underlying(refusal)});
     return run.woke;
 }
@@ -128,10 +128,11 @@ Result<WaitEnd> Kernel::wait(ScopeState& scope, const Wait& wait, List<Waiter>* 
 }
 
 Result<void> Kernel::yield(ScopeState& scope, const Name& touches, Site site) {
-    if (scope.mark != no_refusal) [[unlikely]] {
+    if (scope.mark != no_refusal ||
+        park(scope.run, Parked::No, {.kind = WaitKind::Yield, .object = touches, .site = site}) == Wake::Marked)
+        [[unlikely]] {
         return std::unexpected(refuse(scope));
     }
-    park(scope.run, Parked::No, {.kind = WaitKind::Yield, .object = touches, .site = site});
     return {};
 }
 

@@ -43,12 +43,16 @@ void Simulation::eventually(Duration limit, Name name, std::move_only_function<b
 }
 
 void Simulation::crash() {
+    if (const Kernel& kernel = executor().kernel; Kernel::active() == &kernel && kernel.running() == nullptr) {
+        return executor_of(*this).cut_power();  // from a timer of the world's: the power goes when that returns
+    }
     Kernel::require_outside("crash");
     executor_of(*this).cut_power();
     executor().drive({});
 }
 
 Result<void, BootError> Simulation::reboot() {
+    Kernel::require_outside("reboot");
     crash();
     if (!executor().kernel.recipe().make_resources) {
         return std::unexpected(BootError{"reboot() boots the last builder again, but there has been no boot()"});

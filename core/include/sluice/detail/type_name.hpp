@@ -28,10 +28,14 @@ constexpr auto type_name() {
     return last_identifier(signature.substr(0, signature.size() - 1));
 }
 
-// A type's `static constexpr name` if it has one. An ordinary member called `name` is just data.
+// An ordinary member called `name` is just data. It is ruled out first, because g++ 12 makes its use an error.
+template <class T>
+concept HasStaticName = std::is_pointer_v<decltype(&T::name)> &&
+                        requires { typename std::integral_constant<std::size_t, std::string_view{T::name}.size()>; };
+
 template <class T>
 constexpr std::string_view name_of() {
-    if constexpr (requires { typename std::integral_constant<std::size_t, std::string_view{T::name}.size()>; }) {
+    if constexpr (HasStaticName<T>) {
         return T::name;
     } else {
         return type_name<T>();
