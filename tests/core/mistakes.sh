@@ -1,0 +1,128 @@
+#!/usr/bin/env bash
+# Usage: mistakes.sh COMPILER...
+# Contract D3: each mistake fails to compile, and its first and only assertion is the sentence that says what to write.
+set -euo pipefail
+export LC_ALL=C
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+compile=("$@" -std=c++23 -Werror=unused-result -I "$(dirname "$0")/../../core/include")
+status=0
+
+# Precompiled, so that a case costs a fraction of a second.
+cat >"$work/prelude.hpp" <<'END'
+#include <sluice/builder.hpp>
+#include <sluice/scope.hpp>
+using namespace sluice;
+using namespace std::chrono_literals;
+enum class L { A, B, C };
+enum class Flaw { Noisy };
+END
+"${compile[@]}" -x c++-header "$work/prelude.hpp" -o "$work/prelude.hpp.gch"
+
+# A sound program. Each case replaces some of these parts.
+catalog='default_lane(L::A, "a"), concurrent(L::B, "b", 2)'
+lane='static constexpr auto lane = L::B;'
+policy='static constexpr Policy policy{.timeout = 1s};'
+attempt='Result<int> attempt(Scope&);'
+more=''
+use='auto handle = scope.submit(Job{});'
+
+compiles() {
+    "${compile[@]}" -fsyntax-only -include "$work/prelude.hpp" -x c++ - >"$work/output" 2>&1 <<END
+constexpr auto lane_catalog(L) { return LaneCatalog{$catalog}; }
+struct Job { $lane $policy $attempt $more };
+void use(Scope& scope) { $use }
+END
+}
+
+fail() {
+    echo "FAILED on line ${BASH_LINENO[1]}: $1"
+    cat "$work/output"
+    status=1
+}
+
+accepted() { compiles || fail "sound code does not compile"; }
+
+refused() {
+    if compiles; then
+        fail "it compiles, but should say: $1"
+    elif [[ $(grep -m 1 ': error: ' "$work/output") != *"$1"* ]]; then
+        fail "the first error does not say: $1"
+    elif (($(grep -c 'error: static assertion failed' "$work/output") > 1)); then
+        fail "more than one assertion fails"
+    fi
+}
+
+with() { echo "static constexpr Policy policy{$1};"; }
+cleanup_timeout='static constexpr auto cleanup_timeout = 1s;'
+declared='Builder<>{}.declare(lanes<L>());'
+
+accepted
+lane='using lanes = L;' policy=$(with '.timeout = std::chrono::hours::max(), .backoff = {.base = 1s, .cap = 1s}') \
+    more="$cleanup_timeout Result<void> cleanup(Scope&); bool repeatable(const Refusal&) const;" accepted
+
+# The sentences quote C++ in backticks.
+# shellcheck disable=SC2016
+{
+    say='A catalog needs a default lane: add one sluice::default_lane(id, name).'
+    catalog='serial(L::B, "b")' refused "$say"
+    catalog='serial(L::B, "b")' use=$declared refused "$say"
+    catalog='default_lane(L::A, "a"), default_lane(L::B, "b")' \
+        refused 'A catalog has only one default lane: declare the others with sluice::unbounded(id, name).'
+    catalog='default_lane(L::A, "a"), concurrent(L::B, "b", 0)' use=$declared \
+        refused 'width is at least 1: give sluice::concurrent a positive width, or use sluice::unbounded.'
+    catalog='default_lane(L::A, "a"), serial(L::B, "b").queue(-1)' \
+        refused 'length cannot be negative: write .queue(0) for a lane where no job waits.'
+    catalog='default_lane(L::B, "a"), serial(L::B, "b")' \
+        refused 'A catalog names each enumerator once: remove the second line for it.'
+    lane='static constexpr auto lane = Flaw::Noisy;' \
+        refused 'Define `constexpr auto lane_catalog(TheEnum)` beside the enum, returning a sluice::LaneCatalog.'
+
+    lane='static constexpr auto lane = L::C;' \
+        refused 'lane is not in its catalog: add a line for it to `lane_catalog`.'
+    more='using lanes = L;' \
+        refused 'A job has `lane` or `lanes`, not both: keep `lane` for a named lane, or `lanes` for the default.'
+    say='A job needs a lane: add `static constexpr auto lane = TheEnum::...;` or `using lanes = TheEnum;`.'
+    lane='' refused "$say"
+    lane='L lane = L::B;' refused "$say"
+
+    say='A job needs a policy: add `static constexpr sluice::Policy policy{.timeout = ...};`.'
+    policy='' refused "$say"
+    policy='Policy policy{.timeout = 1s};' refused "$say"
+    say='A job needs a positive timeout: write `.timeout = ...` in its policy.'
+    policy=$(with '.retries = 1') refused "$say"
+    policy=$(with '.timeout = -1s') use='auto handle = scope.submit(job(Job{}).under({.timeout = 1s}));' refused "$say"
+    policy=$(with '.timeout = 1s, .retries = -1') \
+        refused 'Retries cannot be negative: write `.retries = 0` for one attempt.'
+    policy=$(with '.timeout = 1s, .total = 0s') \
+        refused 'A total must be positive: leave `.total` out for no overall limit.'
+    policy=$(with '.timeout = 1s, .backoff = {.base = 1s}') \
+        refused 'A backoff needs a cap: write `.backoff = {.base = ..., .cap = ...}`.'
+    policy=$(with '.timeout = 1s, .backoff = {.base = 2s, .cap = 1s}') \
+        refused 'base lies between zero and its cap: raise `.cap` or change `.base`.'
+
+    say='A cleanup needs a positive limit: add `static constexpr auto cleanup_timeout = ...;`.'
+    more='Result<void> cleanup(Scope&);' refused "$say"
+    more='Result<void> cleanup(Scope&); static constexpr auto cleanup_timeout = 0s;' refused "$say"
+    say='This cleanup has the wrong signature: write a public `Result<void, E> cleanup(Scope&)`, with the error type'
+    more="$cleanup_timeout void cleanup(Scope&);" refused "$say"
+    more="$cleanup_timeout Result<void> cleanup(); Result<void> cleanup(int);" refused "$say"
+    more="$cleanup_timeout Result<void, std::variant<Refusal, Flaw>> cleanup(Scope&);" refused "$say"
+    more="$cleanup_timeout private: Result<void> cleanup(Scope&);" refused "$say"
+    say='This repeatable has the wrong signature: write a public `bool repeatable(const E&) const`, with the error type'
+    more='bool repeatable(const Refusal&);' refused "$say"
+    more='bool repeatable(const Flaw&) const;' refused "$say"
+    more='static constexpr bool repeatable = false;' refused "$say"
+
+    say='error type must satisfy AbsorbsRefusal: use `std::variant<sluice::Refusal, YourError>`, or give it an implicit'
+    attempt='Result<int, Flaw> attempt(Scope&);' refused "$say"
+    say='A job is a struct, not a lambda: give it a public `Result<O, E> attempt(sluice::Scope&)`.'
+    use='auto handle = scope.submit([](Scope&) { return Result<int>{1}; });' refused "$say"
+    attempt='int attempt(Scope&);' refused "$say"
+    more='Job() = default; Job(Job&&) = delete;' refused 'A job must be movable: hold what cannot move by a pointer.'
+}
+
+# Contract A1.
+use='scope.submit(Job{});' refused 'nodiscard'
+exit "$status"
