@@ -32,12 +32,12 @@ public:
     // Every value takes at least a byte, so a false count cannot ask for more than the input holds.
     std::uint64_t count() { return number(rest_.size()); }
 
+    std::uint64_t fail();
     [[nodiscard]] bool failed() const { return failed_; }
     [[nodiscard]] std::string_view rest() const { return rest_; }
 
 private:
     std::string_view take(std::uint64_t size);
-    std::uint64_t fail();
 
     std::string_view rest_;
     bool failed_ = false;
@@ -115,6 +115,9 @@ struct Codec<T> {
         std::int64_t wide = 0;
         get_value(in, wide);
         value = static_cast<T>(static_cast<Number>(wide));
+        if (static_cast<std::int64_t>(value) != wide) {
+            in.fail();
+        }
     }
     template <int>
     static void shape(std::string& out) {
