@@ -1,4 +1,5 @@
 // The bytes of values, and journals that are cut or damaged.
+#include <algorithm>
 #include <limits>
 #include <set>
 
@@ -68,11 +69,26 @@ TEST_CASE("every kind of member has fixed bytes, and comes back from them") {
     CHECK(encode(value) == bytes);
     CHECK((decode<Everything>(bytes) == value));
     CHECK(shape_of<Everything>() == "{?iuuiufdes#2i*u*{s*i}<{}{u}>{t1/1000000000it1/1000i}{i}}");
-    CHECK(detail::version_of<Everything>() == 1);
     for (std::size_t size = 0; size < bytes.size(); ++size) {
         CHECK_FALSE(decode<Everything>(bytes.substr(0, size)).has_value());
     }
     CHECK_FALSE(decode<Everything>(bytes + '\0').has_value());
+}
+
+struct Firmware {
+    std::string name;
+    int version;
+    bool is_command;
+};
+
+TEST_CASE("ordinary members called name, version and is_command are only data") {
+    Rig rig{lab_with(journal<Lab, Firmware>())};
+    CHECK(rig.sim.settle(rig.sim.submit(commits(Firmware{"stage", 7, true}))));
+    const Entry entry = rig.sim.journal<Lab>().at(Position{1}).value();
+    CHECK(entry.name() == "Firmware");
+    CHECK(entry.version() == 1);
+    CHECK(entry.as<Firmware>().value().version == 7);
+    CHECK(rig.sim.journal<Lab>().unanswered().empty());
 }
 
 TEST_CASE("a number that does not fit, or a count that the bytes cannot hold, is no value") {

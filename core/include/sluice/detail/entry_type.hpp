@@ -29,7 +29,7 @@ template <class App>
 using StateOf = typename StateFor<App>::Type;
 
 template <class T>
-concept Command = requires { requires T::is_command; };
+concept Command = std::is_pointer_v<decltype(&T::is_command)> && T::is_command;
 
 template <class T, class State>
 concept Transaction = requires(const T& entry, State& state) {
@@ -52,7 +52,7 @@ auto inverse_of(const T& entry, [[maybe_unused]] const State& before) {
 // A type's `static constexpr version` if it has one. An ordinary member called `version` is just data.
 template <class T>
 constexpr std::uint32_t version_of() {
-    if constexpr (requires { typename std::integral_constant<std::uint32_t, T::version>; }) {
+    if constexpr (requires { requires std::is_pointer_v<decltype(&T::version)>; }) {
         return T::version;
     } else {
         return 1;
