@@ -7,6 +7,7 @@ sim_sources = files(
   'src/checkers/property_checker.cpp',
   'src/chooser.cpp',
   'src/invariants.cpp',
+  'src/journal_checks.cpp',
   'src/scenario.cpp',
   'src/sim_executor.cpp',
   'src/simulation.cpp',

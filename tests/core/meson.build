@@ -18,3 +18,4 @@ test(
   ),
 )
 test('mistakes', files('mistakes.sh'), args: meson.get_compiler('cpp').cmd_array(), suite: 'project', timeout: 200)
+subdir('journal')

@@ -59,7 +59,8 @@ Result<void> GroupCommit::flush(Scope& scope, Site site) {
         WaitList& list = wanted <= taken_ ? *for_taken_ : *for_gathered_;
         SLUICE_TRY(list.wait(scope, {.kind = WaitKind::Device, .object = journal_name, .site = site}));
     }
-    if (wanted > durable_) {
+    // A job that was woken just before the power went must not go on.
+    if (wanted > durable_ || kernel_.state() == Kernel::State::Halting) {
         return std::unexpected(Refusal::Unavailable);
     }
     return {};

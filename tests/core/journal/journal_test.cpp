@@ -83,6 +83,21 @@ TEST_CASE("a job that unwinds after a power cut records nothing") {
     CHECK(storage.bytes() == before);
 }
 
+TEST_CASE("a committer that was woken just before a power cut does not go on") {
+    bool went_on = false;
+    Rig rig{lab_with()};
+    auto first = rig.sim.submit(commits(Add{1}));
+    rig.sim.submit(task([&](Scope& scope) -> Result<void> {
+        SLUICE_TRY(scope.journal<Lab>().commit(Add{2}));
+        went_on = true;
+        return {};
+    }));
+    CHECK(rig.sim.settle(first).has_value());
+    CHECK(rig.sim.journal<Lab>().durable() == Position{2});
+    rig.sim.crash();
+    CHECK_FALSE(went_on);
+}
+
 TEST_CASE("an entry carries its job's cause, or the one that the handle was derived on") {
     Rig rig{lab_with()};
     const auto parent = [](Scope& scope) -> Result<Position> {
