@@ -16,12 +16,24 @@ trace_schema = custom_target(
 )
 install_data('schema/trace.capnp', install_dir: get_option('includedir') / 'sluice')
 
+page_files = configuration_data()
+foreach name : ['style.css', 'timeline.html', 'model.js', 'chart.js', 'panels.js']
+  page_files.set(name.underscorify(), import('fs').read('page' / name))
+endforeach
+configure_file(input: 'page/assets.hpp.in', output: 'page_assets.hpp', configuration: page_files)
+
 traces_sources = files(
+  'src/export/campaign_index.cpp',
+  'src/export/export.cpp',
+  'src/export/json.cpp',
+  'src/export/perfetto.cpp',
+  'src/export/timeline.cpp',
   'src/file/records.cpp',
   'src/file/schema.cpp',
   'src/file/trace_source.cpp',
   'src/file/trace_writer.cpp',
   'src/file/whole_file.cpp',
+  'src/flight_recorder.cpp',
   'src/roster.cpp',
   'src/text/difference.cpp',
   'src/text/kinds.cpp',

@@ -1,0 +1,99 @@
+// Drives headless Chromium through the DevTools protocol on a pipe, with real mouse and keyboard events.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { writeFileSync } from "node:fs";
+import { pathToFileURL } from "node:url";
+
+export class Chromium {
+  /** Exceptions and console errors. */
+  errors = [];
+  /** Every address that a page asked for. */
+  requests = [];
+  #waiting = new Map();
+  #count = 0;
+  #session;
+  #loaded = () => {};
+
+  async start(profile) {
+    const flags = [
+      "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+      "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--remote-debugging-pipe",
+      `--user-data-dir=${profile}`,
+      // Chromium does not start as root with its sandbox.
+      ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
+    ];
+    this.process = spawn(process.env.CHROMIUM ?? "chromium", flags, { stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"] });
+    this.exited = once(this.process, "exit");
+    let unread = "";
+    this.process.stdio[4].setEncoding("utf8").on("data", (text) => {
+      const messages = (unread + text).split("\0");
+      unread = messages.pop();
+      messages.forEach((message) => this.#receive(JSON.parse(message)));
+    });
+    const { targetId } = await this.send("Target.createTarget", { url: "about:blank" });
+    this.#session = (await this.send("Target.attachToTarget", { targetId, flatten: true })).sessionId;
+    for (const domain of ["Page", "Runtime", "Network", "Log"]) await this.send(`${domain}.enable`);
+    await this.send("Emulation.setDeviceMetricsOverride", { width: 1360, height: 860, deviceScaleFactor: 1, mobile: false });
+  }
+
+  async stop() {
+    this.#session = undefined;
+    this.send("Browser.close");
+    await this.exited;
+  }
+
+  #receive({ id, method, params, result, error }) {
+    if (id) this.#waiting.get(id)[error ? "reject" : "resolve"](error ?? result);
+    else if (method === "Page.loadEventFired") this.#loaded();
+    else if (method === "Runtime.exceptionThrown") this.errors.push(params.exceptionDetails.exception.description);
+    else if (method === "Log.entryAdded" && params.entry.level === "error") this.errors.push(params.entry.text);
+    else if (method === "Network.requestWillBeSent") this.requests.push(params.request.url);
+  }
+
+  send(method, params = {}) {
+    const id = ++this.#count;
+    this.process.stdio[3].write(`${JSON.stringify({ id, method, params, sessionId: this.#session })}\0`);
+    return new Promise((resolve, reject) => this.#waiting.set(id, { resolve, reject }));
+  }
+
+  /** Does something that leads to another page, and waits for that. */
+  async navigate(action) {
+    const loaded = new Promise((resolve) => (this.#loaded = resolve));
+    await action();
+    await loaded;
+  }
+
+  open(path) { return this.navigate(() => this.send("Page.navigate", { url: pathToFileURL(path).href })); }
+
+  /** The expression's value, once what is pending has been drawn. */
+  async value(expression) {
+    const drawn = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))";
+    const { result, exceptionDetails } = await this.send("Runtime.evaluate", {
+      expression: `${drawn}.then(() => (${expression}))`, awaitPromise: true, returnByValue: true,
+    });
+    if (exceptionDetails) throw new Error(`${expression}: ${result.description}`);
+    return result.value;
+  }
+
+  text(selector) { return this.value(`document.querySelector(${JSON.stringify(selector)}).innerText`); }
+
+  mouse(type, x, y, more = {}) { return this.send("Input.dispatchMouseEvent", { type, x, y, button: "left", clickCount: 1, ...more }); }
+
+  async clickAt(x, y) {
+    await this.mouse("mousePressed", x, y);
+    await this.mouse("mouseReleased", x, y);
+  }
+
+  async click(selector) {
+    const box = await this.value(`document.querySelector(${JSON.stringify(selector)}).getBoundingClientRect().toJSON()`);
+    if (box.width === 0) throw new Error(`${selector} is not shown`);
+    await this.clickAt(box.x + box.width / 2, box.y + box.height / 2);
+  }
+
+  press(key) { return this.send("Input.dispatchKeyEvent", { type: "keyDown", key }); }
+
+  async screenshot(path) {
+    await this.value("0");
+    writeFileSync(path, Buffer.from((await this.send("Page.captureScreenshot")).data, "base64"));
+  }
+}

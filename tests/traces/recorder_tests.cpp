@@ -1,0 +1,101 @@
+#include <atomic>
+#include <thread>
+
+#include <sluice/describe.hpp>
+#include <sluice/flight_recorder.hpp>
+
+#include "traces/support.hpp"
+#include "traces/workload.hpp"
+
+namespace recorder_tests {
+
+using namespace trace_support;
+using sluice::FlightRecorder;
+using sluice::Trace;
+
+Trace recorded(const Trace& trace, const sluice::FlightRecorderOptions& options) {
+    FlightRecorder recorder{options};
+    sluice::TraceSource{trace}.play(recorder);
+    return recorder.snapshot();
+}
+
+std::string listing(const Trace& trace) {
+    std::ostringstream out;
+    REQUIRE(sluice::print_events(out, trace));
+    return out.str();
+}
+
+TEST_CASE("A recording that fits is the stream itself, in a file marked as production") {
+    const Trace original = late_reply();
+    FlightRecorder recorder{{.program = "scanner", .build = "1.2"}};
+    sluice::TraceSource{original}.play(recorder);
+    const Folder folder;
+    REQUIRE(recorder.write(folder / "trace"));
+    const Trace trace = sluice::read_trace(folder / "trace").value();
+    CHECK(trace.header == sluice::TraceHeader{.scenario = "scanner", .build = "1.2", .simulated = false});
+    CHECK(!trace.report.simulated);
+    CHECK(listing(trace) == listing(original));
+}
+
+TEST_CASE("Jobs and lanes keep their names after their first events have left the window") {
+    const Trace trace = recorded(late_reply(100), {.events = 10});
+    const std::string text = listing(trace);
+    CHECK(text.contains("Logger#3  bench  note log: line 99\n"));
+    CHECK(text.contains("submitted by Survey#1"));
+    CHECK(!text.contains("line 96"));
+    CHECK(!text.contains("Query#2"));  // it had settled
+    CHECK(trace.header.options.at("events-dropped") == "109");
+}
+
+TEST_CASE("A recording does not grow with the jobs that have come and gone") {
+    const std::size_t size = recorded(trace_workload::plates(2), {.events = 70}).events.size();
+    CHECK(recorded(trace_workload::plates(20), {.events = 70}).events.size() == size);
+}
+
+TEST_CASE("Captions come out whole wherever they fall in the ring of bytes") {
+    FlightRecorder recorder{{.events = 1000, .text_bytes = 61}};
+    const auto text_of = [](std::uint64_t number) { return std::string(number % 23, 'a') + std::to_string(number); };
+    for (std::uint64_t number = 0; number < 300; ++number) {
+        recorder.record({.value = number, .kind = EventKind::Sent}, {"port", text_of(number)});
+        const sluice::EventLog log = recorder.snapshot().events;
+        std::size_t bytes = 0;
+        for (std::size_t index = 0; index < log.size(); ++index) {
+            REQUIRE(log.caption(index) == sluice::Caption{"port", text_of(number + 1 - log.size() + index)});
+            bytes += 4 + log.caption(index).text.size();
+        }
+        REQUIRE(bytes <= 61);
+        REQUIRE((number < log.size() || bytes + 4 + text_of(number - log.size()).size() > 61));
+    }
+    recorder.record({.kind = EventKind::Sent}, {"port", std::string(100, 'x')});
+    CHECK(recorder.snapshot().events.caption(0).text == std::string(57, 'x'));
+}
+
+TEST_CASE("A false always is the recording's verdict") {
+    Story story;
+    story.start(1, "Scan").add({.job = 1, .kind = EventKind::Always, .code = 1}, "in range");
+    CHECK(recorded(story.trace, {}).report.verdict == sluice::Verdict::Passed);
+    story.add({.job = 1, .kind = EventKind::Always}, "in range").add({.job = 1, .kind = EventKind::Settled});
+    CHECK(sluice::describe_lead_up(recorded(story.trace, {})).ends_with("FAILED: \"in range\" is false in Scan#1\n"));
+}
+
+TEST_CASE("Another thread may take a snapshot while events come") {
+    FlightRecorder recorder{{.events = 50, .text_bytes = 500}};
+    std::atomic<bool> done = false;
+    const std::jthread runtime{[&] {
+        for (std::uint64_t number = 0; number < 100'000; ++number) {
+            recorder.record({.value = number, .kind = EventKind::Note}, {.text = std::to_string(number)});
+        }
+        done = true;
+    }};
+    for (bool last = false; !last; std::this_thread::yield()) {
+        last = done;
+        const sluice::EventLog log = recorder.snapshot().events;
+        for (std::size_t index = 0; index < log.size(); ++index) {
+            REQUIRE(log.caption(index).text == std::to_string(log.event(0).value + index));
+        }
+    }
+}
+
+TEST_CASE("A recorder without room is refused") { CHECK_THROWS_AS(FlightRecorder{{.events = 0}}, sluice::Misuse); }
+
+}  // namespace recorder_tests
