@@ -3,6 +3,7 @@
 #include <limits>
 #include <set>
 
+#include "fuzz_reader.hpp"
 #include "journal/format.hpp"
 #include "lab.hpp"
 
@@ -220,6 +221,53 @@ TEST_CASE("a sound frame with a body that makes no sense is refused") {
     bytes = detail::journal_header();
     detail::put_entry_frame(bytes, Position{1}, {.definition = {{.name = "\x1b[2J", .version = 1, .shape = ""}}});
     check_refused(bytes, "'?[2J' version 1");
+}
+
+// The file was made from the description in docs/journal.md, and not by this code. It must never change.
+TEST_CASE("a kept journal of format 1 still opens") {
+    MemoryStorage storage{contents_of(KEPT_JOURNAL)};
+    Rig rig{lab_in(storage)};
+    const auto journal = rig.sim.journal<Lab>();
+    CHECK(journal.recovery().entries == 10);
+    CHECK(journal.recovery().torn_bytes == 0);
+    CHECK(journal.state() == Settings{{{1, 10}}, -300});
+    CHECK(positions_of(journal.unanswered()) == Positions{5});
+    CHECK(positions_of(journal.family(Position{4})) == Positions{2, 3, 4});
+    CHECK(in_job(rig.sim, [](const auto& writer) { writer.redo(); }));
+    CHECK(journal.state().speeds.at(1) == 20);
+}
+
+TEST_CASE("the same entries are written as the kept journal's bytes") {
+    MemoryStorage storage;
+    Rig rig{lab_in(storage)};
+    CHECK(in_job(rig.sim, [](const auto& journal) {
+        journal.record(Add{-300});
+        journal.record(Move{10});
+        journal.caused_by(Position{2}).record(Remark{std::string(300, 'x')});
+        journal.caused_by(Position{3}).record(Moved{});
+        journal.record(Move{20});
+        journal.record(SetSpeed{1, 10});
+        journal.record(SetSpeed{1, 20});
+        journal.undo();
+        journal.undo();
+        journal.redo();
+    }));
+    CHECK((storage.bytes() == contents_of(KEPT_JOURNAL)));
+}
+
+TEST_CASE("entries with any cause, role and subject are refused or read soundly") {
+    Simulation dice;
+    for (int round = 0; round < 100; ++round) {
+        std::string input;
+        for (int entry = 0; entry < 8; ++entry) {
+            const auto small = [&](int bound) { return static_cast<char>(dice.random(bound)); };
+            detail::put_text(
+                input, std::string{'\1', static_cast<char>(5 + small(3)), small(16), small(16), small(4), small(4)});
+        }
+        CHECK(fuzz::reads_soundly(input));
+        input.at(dice.random(input.size())) = static_cast<char>(dice.random(256));
+        CHECK(fuzz::reads_soundly(input));
+    }
 }
 
 }  // namespace sluice::testing::lab::format_test

@@ -1,9 +1,16 @@
-test(
-  'journal',
-  executable(
-    'journal-tests',
-    files('checks_test.cpp', 'commit_test.cpp', 'format_test.cpp', 'journal_test.cpp', 'undo_test.cpp'),
-    include_directories: core_internals,
-    dependencies: suite_dep,
+journal_tests = executable(
+  'journal-tests',
+  files(
+    'checks_test.cpp',
+    'commit_test.cpp',
+    'format_test.cpp',
+    'fuzz_reader.cpp',
+    'journal_test.cpp',
+    'undo_test.cpp',
   ),
+  cpp_args: '-DKEPT_JOURNAL="@0@"'.format(meson.current_source_dir() / 'version-1.journal'),
+  include_directories: core_internals,
+  dependencies: suite_dep,
 )
+test('journal', journal_tests)
+test('journal-mistakes', files('mistakes.sh'), args: meson.get_compiler('cpp').cmd_array(), suite: 'project')

@@ -31,10 +31,11 @@ using StateOf = typename StateFor<App>::Type;
 template <class T>
 concept Command = std::is_pointer_v<decltype(&T::is_command)> && T::is_command;
 
+// An `apply` that takes a copy of the state would change nothing.
 template <class T, class State>
 concept Transaction = requires(const T& entry, State& state) {
     { entry.apply(state) } -> std::same_as<void>;
-};
+} && !requires(const T& entry) { entry.apply(std::declval<State>()); };
 
 template <class T, class State>
 concept Invertible = requires(const T& entry) { entry.inverse(); } ||
