@@ -8,6 +8,29 @@
 #include "generator.hpp"
 
 namespace sluice::detail {
+namespace {
+
+// The lengths within the offer's range that end a delay, if it begins now, exactly when a job's limit passes.
+std::vector<std::uint64_t> lengths_to_deadlines(const Kernel& kernel, const FaultOffer& offer) {
+    constexpr std::size_t most_timers = 256;  // so that a delay costs the same however many jobs there are
+    const auto& timers = kernel.timers();
+    std::vector<std::uint64_t> lengths;
+    for (std::size_t at = 0; at < std::min(timers.size(), most_timers); ++at) {
+        const Timer& timer = timers.item_at(at);
+        const bool ends_a_rest = timer.kind == StepKind::Wake && (timer.job->run->waits_for == WaitKind::Sleep ||
+                                                                  timer.job->run->waits_for == WaitKind::Pause);
+        const auto length =
+            static_cast<std::uint64_t>(major_of(timers.key_at(at)) - kernel.time().time_since_epoch().count());
+        if (timer.kind != StepKind::World && !ends_a_rest && length >= offer.least && length <= offer.most) {
+            lengths.push_back(length);
+        }
+    }
+    std::ranges::sort(lengths);
+    lengths.erase(std::unique(lengths.begin(), lengths.end()), lengths.end());
+    return lengths;
+}
+
+}  // namespace
 
 void Chooser::follow(std::span<const Choice> choices) {
     following_ = true;
@@ -79,23 +102,17 @@ std::uint64_t Chooser::aim(const FaultOffer& offer) const {
     return lengths.empty() ? offer.proposal : lengths[generator.below(lengths.size())];
 }
 
-std::vector<std::uint64_t> lengths_to_deadlines(const Kernel& kernel, const FaultOffer& offer) {
-    constexpr std::size_t most_timers = 256;  // so that a delay costs the same however many jobs there are
-    const auto& timers = kernel.timers();
-    std::vector<std::uint64_t> lengths;
-    for (std::size_t at = 0; at < std::min(timers.size(), most_timers); ++at) {
-        const Timer& timer = timers.item_at(at);
-        const bool ends_a_rest = timer.kind == StepKind::Wake && (timer.job->run->waits_for == WaitKind::Sleep ||
-                                                                  timer.job->run->waits_for == WaitKind::Pause);
-        const auto length =
-            static_cast<std::uint64_t>(major_of(timers.key_at(at)) - kernel.time().time_since_epoch().count());
-        if (timer.kind != StepKind::World && !ends_a_rest && length >= offer.least && length <= offer.most) {
-            lengths.push_back(length);
+std::vector<std::uint64_t> telling_values(const Kernel& kernel, const FaultOffer& offer) {
+    std::vector<std::uint64_t> values;
+    if (offer.delays_host) {
+        values = lengths_to_deadlines(kernel, offer);
+    }
+    for (const std::uint64_t end : {offer.least, offer.most}) {
+        if (std::ranges::count(values, end) == 0) {
+            values.push_back(end);
         }
     }
-    std::ranges::sort(lengths);
-    lengths.erase(std::unique(lengths.begin(), lengths.end()), lengths.end());
-    return lengths;
+    return values;
 }
 
 std::string Chooser::label_of(const Step& step) {

@@ -93,7 +93,7 @@ private:
     Guide* guide_ = nullptr;
 };
 
-// The lengths within the offer's range that end a delay, if it begins now, exactly when a job's limit passes.
-std::vector<std::uint64_t> lengths_to_deadlines(const Kernel& kernel, const FaultOffer& offer);
+// For a search that cannot try every value: the ends of the range, and for a delay, those that meet a deadline.
+std::vector<std::uint64_t> telling_values(const Kernel& kernel, const FaultOffer& offer);
 
 }  // namespace sluice::detail

@@ -68,7 +68,7 @@ public:
     [[nodiscard]] Result<void> sleep_until(Instant end, Site site = Site::here());
 
     /// A schedule point. Name what the job touches next, and searches can aim at the jobs that share it.
-    [[nodiscard]] Result<void> yield(Name touches = {}, Site site = Site::here());
+    [[nodiscard]] Result<void> yield(Name touches = {}, Site site = Site::of_yield());
 
     /// Runs `body(inner)` in an inner scope that is marked when `limit` passes or this one is marked, then closes it.
     /// It gives what `body` returns, or the refusal if the mark cut `body` short.

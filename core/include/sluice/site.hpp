@@ -12,6 +12,11 @@ struct Site {
 
     constexpr explicit Site(std::uint32_t at) : line(at) {}
     static constexpr Site here(std::uint32_t at = __builtin_LINE()) { return Site{at}; }
+
+    /// Set in `line` where a job called `yield` itself, so that the name given stands for all that it shares until its
+    /// next wait. A wait that passes its caller's site on, as a lock does, makes no such claim.
+    static constexpr std::uint32_t names_all = 1U << 31U;
+    static constexpr Site of_yield(std::uint32_t at = __builtin_LINE()) { return Site{at | names_all}; }
 };
 
 }  // namespace sluice

@@ -7,7 +7,7 @@
 namespace sluice {
 
 Stored<std::string> Storage::fetch(Scope& scope, std::uint64_t offset, std::size_t size) {
-    SLUICE_TRY(scope.yield(name()));
+    SLUICE_TRY(scope.yield(name(), Site::here()));
     std::string bytes(size, '\0');
     SLUICE_TRY(read(offset, bytes));
     return bytes;
@@ -39,7 +39,7 @@ Stored<void> MemoryStorage::append(Scope& scope, std::string bytes) {
     if (!scope.marked()) {
         bytes_ += bytes;
     }
-    SLUICE_TRY(scope.yield(name()));
+    SLUICE_TRY(scope.yield(name(), Site::here()));
     return {};
 }
 

@@ -16,7 +16,6 @@ bool interrupts(SimExecutor& executor, const Name& kind, std::uint64_t who, std:
     if (executor.chooser.fault({.key = key, .kind = kind.text(), .where = where.text()}) == 0) {
         return false;
     }
-    ++executor.verdicts.report.faults;
     executor.kernel.emit({.kind = EventKind::FaultFired}, {where, kind.text()});
     return true;
 }
@@ -89,13 +88,15 @@ void offer_cancels(SimExecutor& executor) { executor.part<CancelOffers>(); }
 
 void offer_crashes(SimExecutor& executor) { executor.part<CrashOffers>(); }
 
+bool is_interruption(const ChoiceKey& key) {
+    return key.kind == ChoiceKind::Fault && (key.where == cancel_at_start.hash() || key.where == cancel_at_end.hash() ||
+                                             key.where == crash_after_step.hash());
+}
+
 void offer_interruptions(SimExecutor& executor, std::span<const Choice> choices) {
     for (const Choice& choice : choices) {
-        const std::uint64_t where = choice.key.kind == ChoiceKind::Fault ? choice.key.where : 0;
-        if (where == cancel_at_start.hash() || where == cancel_at_end.hash()) {
-            offer_cancels(executor);
-        } else if (where == crash_after_step.hash()) {
-            offer_crashes(executor);
+        if (is_interruption(choice.key)) {
+            choice.key.where == crash_after_step.hash() ? offer_crashes(executor) : offer_cancels(executor);
         }
     }
 }

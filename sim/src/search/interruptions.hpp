@@ -14,6 +14,8 @@ void offer_cancels(SimExecutor& executor);
 // From now on, the chooser is offered a power cut after each step.
 void offer_crashes(SimExecutor& executor);
 
+bool is_interruption(const ChoiceKey& key);
+
 // Calls those of the two that these choices need.
 void offer_interruptions(SimExecutor& executor, std::span<const Choice> choices);
 

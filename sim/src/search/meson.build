@@ -1,5 +1,9 @@
 sim_sources += files(
+  'collector.cpp',
+  'exhaust.cpp',
+  'explore.cpp',
   'interruptions.cpp',
   'regress.cpp',
   'shrink.cpp',
+  'sweep.cpp',
 )

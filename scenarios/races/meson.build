@@ -1,0 +1,7 @@
+race_sources = files(
+  'lock_order.cpp',
+  'reorder.cpp',
+  'stack.cpp',
+  'stop_race.cpp',
+)
+scenario_sources += race_sources

@@ -1,0 +1,34 @@
+// Gathers the runs of one search into its findings.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include <sluice/search.hpp>
+
+namespace sluice::detail {
+
+// "1 run", "2 runs".
+std::string counted(std::uint64_t count, std::string_view noun);
+
+class Collector {
+public:
+    Collector(const Scenario& scenario, const SearchOptions& options, Findings& findings)
+        : scenario_(scenario), options_(options), findings_(findings) {}
+
+    // Ask only when there is another run to make: a no leaves the findings unfinished.
+    bool goes_on();
+
+    // `trace_of` is called for a failure of a new kind, and need give no more than the header and the choices.
+    void add(const Report& report, const std::function<Trace()>& trace_of);
+
+private:
+    void save(Finding& finding);
+
+    const Scenario& scenario_;
+    const SearchOptions& options_;
+    Findings& findings_;
+};
+
+}  // namespace sluice::detail
