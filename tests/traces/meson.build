@@ -1,9 +1,16 @@
 traces_tests = executable(
   'traces-tests',
-  files('export_tests.cpp', 'file_tests.cpp', 'page_tests.cpp', 'recorder_tests.cpp', 'text_tests.cpp'),
+  files(
+    'export_tests.cpp',
+    'file_tests.cpp',
+    'fuzz_reader.cpp',
+    'page_tests.cpp',
+    'recorder_tests.cpp',
+    'text_tests.cpp',
+  ),
   cpp_args: '-DTRACES_FOLDER="@0@"'.format(meson.project_source_root() / 'traces'),
   include_directories: traces_internals,
-  dependencies: [suite_dep, dependency('nlohmann_json'), dependency('threads')],
+  dependencies: [suite_dep, dependency('libxxhash'), dependency('nlohmann_json'), dependency('threads')],
 )
 test('traces', traces_tests, args: '--test-suite-exclude=browser')
 test('pages', traces_tests, args: '--test-suite=browser', suite: 'project', timeout: 200)

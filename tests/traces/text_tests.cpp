@@ -126,6 +126,18 @@ TEST_CASE("The lead-up finds the cause behind a thousand unrelated events") {
     CHECK(text.ends_with("FAILED: \"answers match\" is false in Query#4\n"));
 }
 
+TEST_CASE("The lead-up follows the jobs that the message names") {
+    Story story;
+    story.start(1, "Left").start(2, "Right").start(3, "Ticker");
+    story.add({.job = 1, .kind = EventKind::Held}, "a").add({.job = 2, .kind = EventKind::Held}, "b");
+    for (int tick = 0; tick < 100; ++tick) {
+        story.add({.job = 3, .kind = EventKind::Waiting});
+    }
+    const std::string text = sluice::describe_lead_up(story.fail(1, "deadlock", "Left#1 waits for Right#2").trace, 6);
+    CHECK(text.contains("holds a"));
+    CHECK(text.contains("holds b"));
+}
+
 TEST_CASE("A run that passed has no lead-up, and one that died has its last events") {
     Story story;
     story.start(1, "Doomed");

@@ -1,6 +1,7 @@
 # Each file registers its own cases (benchmark.hpp).
 benchmark_sources = files(
   'benchmark.cpp',
+  'traces.cpp',
   'workloads.cpp',
 )
 

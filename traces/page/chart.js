@@ -28,6 +28,7 @@ function colour(name) {
  * @param {number} step
  */
 function timeText(nanoseconds, step) {
+  if (nanoseconds === 0) return "0";
   const power = Math.max(0, Math.min(3, Math.floor(Math.log10(Math.max(nanoseconds, step)) / 3)));
   const digits = Math.max(0, 3 * power - Math.floor(Math.log10(step)));
   return `${Number((nanoseconds / 1000 ** power).toFixed(digits))} ${["ns", "µs", "ms", "s"][power]}`;
@@ -200,17 +201,22 @@ class Chart {
 
   /** @param {Row} row @param {number} top */
   drawBars({ bars }, top) {
-    let covered = -Infinity;
+    let [covered, hidden] = [-Infinity, 0];
     for (let place = firstWhere(bars.length, (n) => this.position(bars[n].to) >= this.from); place < bars.length; ++place) {
       const bar = bars[place];
       if (this.position(bar.from) > this.to) break;
       const left = Math.max(this.x(this.position(bar.from)), LABEL_WIDTH - 2);
       const right = Math.max(Math.min(this.x(this.position(bar.to)), this.width), left + 2);
-      if (right < covered + 1) continue;
-      covered = right;
+      if (right < covered + 1) {
+        ++hidden;
+        continue;
+      }
+      // The colour of any one of many bars on a pixel would mislead.
+      const style = hidden > 3 && right - left <= 2 && bar.style !== "held" ? "many" : bar.style;
+      [covered, hidden] = [right, 0];
       const wide = right - left > 5;
       if (wide) this.box(bar.job && bar.job === this.selected?.job ? "ink" : "faint", left, top + 2, right - left, ROW_HEIGHT - 4);
-      this.box(bar.style, left + (wide ? 0.5 : 0), top + 2.5, right - left - (wide ? 1 : 0), ROW_HEIGHT - 5);
+      this.box(style, left + (wide ? 0.5 : 0), top + 2.5, right - left - (wide ? 1 : 0), ROW_HEIGHT - 5);
       this.write(bar.label, "ink", left + 9, top + ROW_HEIGHT / 2, right - left - 16);
       this.targets.push({ left, right, top, event: this.model.events[bar.from] });
     }

@@ -174,10 +174,11 @@ class Page {
       queued: "waiting for a slot in its lane", running: "an attempt's body", drain: "waiting for its children to settle",
       cleanup: "its cleanup", backoff: "the pause before a retry",
     };
-    for (const [phase, meaning] of Object.entries(phases)) {
+    const many = "more phases than there is room to draw";
+    for (const [phase, meaning] of Object.entries({ ...phases, many })) {
       const swatch = element("i", "");
       swatch.style.background = colour(phase);
-      byId("legend").append(Object.assign(element("span", "", swatch, phase), { title: meaning }));
+      byId("legend").append(Object.assign(element("span", "", swatch, phase === "many" ? "several: zoom in" : phase), { title: meaning }));
     }
     const marks = { wire: "traffic", device: "seen by the device", fault: "injected fault", interrupt: "timeout, cancel or exception", failure: "failure" };
     for (const [topic, words] of Object.entries(marks)) {

@@ -23,7 +23,7 @@ namespace {
 // Past these a browser is no longer quick, so a page has a stretch of a longer trace, and the start of a longer text.
 constexpr std::uint64_t most_page_events = 250'000;
 constexpr std::size_t longest_page_text = 4096;
-constexpr std::size_t page_lead_up = 16;
+constexpr std::size_t page_lead_up = 11;
 
 struct Stretch {
     std::uint64_t first;

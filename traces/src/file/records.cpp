@@ -23,6 +23,12 @@ constexpr std::string_view not_a_trace = "not a Sluice trace, or its first bytes
 
 std::string system_cause() { return "cannot read: " + std::generic_category().message(errno); }
 
+void require_intact(bool holds, const char* otherwise) {
+    if (!holds) {
+        throw kj::Exception{kj::Exception::Type::FAILED, __FILE__, __LINE__, kj::heapString(otherwise)};
+    }
+}
+
 std::string_view as_text(capnp::Data::Reader data) { return {data.asChars().begin(), data.size()}; }
 
 // Numbers that a newer writer added stay unknown, and never wrap round to one that has a meaning.
@@ -34,7 +40,7 @@ Enum as_enum(auto stored) {
 // A list of empty structs takes no room in the file, however long it says it is.
 template <class List>
 List backed(List list, std::size_t words_each) {
-    KJ_REQUIRE(list.totalSize().wordCount >= list.size() * words_each, "a list is longer than its bytes");
+    require_intact(list.totalSize().wordCount >= list.size() * words_each, "a list is longer than its bytes");
     return list;
 }
 
@@ -53,7 +59,7 @@ TraceHeader decode_header(schema::Header::Reader in) {
 void decode_events(schema::EventChunk::Reader in, Record& record) {
     const auto events = backed(in.getEvents(), 5);
     const auto strings = in.getStrings();
-    KJ_REQUIRE(strings.size() <= (2 * events.size()) + 1, "a chunk has more strings than its events can use");
+    require_intact(strings.size() <= (2 * events.size()) + 1, "a chunk has more strings than its events can use");
     for (const auto text : strings) {
         record.strings.emplace_back(as_text(text));
     }
@@ -61,7 +67,7 @@ void decode_events(schema::EventChunk::Reader in, Record& record) {
     for (const auto event : events) {
         const std::uint32_t name = event.getName();
         const std::uint32_t text = event.getText();
-        KJ_REQUIRE(std::max(name, text) < strings.size(), "an event refers to a string that is not there");
+        require_intact(std::max(name, text) < strings.size(), "an event refers to a string that is not there");
         const Duration time{std::max(event.getTime(), -most_ticks)};
         record.events.push_back({{Instant{time}, event.getJob(), event.getValue(), event.getLane(),
                                   as_enum<EventKind>(event.getKind()), event.getCode()},
@@ -100,7 +106,7 @@ void decode_closing(schema::Closing::Reader in, std::span<std::uint64_t> words, 
     record.choice_count = in.getChoiceCount();
     record.report = decode_report(in.getReport());
     const auto data = capnp::AnyStruct::Reader{in}.getDataSection();
-    KJ_REQUIRE(data.size() >= sizeof record.checksum, "the closing has no checksum");
+    require_intact(data.size() >= sizeof record.checksum, "the closing has no checksum");
     const auto place = data.begin() - kj::arrayPtr(words.data(), words.size()).asBytes().begin();
     words[static_cast<std::size_t>(place) / sizeof(std::uint64_t)] = 0;
 }
@@ -208,7 +214,7 @@ void RecordReader::decode() {
     record_.kind = Record::Kind::Unknown;
     switch (root.which()) {
         case schema::Record::HEADER:
-            KJ_REQUIRE(offset_ == 0, "a second header");
+            require_intact(offset_ == 0, "a second header");
             record_.kind = Record::Kind::Header;
             record_.header = decode_header(root.getHeader());
             break;

@@ -15,6 +15,5 @@ inline bool operator!=(const char* left, const StringPtr& right) { return !right
 #include <capnp/any.h>
 #include <capnp/message.h>
 #include <capnp/serialize.h>
-#include <kj/debug.h>
 
 #include "trace.capnp.h"

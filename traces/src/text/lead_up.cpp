@@ -1,6 +1,7 @@
 #include "text/lead_up.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <deque>
 #include <optional>
 #include <vector>
@@ -20,8 +21,19 @@ struct FailureSite {
     std::uint64_t index = 0;
     JobNumber job = 0;  // 0 when an invariant or the scenario's own code failed
     JobNumber parent = 0;
-    std::set<JobNumber> ancestors{};
+    std::set<JobNumber> involved{};  // its ancestors, and the jobs that the message names
 };
+
+// As the message of a deadlock or a livelock does: "name#12".
+std::set<JobNumber> jobs_named_in(std::string_view message) {
+    std::set<JobNumber> jobs;
+    for (std::size_t mark = message.find('#'); mark != std::string_view::npos; mark = message.find('#', mark + 1)) {
+        if (JobNumber job = 0; std::from_chars(message.begin() + mark + 1, message.end(), job).ec == std::errc{}) {
+            jobs.insert(job);
+        }
+    }
+    return jobs;
+}
 
 FailureSite find_failure(const TraceSource& trace) {
     Walk walk{trace};
@@ -30,16 +42,17 @@ FailureSite find_failure(const TraceSource& trace) {
     FailureSite site{.index = walk.index, .job = walk.event.job};
     const Roster::Job* job = walk.roster.find(site.job);
     site.parent = job != nullptr ? job->parent : 0;
-    while (job != nullptr && site.ancestors.insert(job->parent).second) {
+    while (job != nullptr && site.involved.insert(job->parent).second) {
         job = walk.roster.find(job->parent);
     }
+    site.involved.merge(jobs_named_in(trace.report().message));
     return site;
 }
 
 // The failing job, its descendants, its ancestors and its siblings. Without a failing job, every job.
 bool is_relative(const Walk& walk, const FailureSite& site) {
     const Roster::Job* const job = walk.roster.find(walk.event.job);
-    return site.job == 0 || (job != nullptr && (job->followed || site.ancestors.contains(job->number) ||
+    return site.job == 0 || (job != nullptr && (job->followed || site.involved.contains(job->number) ||
                                                 (site.parent != 0 && job->parent == site.parent)));
 }
 
@@ -73,7 +86,7 @@ struct Candidates {
     explicit Candidates(std::size_t limit)
         : faults(limit), interrupts(limit), wire(limit), states(limit), family(limit), others(limit) {}
 
-    void add(const Walk& walk, bool relative) {
+    void add(const Walk& walk, bool relative, bool recent) {
         const EventKind kind = walk.event.kind;
         switch (topic_of(walk.event)) {
             case Topic::Fault:
@@ -87,8 +100,16 @@ struct Candidates {
                 last_request = kind == EventKind::Sent ? walk.index : last_request;
                 wire.add(walk.index);
                 break;
-            case Topic::Device: (kind == EventKind::DeviceState ? states : others).add(walk.index); break;
-            case Topic::Progress: (relative ? family : others).add(walk.index); break;
+            case Topic::Device:
+                if (kind == EventKind::DeviceState) {
+                    states.add(walk.index);
+                }
+                break;
+            case Topic::Progress:
+                if (relative || recent) {
+                    (relative ? family : others).add(walk.index);
+                }
+                break;
             case Topic::Routine:
             case Topic::Failure: break;
         }
@@ -113,7 +134,7 @@ std::set<std::uint64_t> lead_up(const TraceSource& trace, std::size_t limit) {
     Candidates candidates{limit + 1};
     const auto follow = [&](std::string_view, JobNumber number) { return number == site.job; };
     for (Walk walk{trace, follow}; walk.next() && walk.index < site.index;) {
-        candidates.add(walk, is_relative(walk, site));
+        candidates.add(walk, is_relative(walk, site), site.index - walk.index <= 3 * limit);
     }
     std::set<std::uint64_t> picked{site.index};
     for (std::size_t round = 0; round < std::min<std::uint64_t>(limit, site.index); ++round) {
@@ -122,8 +143,8 @@ std::set<std::uint64_t> lead_up(const TraceSource& trace, std::size_t limit) {
         candidates.wire.give(3, picked);
         candidates.states.give(1, picked);
         candidates.family.give(2, picked);
-        // Strangers matter in a race or a deadlock, where there is little else to show.
-        candidates.others.give(round >= 2 ? 2 : 0, picked);
+        // Where no device is involved, the cause may be a race with a job that is no relative.
+        candidates.others.give(candidates.last_request ? 0 : 2, picked);
     }
     return picked;
 }
