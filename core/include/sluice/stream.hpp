@@ -57,6 +57,7 @@ public:
                 place->fetched = stream.decode_rows(SLUICE_TRY(stream.fetch(scope, from)));
             } else {
                 SLUICE_TRY(stream.park(scope, stream.readers, {.site = site}));
+                SLUICE_TRY(detail::SyncObject::require_power(scope));
             }
         }
         return std::unexpected(Refusal::Unavailable);

@@ -9,11 +9,30 @@
 #include <memory>
 #include <optional>
 #include <string_view>
+#include <tuple>
 #include <utility>
+#include <variant>
 
 #include <sluice/detail/sync_object.hpp>
 
 namespace sluice {
+
+namespace detail {
+
+// The standard's containers claim to have `==` even if their elements do not.
+template <class T>
+inline constexpr bool has_equality = std::equality_comparable<T>;
+template <class T>
+    requires(!std::same_as<typename T::value_type, T>)
+inline constexpr bool has_equality<T> = std::equality_comparable<T> && has_equality<typename T::value_type>;
+template <class A, class B>
+inline constexpr bool has_equality<std::pair<A, B>> = has_equality<A> && has_equality<B>;
+template <class... Ts>
+inline constexpr bool has_equality<std::tuple<Ts...>> = (has_equality<Ts> && ...);
+template <class... Ts>
+inline constexpr bool has_equality<std::variant<Ts...>> = (has_equality<Ts> && ...);
+
+}  // namespace detail
 
 /// Use it on the runtime's thread only. A job, a scenario or a simulated device may set it. It can be moved, also while
 /// jobs wait for it. When it is destroyed, they are refused with `Unavailable`.
@@ -32,7 +51,7 @@ public:
     /// Never waits. If T has `==`, a value equal to the present one is no change, and wakes nobody.
     void set(T value) {
         State& state = *state_.operator->();
-        if constexpr (std::equality_comparable<T>) {
+        if constexpr (detail::has_equality<T>) {
             if (value == state.value) {
                 return;
             }
@@ -54,6 +73,7 @@ public:
             SLUICE_TRY(scope.yield(state->name(), site));
         } else {
             SLUICE_TRY(state->park(scope, state->waiters, {.parcel = &question, .site = site}));
+            SLUICE_TRY(State::require_power(scope));
         }
         if (!question.answer) {
             std::rethrow_exception(question.thrown);

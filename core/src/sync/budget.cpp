@@ -13,9 +13,9 @@ using SharedPool = std::shared_ptr<BudgetPool>;
 
 SharedPool declared_pool(const Kernel& kernel, const Name& budget) {
     if (const auto* const budgets = kernel.find_part<Budgets>()) {
-        for (const SharedPool& pool : budgets->pools) {
-            if (pool->name() == budget) {
-                return pool;
+        for (const SharedPool& source : budgets->pools) {
+            if (source->name() == budget) {
+                return source;
             }
         }
     }
@@ -59,12 +59,12 @@ void add_need(BudgetRequest& request, const Need& need) {
 Result<Holding*> obtain_units(BudgetRequest request, const Name& budget, Site site, auto refusal, auto park) {
     while (request.granted == nullptr) {
         SLUICE_TRY(refusal());
-        const SharedPool pool = pool_drawn_on(*request.run, budget);
-        if (!pool || request.units() > pool->total()) {
-            return std::unexpected(pool ? Refusal::Exhausted : Refusal::Unavailable);
+        const SharedPool source = pool_drawn_on(*request.run, budget);
+        if (!source || request.units() > source->total()) {
+            return std::unexpected(source ? Refusal::Exhausted : Refusal::Unavailable);
         }
-        if (!pool->try_grant(request) && !park(pool->line, pool->enquire(request, site))) {
-            pool->serve();
+        if (!source->try_grant(request) && !park(source->line, source->enquire(request, site))) {
+            source->serve();
         }
     }
     return request.granted;
@@ -78,8 +78,8 @@ Result<std::vector<std::pair<Name, BudgetRequest>>> requests_of(Run& run) {
         return std::unexpected(Refusal::Unavailable);
     }
     std::vector<std::pair<Name, BudgetRequest>> requests;
-    for (const SharedPool& pool : run.kernel.part<Budgets>().pools) {
-        const Name& budget = pool->name();
+    for (const SharedPool& source : run.kernel.part<Budgets>().pools) {
+        const Name& budget = source->name();
         BudgetRequest request{.run = &run};
         for (const Need& need : needs) {
             if (need.budget == budget) {
@@ -190,16 +190,16 @@ Result<Grant> Budget::wait_for(Scope& scope, const Need& need, Site site) {
 std::optional<Grant> Budget::try_acquire(Scope& scope, std::int64_t count) const {
     detail::BudgetRequest request{.run = &detail::Kernel::innermost(scope).run};
     detail::add_need(request, units(count));
-    const auto pool = detail::pool_drawn_on(*request.run, name_);
-    if (scope.marked() || !pool || !pool->try_grant(request)) {
+    const auto source = detail::pool_drawn_on(*request.run, name_);
+    if (scope.marked() || !source || !source->try_grant(request)) {
         return std::nullopt;
     }
     return Grant{request.granted};
 }
 
 std::int64_t Budget::available(const Scope& scope) const {
-    const auto pool = detail::pool_drawn_on(detail::state_of(scope).run, name_);
-    return pool ? pool->free() : 0;
+    const auto source = detail::pool_drawn_on(detail::state_of(scope).run, name_);
+    return source ? source->free() : 0;
 }
 
 }  // namespace sluice

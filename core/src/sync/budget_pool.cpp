@@ -97,8 +97,8 @@ void Holding::end() {
 }
 
 Budgets::~Budgets() {
-    for (const auto& pool : pools) {
-        pool->close(nullptr);
+    for (const auto& each : pools) {
+        each->close(nullptr);
     }
 }
 

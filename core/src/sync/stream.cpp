@@ -57,7 +57,7 @@ std::string objection_to(const StreamPlan& plan, const StreamRegistry& registry)
 
 Result<std::shared_ptr<StreamRegistry>, BootError> install_streams(Kernel& kernel,
                                                                    const std::vector<StreamPlan>& plans) {
-    const std::shared_ptr<StreamRegistry> registry = kernel.part<BootStreams>().registry;
+    std::shared_ptr<StreamRegistry> registry = kernel.part<BootStreams>().registry;
     for (const StreamPlan& plan : plans) {
         if (std::string objection = objection_to(plan, *registry); !objection.empty()) {
             return std::unexpected(BootError{std::move(objection)});

@@ -28,6 +28,13 @@ Result<WaitEnd> SyncObject::park(Scope& scope, WaitList& list, Wait wait) {
     return list.wait(scope, wait);
 }
 
+Result<void> SyncObject::require_power(Scope& scope) {
+    if (ScopeState& state = state_of(scope); state.run.kernel.state() == Kernel::State::Halting) [[unlikely]] {
+        return std::unexpected(state.run.kernel.refuse(state));
+    }
+    return {};
+}
+
 void SyncObject::bind(const Kernel& kernel) { gate_ = kernel.gate; }
 
 Kernel* SyncObject::kernel() {

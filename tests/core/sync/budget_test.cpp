@@ -2,6 +2,7 @@
 
 #include <array>
 #include <stdexcept>
+#include <tuple>
 
 #include "schedules.hpp"
 
@@ -160,7 +161,7 @@ TEST_CASE("units come back on every exit, even if the grant has escaped") {
         const auto clings = [](Scope& scope) -> Result<void> {
             for (;;) {
                 try {
-                    static_cast<void>(scope.sleep(1min));
+                    std::ignore = scope.sleep(1min);
                 } catch (...) {  // NOLINT(bugprone-empty-catch): the misbehaviour under test
                 }
             }
@@ -202,7 +203,7 @@ TEST_CASE("when a share ends, children keep what they hold, and those that wait 
     Rig rig{with_budgets()};
     const auto waited = rig.run([](Scope& scope) -> Result<Instant> {
         Grant share = SLUICE_TRY(memory.divide(scope, 4));
-        CHECK_THROWS_AS(static_cast<void>(memory.divide(scope, 1)), Misuse);
+        CHECK_THROWS_AS(memory.divide(scope, 1).value().release(), Misuse);
         const auto keeps = scope.submit(holder(3, 1min));
         auto waits = scope.submit(holder(2, 1s));
         SLUICE_TRY(scope.sleep(5s));

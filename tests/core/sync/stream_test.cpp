@@ -24,7 +24,9 @@ struct Camera {
 
 template <class... Types>
 Builder<Camera> camera(StreamLine<Types>... lines) {
-    return Builder<Camera>{}.declare(lanes<Lanes>()).declare(streams(&Camera::Resources::telemetry, lines...));
+    return Builder<Camera>{}
+        .declare(lanes<Lanes>())
+        .declare(streams(&Camera::Resources::telemetry, std::move(lines)...));
 }
 
 template <class T>
@@ -122,7 +124,7 @@ TEST_CASE_FIXTURE(Small, "asking for a type that no stream carries, or for no ro
     const auto misuses = [&](Scope& scope) -> Result<void> {
         CHECK_THROWS_AS(static_cast<void>(scope.resources<Camera>().telemetry.of<Frame>()), Misuse);
         CHECK_THROWS_AS(static_cast<void>(Streams{}.of<Reading>()), Misuse);
-        CHECK_THROWS_AS(static_cast<void>(subscription.read(scope, 0)), Misuse);
+        CHECK_THROWS_AS(subscription.read(scope, 0).value(), Misuse);
         return {};
     };
     CHECK(rig.run(misuses).has_value());

@@ -2,6 +2,7 @@
 #include <sluice/periodic.hpp>
 #include <sluice/watch.hpp>
 
+#include <map>
 #include <stdexcept>
 
 #include "schedules.hpp"
@@ -50,7 +51,7 @@ TEST_CASE("a slow reader of a watch skips values but never the last, and an equa
 
 TEST_CASE("every set of a value that cannot be compared is a change") {
     struct Opaque {};
-    Watch<Opaque> watch{"opaque"};
+    Watch<std::map<int, std::variant<int, Opaque>>> watch{"opaque"};
     Rig rig;
     watch.set({});
     rig.sim.after(1s, [&] { watch.set({}); });
@@ -87,6 +88,21 @@ TEST_CASE("a flag that is set and cleared at once wakes all that waited, and nob
     CHECK(second.take().has_value());
     CHECK_FALSE(late.done());
     CHECK_FALSE(homed.is_set());
+}
+
+TEST_CASE("a job that a flag has woken does not go on once the power has gone") {
+    Flag homed{"homed"};
+    bool went_on = false;
+    Rig rig;
+    rig.sim.submit(task([&](Scope& scope) -> Result<void> {
+        SLUICE_TRY(homed.wait(scope));
+        went_on = true;
+        return {};
+    }));
+    rig.sim.advance(1s);
+    homed.set();
+    rig.sim.crash();
+    CHECK_FALSE(went_on);
 }
 
 TEST_CASE("a periodic timer does not drift with the work between its ticks") {

@@ -30,6 +30,8 @@ public:
     [[nodiscard]] Result<void> approach(Scope& scope, Site site);
     // Parks until woken. Once the object is gone it gives `Unavailable`, unless the wake came first.
     [[nodiscard]] Result<WaitEnd> park(Scope& scope, WaitList& list, Wait wait);
+    // After a wake that has handed nothing over: the job must not go on if the power has gone since.
+    [[nodiscard]] static Result<void> require_power(Scope& scope);
 
     // For an object that is declared, and so knows its runtime before any job uses it.
     void bind(const Kernel& kernel);
