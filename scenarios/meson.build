@@ -1,0 +1,5 @@
+# Each folder adds its files to this list.
+scenario_sources = files('../examples/plate_reader.cpp')
+subdir('races')
+
+sluice_program = executable('sluice', scenario_sources, dependencies: main_dep, install: true)

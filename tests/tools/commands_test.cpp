@@ -1,0 +1,159 @@
+#include <doctest/doctest.h>
+
+#include "program.hpp"
+
+namespace runner_tests::commands {
+
+TEST_CASE("list prints one name a line, in order") {
+    const Desk desk;
+    CHECK(desk("list 'fails/*'").out == "fails/race\nfails/two-ways\nfails/unlucky\n");
+    CHECK_SAYS(desk("list").out, "\ngood/plain\n");
+    CHECK(desk("list 'good/p*' --json").json()["scenarios"] == nlohmann::json{"good/plain"});
+}
+
+TEST_CASE("a run's JSON is one object, whatever the scenario prints") {
+    const Desk desk;
+    const Ran ran = desk("run good/chatty --seed 18446744073709551615 --json");
+    const nlohmann::json json = ran.json();
+    CHECK(ran.status == 0);
+    CHECK(json["scenario"] == "good/chatty");
+    CHECK(json["seed"] == 18446744073709551615U);
+    CHECK(json["verdict"] == "passed");
+    CHECK(json["message"] == "");
+    CHECK(json["digest"].get<std::string>().size() == 16);
+    CHECK(json["choices"] == 0);
+    CHECK(json["faults"] == 0);
+    CHECK(json["simulated"] == true);
+    CHECK(ran.err == "hello from the scenario\n");
+}
+
+TEST_CASE("a failure says what broke, what led to it, and a command that gives it again") {
+    const Desk desk;
+    const Ran ran = desk("run changes/pump --seed 5 --strategy fifo");
+    CHECK(ran.status == 1);
+    CHECK_SAYS(ran.out, "property-failed: \"the pump runs\" is false in Probe#1");
+    CHECK_SAYS(ran.out, "What led to it:");
+    CHECK_SAYS(ran.out, "\n    subject run changes/pump --seed 5 --strategy fifo\n");
+    CHECK(desk("run changes/pump --seed 5 --strategy fifo --no-fork").out == ran.out);
+}
+
+TEST_CASE("a trace replays in a new process, and names the build that made it") {
+    const Desk desk;
+    const nlohmann::json recorded = desk("run fails/race --seed 3 --strategy random --trace a.trace --json").json();
+    const Ran replayed = desk("replay a.trace --json");
+    CHECK(replayed.status == 1);
+    CHECK(replayed.json()["digest"] == recorded["digest"]);
+    CHECK(replayed.json()["choices"] == recorded["choices"]);
+    CHECK(desk("show a.trace --json").json()["build"].get<std::string>() + "\n" == desk("--version").out);
+
+    REQUIRE(desk.status("run good/plain --trace good.trace") == 0);
+    CHECK(desk.status("replay good.trace") == 0);
+    const Ran both = desk("replay good.trace a.trace --json");
+    CHECK(both.status == 1);
+    CHECK(both.json()["scenario"] == "fails/race");
+    CHECK(both.json()["traces"].size() == 2);
+}
+
+TEST_CASE("a replay that diverges shows both sides, and as a regression it passes once mended") {
+    const Desk desk;
+    REQUIRE(desk.status("run changes/pump --trace a.trace") == 1);
+    const Ran diverged = desk.shell("SUBJECT_PUMP=mended subject replay a.trace");
+    CHECK(diverged.status == 3);
+    CHECK_SAYS(diverged.out, "recorded");
+    CHECK_SAYS(diverged.out, "replayed");
+    CHECK_SAYS(diverged.out, "the pump runs");
+
+    CHECK(desk.status("replay --regress a.trace") == 1);
+    const Ran mended = desk.shell("SUBJECT_PUMP=mended subject replay --regress a.trace --json");
+    CHECK(mended.status == 0);
+    CHECK(mended.json()["verdict"] == "passed");
+    CHECK(desk.shell("SUBJECT_PUMP=crashing subject replay --regress a.trace --json").json()["verdict"] == "crashed");
+}
+
+TEST_CASE("a regression says when its hints no longer apply") {
+    const Desk desk;
+    REQUIRE(desk.status("run fails/race --seed 3 --strategy random --trace a.trace") == 1);
+    const Ran ran = desk("replay --regress a.trace --scenario good/chatty --runs 5");
+    CHECK(ran.status == 0);
+    CHECK_SAYS(ran.out, "warning: ");
+}
+
+TEST_CASE("shrink writes a simpler trace of the same failure") {
+    const Desk desk;
+    const nlohmann::json found = desk("run fails/race --seed 3 --strategy random --trace a.trace --json").json();
+    const Ran shrunk = desk("shrink a.trace --out b.trace --runs 300 --json");
+    CHECK(shrunk.status == 1);
+    CHECK(shrunk.json()["property"] == found["property"]);
+    CHECK(shrunk.json()["choices"] < found["choices"]);
+    CHECK(desk("replay b.trace --json").json()["digest"] == shrunk.json()["digest"]);
+
+    REQUIRE(desk.status("run good/plain --trace good.trace") == 0);
+    CHECK(desk.status("shrink good.trace --out c.trace") == 2);
+    REQUIRE(desk.status("run changes/pump --trace pump.trace") == 1);
+    CHECK(desk.shell("SUBJECT_PUMP=mended subject shrink pump.trace --out c.trace").status == 3);
+    CHECK_FALSE(desk.has("c.trace"));
+}
+
+TEST_CASE("diff tells equal traces from different ones, and show filters") {
+    const Desk desk;
+    REQUIRE(desk.shell("for seed in 3 4; do subject run fails/race --seed $seed --strategy random --trace $seed.trace;"
+                       "done; subject run good/plain --trace plain.trace")
+                .status == 0);
+    CHECK(desk.status("diff 3.trace 3.trace") == 0);
+    const Ran different = desk("diff 3.trace 4.trace --json");
+    CHECK(different.status == 1);
+    CHECK(different.json()["diverged_at"] > 0);
+
+    const std::string one_job = desk("show 3.trace --job 2").out;
+    CHECK_SAYS(one_job, "Increment#2");
+    CHECK_FALSE(one_job.contains("Increment#3"));
+    CHECK(desk("show plain.trace --from 1s").out.size() < desk("show plain.trace").out.size());
+    CHECK(desk("show plain.trace --to 999ms").out.size() < desk("show plain.trace").out.size());
+    CHECK(desk.status("show plain.trace --device nothing") == 2);
+}
+
+TEST_CASE("bad usage exits 2, and names what was wrong") {
+    const Desk desk;
+    desk.write("big.toml", std::string((1U << 20U) + 1, '#'));
+    desk.write("empty.trace", "");
+    const std::vector<std::pair<std::string, std::string>> mistakes{
+        {"", "Usage"},
+        {"campain", "did you mean campaign?"},
+        {"run", "name is required"},
+        {"run good/plian", "did you mean good/plain"},
+        {"campaign 'fials/*'", "did you mean fails/race"},
+        {"run good/plain --seed -1", "--seed \"-1\""},
+        {"run good/plain --seed 18446744073709551616", "--seed \"18446744073709551616\""},
+        {"run good/plain --strategy best", "fifo, random"},
+        {"run good/plain --frob", "--frob"},
+        {"run good/plain --script none.toml", "none.toml: No such file"},
+        {"run good/plain --script big.toml", "larger than the limit of 1 MiB"},
+        {"run good/plain --script /dev/zero", "larger than the limit of 1 MiB"},
+        {"run good/plain --trace none/a.trace", "none/a.trace"},
+        {"campaign good/plain --runs 0", "--runs \"0\""},
+        {"campaign good/plain --runs 1,000", "plain digits"},
+        {"campaign good/plain --seed 18446744073709551615 --runs 2", "past the last seed"},
+        {"campaign good/plain --workers 0", "--workers"},
+        {"campaign good/plain --for 10", "needs a unit"},
+        {"campaign good/plain --shard 0/2", "counts from 1"},
+        {"campaign good/plain --shard 3/2", "counts from 1"},
+        {"campaign hangs/spin --out big.toml/out", "output folder big.toml/out"},
+        {"campaign hangs/spin --out /proc", "output folder /proc"},
+        {"campaign hangs/spin --junit none/junit.xml", "none/junit.xml"},
+        {"replay empty.trace", "empty.trace"},
+        {"show big.toml", "big.toml"},
+        {"list >/dev/full", "standard output"},
+        {"run good/plain >&-", "standard output"},
+    };
+    for (const auto& mistake : mistakes) {
+        INFO(mistake.first);
+        const Ran ran = desk(mistake.first);
+        CHECK(ran.status == 2);
+        CHECK(ran.out.empty());
+        CHECK_SAYS(ran.err, mistake.second);
+    }
+    CHECK_SAYS(desk.shell("SUBJECT_TWICE=1 subject list").err, "two scenarios are named \"good/plain\"");
+    CHECK(desk.status("campaign --help") == 0);
+}
+
+}  // namespace runner_tests::commands

@@ -1,0 +1,57 @@
+#include "program.hpp"
+
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <sstream>
+#include <stdexcept>
+
+namespace runner_tests {
+
+Desk::Desk() {
+    std::string name = (std::filesystem::temp_directory_path() / "sluice-runner-XXXXXX").string();
+    if (::mkdtemp(name.data()) == nullptr) {
+        throw std::runtime_error{"cannot make a temporary folder"};
+    }
+    folder_ = name;
+    std::filesystem::create_directory(folder_ / "desk");
+    std::filesystem::create_symlink(SUBJECT_PROGRAM, folder_ / "subject");
+}
+
+Desk::~Desk() { std::filesystem::remove_all(folder_); }
+
+Ran Desk::shell(const std::string& script) const {
+    write("../script", script);
+    ::setenv("DESK", folder_.c_str(), 1);
+    const int status =
+        std::system(R"(cd "$DESK/desk" && PATH="$DESK:$PATH" bash ../script >../out 2>../err </dev/null)");
+    return {WEXITSTATUS(status), read("../out"), read("../err")};
+}
+
+std::string Desk::read(const std::string& file) const {
+    std::ostringstream text;
+    text << std::ifstream{folder_ / "desk" / file}.rdbuf();
+    return text.str();
+}
+
+void Desk::write(const std::string& file, const std::string& text) const {
+    std::ofstream{folder_ / "desk" / file} << text;
+}
+
+nlohmann::json findings_of(nlohmann::json report) {
+    for (const char* const key : {"seconds", "workers", "runs_per_second"}) {
+        report.erase(key);
+    }
+    for (nlohmann::json& scenario : report.at("scenarios")) {
+        scenario.erase("seconds");
+    }
+    for (nlohmann::json& failure : report.at("failures")) {
+        for (const char* const key : {"trace", "replay", "output"}) {
+            failure.erase(key);
+        }
+    }
+    return report;
+}
+
+}  // namespace runner_tests

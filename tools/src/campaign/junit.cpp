@@ -1,0 +1,99 @@
+// One test case for each scenario, so that its history in CI does not depend on how it failed.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include <sluice/printable.hpp>
+
+#include "../telling.hpp"
+#include "reporting.hpp"
+
+namespace sluice::runner {
+namespace {
+
+struct JunitOutcome {
+    std::string element{};  // empty for a pass
+    std::string type{};
+    std::string message{};
+    std::string text{};
+};
+
+std::string markup_lines(std::string_view text) {
+    std::string lines;
+    for (std::size_t end = 0; (end = text.find('\n')) != std::string_view::npos; text.remove_prefix(end + 1)) {
+        lines += markup_text(text.substr(0, end)) + "\n";
+    }
+    return lines + markup_text(text);
+}
+
+JunitOutcome junit_outcome(const Results& results, const ScenarioResults& scenario) {
+    JunitOutcome outcome;
+    const auto add = [&](std::string_view type, const std::string& message, const std::string& text) {
+        if (outcome.element.empty()) {
+            outcome = {"failure", std::string{type}, message};
+        }
+        outcome.text += (outcome.text.empty() ? "" : "\n") + text;
+    };
+    for (const Failure& failure : results.failures) {
+        if (failure.scenario == scenario.name) {
+            add(to_string(failure.report.verdict), failure.report.message, describe_failure(failure));
+        }
+    }
+    for (const Nondeterminism& found : results.nondeterministic) {
+        if (found.scenario == scenario.name) {
+            add("nondeterministic", found.message, describe(found));
+        }
+    }
+    if (results.lacks_coverage(scenario)) {
+        add("not-covered", "something was never reached", describe_unreached(scenario));
+    }
+    if (outcome.element.empty() && scenario.runs == 0) {
+        outcome = {.element = "skipped", .message = "no run was made"};
+    }
+    return outcome;
+}
+
+}  // namespace
+
+std::string junit_text(const Results& results) {
+    std::string cases;
+    std::vector<std::string> elements;
+    const auto add_case = [&](const std::string& name, double seconds, const JunitOutcome& outcome,
+                              const std::string& said) {
+        cases += fmt::format("    <testcase classname=\"sluice\" name=\"{}\" time=\"{:.3f}\">\n", markup_text(name),
+                             seconds);
+        if (!outcome.element.empty()) {
+            const std::string type = outcome.type.empty() ? "" : " type=\"" + outcome.type + "\"";
+            cases += fmt::format("      <{0}{1} message=\"{2}\">{3}</{0}>\n", outcome.element, type,
+                                 markup_text(outcome.message), markup_lines(outcome.text));
+        }
+        cases += fmt::format("      <system-out>{}</system-out>\n    </testcase>\n", markup_lines(said));
+        elements.push_back(outcome.element);
+    };
+    for (const ScenarioResults& scenario : results.scenarios) {
+        const std::string missed = describe_unreached(scenario);
+        add_case(scenario.name, scenario.seconds, junit_outcome(results, scenario),
+                 fmt::format("{}, {} failed\n{}{}", counted(scenario.runs, "simulated run"), grouped(scenario.failed),
+                             missed.empty() ? "" : "Never reached:\n", indented(missed)));
+    }
+    if (!results.unfinished.empty()) {
+        add_case("the campaign is complete", 0, {"error", "unfinished", results.unfinished}, "");
+    }
+    const std::string counts =
+        fmt::format(R"(tests="{}" failures="{}" errors="{}")", elements.size(), std::ranges::count(elements, "failure"),
+                    std::ranges::count(elements, "error"));
+    return fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
+<testsuites {0} time="{1:.3f}">
+  <testsuite name="sluice, simulated" {0} skipped="{2}" time="{1:.3f}">
+    <properties>
+      <property name="simulated" value="true"/>
+      <property name="build" value="{3}"/>
+    </properties>
+{4}  </testsuite>
+</testsuites>
+)",
+                       counts, results.seconds, std::ranges::count(elements, "skipped"),
+                       markup_text(results.plan.build), cases);
+}
+
+}  // namespace sluice::runner

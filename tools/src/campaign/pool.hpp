@@ -1,0 +1,21 @@
+// The search itself: worker processes, fed batches of seeds.
+#pragma once
+
+#include <span>
+
+#include <sluice/scenario.hpp>
+
+#include "progress.hpp"
+#include "results.hpp"
+
+namespace sluice::runner {
+
+// How many processors this process may use.
+std::uint64_t available_processors();
+
+// Makes the runs of `results.plan` on `results.workers` processes, and adds them up. It returns early at Ctrl-C, and
+// leaves no process behind. The failures have no traces yet.
+void run_workers(std::span<const Scenario* const> scenarios, const Isolation& isolation, Results& results,
+                 Progress& progress);
+
+}  // namespace sluice::runner

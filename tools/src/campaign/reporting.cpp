@@ -1,0 +1,90 @@
+#include "reporting.hpp"
+
+#include <fmt/core.h>
+
+#include <sluice/export.hpp>
+#include <sluice/printable.hpp>
+#include <sluice/whole_file.hpp>
+
+#include "../json.hpp"
+#include "../outputs.hpp"
+#include "../telling.hpp"
+
+namespace sluice::runner {
+namespace {
+
+std::string shard_stem(const Shard& shard) { return fmt::format("shard-{}-of-{}", shard.index, shard.count); }
+
+std::string index_path(const std::string& folder, const Shard& shard) {
+    return folder + "/" + (shard.count == 1 ? "index" : shard_stem(shard)) + ".html";
+}
+
+CampaignIndex index_of(const Results& results) {
+    const CampaignPlan& plan = results.plan;
+    CampaignIndex index{.facts = {{"runs", grouped(results.runs())},
+                                  {"runs a second", grouped(results.runs_a_second())},
+                                  {"simulated time", rough_time(results.simulated().in_seconds())},
+                                  {"first seed", std::to_string(plan.options.seed)},
+                                  {"strategy", std::string{to_string(plan.options.strategy)}},
+                                  {"build", plan.build}}};
+    if (plan.shard.count > 1) {
+        index.facts.emplace_back("shard", fmt::format("{} of {}", plan.shard.index, plan.shard.count));
+    }
+    if (!results.unfinished.empty()) {
+        index.warning = "The campaign is not complete: " + results.unfinished + ". ";
+    }
+    for (const Nondeterminism& found : results.nondeterministic) {
+        index.warning +=
+            fmt::format("{} is not deterministic at seed {}: {}. ", found.scenario, found.seed, found.message);
+    }
+    for (const Failure& failure : results.failures) {
+        index.failures.push_back({failure.scenario, failure.seed, failure.report, failure.count, failure.timeline_file,
+                                  failure.trace_file, failure.replay});
+    }
+    for (const ScenarioResults& scenario : results.scenarios) {
+        index.scenarios.push_back({scenario.name, scenario.runs, scenario.failed, scenario.tallies});
+    }
+    return index;
+}
+
+}  // namespace
+
+std::string report_file_name(const Shard& shard) { return (shard.count == 1 ? "report" : shard_stem(shard)) + ".json"; }
+
+void prepare_outputs(const ReportSettings& settings, const Shard& shard) {
+    make_folder(settings.folder);
+    check_writable(settings.junit_file);
+    remove_stale(settings.folder + "/" + report_file_name(shard));
+    remove_stale(index_path(settings.folder, shard));
+    remove_stale(settings.junit_file);
+}
+
+Exit publish(Results results, const ReportSettings& settings) {
+    const auto note = [&](const Result<void, std::string>& written) {
+        if (!written && results.unfinished.empty()) {
+            results.unfinished = written.error();
+        }
+        return written.has_value();
+    };
+    const Shard shard = results.plan.shard;
+    const bool has_folder = !settings.folder.empty();
+    const bool has_index =
+        has_folder && note(write_campaign_index(index_of(results), index_path(settings.folder, shard)));
+    if (!settings.junit_file.empty()) {
+        note(write_whole_file(settings.junit_file, junit_text(results)));
+    }
+    // Last, because `merge` trusts a report to mean that all the rest is there.
+    if (has_folder) {
+        note(write_whole_file(settings.folder + "/" + report_file_name(shard), json_text(results)));
+    }
+    if (!results.unfinished.empty()) {
+        tell(fmt::format("error: the campaign is not complete: {}\n", printable(results.unfinished)));
+    }
+    print(settings.json ? json_text(results) : describe_campaign(results));
+    if (has_index && !settings.json) {
+        print(fmt::format("Report: {}\n", printable(index_path(settings.folder, shard))));
+    }
+    return results.exit();
+}
+
+}  // namespace sluice::runner

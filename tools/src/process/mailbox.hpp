@@ -1,0 +1,85 @@
+// What a child process shares with the runner: its pulse, and messages that outlive its death.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+namespace sluice::runner {
+
+inline constexpr std::uint64_t unknown_step = std::numeric_limits<std::uint64_t>::max();
+
+// It lives in memory that both processes map.
+struct Pulse {
+    std::atomic<std::uint64_t> runs = 0;             // that the child has begun
+    std::atomic<std::uint64_t> seed = 0;             // of the last of them
+    std::atomic<std::uint64_t> step = unknown_step;  // in that run, when the runner last asked
+    std::atomic<std::uint64_t> done = 0;             // seeds of its batch that a worker has finished
+    std::atomic<bool> in_run = false;
+    std::atomic<bool> stop = false;  // set by the runner: begin no more runs
+
+    // Messages pass through this ring on their way to the socket. What a dead child had not sent is still here.
+    std::atomic<std::uint64_t> posted = 0;
+    std::array<char, std::size_t{1} << 16U> ring{};
+};
+
+enum class Topic : std::uint8_t {
+    Header,        // begins a trace
+    Event,         // of that trace
+    Choice,        // likewise
+    Report,        // ends it
+    Number,        // one of a task's figures
+    Done,          // a task or a batch has ended, with this result
+    WitnessedRun,  // begins a run, whose events and choices follow as they happen
+    WitnessedEvent,
+    WitnessedChoice,
+    Forbidden,  // the guard caught a call
+    BadScript,
+    Error,
+};
+
+struct Message {
+    Topic topic{};
+    std::string_view body;
+};
+
+template <class T>
+    requires std::is_trivially_copyable_v<T>
+std::string_view bytes_of(const T& value) {
+    return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+// Takes a value from the front of bytes that this same program wrote.
+template <class T>
+    requires std::is_trivially_copyable_v<T>
+T take_value(std::string_view& bytes) {
+    T value{};
+    bytes.remove_prefix(bytes.copy(reinterpret_cast<char*>(&value), sizeof value));
+    return value;
+}
+
+// The child's end. Posting allocates nothing, so it works beside a damaged heap.
+class Mailbox {
+public:
+    Mailbox(Pulse& shared, int socket) : pulse(shared), socket_(socket) {}
+
+    void post(Topic topic, std::initializer_list<std::string_view> parts);
+    void flush();
+    // Waits for exactly that many bytes from the runner.
+    std::string receive(std::size_t size) const;
+
+    Pulse& pulse;
+
+private:
+    void append(std::string_view bytes);
+
+    int socket_;
+    std::uint64_t sent_ = 0;
+};
+
+}  // namespace sluice::runner

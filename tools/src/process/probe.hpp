@@ -1,0 +1,46 @@
+// The part of the runner that sits inside a run. It alone looks behind the simulation's public surface.
+#pragma once
+
+#include <csignal>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include <sluice/scenario.hpp>
+
+#include "mailbox.hpp"
+
+namespace sluice::runner {
+
+// Asks a child to put its step in its Pulse. By default it is ignored, so it cannot come too early.
+inline constexpr int step_signal = SIGURG;
+// A child ends itself with this when one step gives events without end.
+inline constexpr int flood_signal = SIGXCPU;
+
+// Called once, in a child.
+void install_probe(Mailbox& mailbox, bool guard);
+
+// What to do beside keeping the pulse.
+struct Witness {
+    std::uint64_t run = 0;                   // from this run on, post events and choices as they happen; 0 is never
+    std::uint64_t hung_step = unknown_step;  // the step that is known never to end
+};
+
+// The same scenario, which keeps the pulse of this child. Give a witness wherever events are kept.
+Scenario probed(const Scenario& scenario, std::optional<Witness> witness = {});
+
+// Does nothing, but a call to it makes the linker take the guard from the archive.
+void link_guard();
+
+// Called by the guard. If a job or a device model made the call, it reports that and ends the process.
+void forbid(const char* call, const char* instead);
+
+// For the trace of a run that never made its own report.
+std::uint64_t digest_of(const EventLog& events);
+
+void post_event(Mailbox& mailbox, Topic topic, const Event& event, const Caption& caption);
+void post_choice(Mailbox& mailbox, Topic topic, const Choice& choice);
+void read_event(std::string_view body, Trace& into);
+void read_choice(std::string_view body, Trace& into);
+
+}  // namespace sluice::runner
