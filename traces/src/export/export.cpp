@@ -1,8 +1,9 @@
 #include <sluice/export.hpp>
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
+#include <iterator>
 #include <nlohmann/json.hpp>
 
 #include <sluice/printable.hpp>
@@ -28,8 +29,12 @@ std::string detail::json_string(std::string_view bytes) {
 }
 
 std::string detail::hex_of(std::string_view bytes, std::string_view separator) {
-    const auto* const first = reinterpret_cast<const unsigned char*>(bytes.data());
-    return fmt::format("{:02x}", fmt::join(first, first + bytes.size(), separator));
+    std::string text;
+    for (const char byte : bytes) {
+        text += text.empty() ? "" : separator;
+        fmt::format_to(std::back_inserter(text), FMT_COMPILE("{:02x}"), static_cast<unsigned char>(byte));
+    }
+    return text;
 }
 
 std::string detail::page_opening(std::string_view title, std::string_view body_class) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <span>
 #include <unordered_map>
 #include <vector>
 
@@ -56,6 +57,14 @@ std::string timeline_header(const TraceSource& trace, Stretch stretch) {
                             stretch.first, stretch.end - 1);
     }
     return html + "</header>\n";
+}
+
+std::string with_commas(std::span<const std::size_t> numbers) {
+    std::string text;
+    for (const std::size_t number : numbers) {
+        text += (text.empty() ? "" : ",") + std::to_string(number);
+    }
+    return text;
 }
 
 class PageData {
@@ -119,7 +128,7 @@ private:
 
     void add_job(const Roster& roster, const Roster::Job& job, std::string_view phase) {
         const std::array texts{text(printable(roster.name_of(job))), text(printable(roster.lane_of(job))), text(phase)};
-        jobs_.push_back(fmt::format("[{},{},{},{:d},{:d}]", fmt::join(texts, ","), job.number, job_place(job.parent),
+        jobs_.push_back(fmt::format("[{},{},{},{:d},{:d}]", with_commas(texts), job.number, job_place(job.parent),
                                     job.origin == Origin::Resident, job.holds_slot));
         job_places_[job.number] = std::ssize(jobs_) - 1;
     }
@@ -154,7 +163,7 @@ private:
                                text(traits.carries_bytes ? hex_of(bytes, " ") : ""),
                                text(to_string(job != nullptr ? job->phase : JobPhase::Settled))};
         return fmt::format("[{},{},{},{}]", event.time.time_since_epoch().count(), job_place(event.job),
-                           fmt::join(texts, ","), event.value);
+                           with_commas(texts), event.value);
     }
 
     WholeFile& out_;
