@@ -47,7 +47,7 @@ enum class EventKind : std::uint8_t {
     Released,        ///< name, value: as in Held
     Lost,            ///< name: channel, stream or timer, value: how many items it has lost so far
     Connected,       ///< name: port
-    Disconnected,    ///< name: port, text: why
+    Disconnected,    ///< name: port, text: why, code: 1 if the host ended it
     Sent,            ///< name: port, text: the bytes that the host wrote
     Arrived,         ///< name: port, text: the bytes that reached the host
     Read,            ///< name: port, text: the frame that a job took

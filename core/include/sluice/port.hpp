@@ -83,10 +83,12 @@ protected:
 
 private:
     enum class State : std::uint8_t { Closed, Opening, Open };
+    enum class Side : std::uint8_t { Device, Host };
     struct Tie;
 
     void tie_to(detail::Kernel& kernel);
-    void report(EventKind kind, std::string_view text) const;
+    void end_connection(std::string_view why, Side by);
+    void report(EventKind kind, std::string_view text, std::uint8_t code = 0) const;
     [[nodiscard]] std::string_view unread() const { return std::string_view{buffer_}.substr(head_); }
     void consume(EventKind kind, std::size_t reported, std::size_t taken);
     DeviceResult<std::string> await_frame(Scope& scope, const Framing& framing, Duration limit, Site site);

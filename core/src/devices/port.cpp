@@ -15,7 +15,7 @@ struct Port::Tie {
     Tie& operator=(const Tie&) = delete;
     ~Tie() {
         if (port != nullptr) {
-            port->lost("the application stopped");
+            port->end_connection("the application stopped", Side::Host);
             port->tie_ = nullptr;
             port->buffer_.clear();
             port->head_ = 0;
@@ -44,9 +44,9 @@ void Port::tie_to(Kernel& kernel) {
     }
 }
 
-void Port::report(EventKind kind, std::string_view text) const {
+void Port::report(EventKind kind, std::string_view text, std::uint8_t code) const {
     if (tie_ != nullptr) {
-        tie_->kernel.announce(kind, {name_, text});
+        tie_->kernel.announce(kind, {name_, text}, code);
     }
 }
 
@@ -78,7 +78,7 @@ DeviceResult<> Port::connect(Scope& scope, Duration limit, Site site) {
             connectors_.wait(scope, {.kind = WaitKind::Device, .object = name_, .until = deadline, .site = site});
         if (!end || (*end == WaitEnd::Expired && state_ == State::Opening)) {
             if (state_ == State::Opening && connectors_.empty()) {
-                lost("connecting was given up");
+                end_connection("connecting was given up", Side::Host);
             }
             return end ? failure(Trouble::DeviceLost, "no connection within " + to_string(limit))
                        : failure(end.error());
@@ -94,7 +94,7 @@ DeviceResult<> Port::reconnect(Scope& scope, Duration limit, Site site) {
     return connect(scope, limit, site);
 }
 
-void Port::disconnect() { lost("it was disconnected by the host"); }
+void Port::disconnect() { end_connection("it was disconnected by the host", Side::Host); }
 
 DeviceResult<> Port::write(Scope& scope, std::string_view bytes, Site site) {
     detail::ScopeState& state = Kernel::innermost(scope);
@@ -228,14 +228,16 @@ void Port::arrived(std::string_view bytes) {
 
 void Port::writable() { writers_.wake_all(); }
 
-void Port::lost(std::string_view why) {
+void Port::lost(std::string_view why) { end_connection(why, Side::Device); }
+
+void Port::end_connection(std::string_view why, Side by) {
     if (state_ == State::Closed) {
         return;
     }
     state_ = State::Closed;
     why_closed_ = why;
     close();
-    report(EventKind::Disconnected, why_closed_);
+    report(EventKind::Disconnected, why_closed_, by == Side::Host ? 1 : 0);
     connectors_.wake_all();
     readers_.wake_all();
     writers_.wake_all();
