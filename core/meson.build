@@ -7,10 +7,10 @@ core_sources = files(
   'src/answers.cpp',
   'src/attempts.cpp',
   'src/block_pool.cpp',
+  'src/blocking.cpp',
   'src/cleanup.cpp',
+  'src/gate.cpp',
   'src/handle.cpp',
-  'src/host/runtime.cpp',
-  'src/host/wall_clock.cpp',
   'src/job_record.cpp',
   'src/lifetime.cpp',
   'src/marking.cpp',
@@ -19,11 +19,14 @@ core_sources = files(
   'src/scheduling.cpp',
   'src/scope.cpp',
   'src/sections.cpp',
+  'src/signal_desk.cpp',
+  'src/snapshot.cpp',
   'src/stack_pool.cpp',
   'src/time.cpp',
   'src/waiting.cpp',
 )
 subdir('src/devices')
+subdir('src/host')
 subdir('src/sync')
 subdir('src/journal')
 

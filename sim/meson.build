@@ -6,6 +6,7 @@ sim_sources = files(
   'src/checkers/livelock_checker.cpp',
   'src/checkers/property_checker.cpp',
   'src/chooser.cpp',
+  'src/host_model.cpp',
   'src/invariants.cpp',
   'src/journal_checks.cpp',
   'src/scenario.cpp',

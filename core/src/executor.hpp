@@ -7,12 +7,20 @@
 
 #include "kernel.hpp"
 
+namespace sluice {
+enum class ProcessSignal : std::uint8_t;
+}
+
 namespace sluice::detail {
+
+class CallRunner;
+class SignalDesk;
 
 // When `drive` returns. With neither field, it is once the kernel has stopped.
 struct Goal {
     const JobRecord* answer = nullptr;
     std::optional<Instant> time{};
+    bool or_stopped = false;  // before the time, if the kernel has stopped
 };
 
 // What is to go wrong at a fault point or a blocking call.
@@ -44,7 +52,20 @@ public:
     // Asked at each fault point and blocking call. `detail` is the call, for faults that match on it.
     virtual Disturbance disturb(const Name& /*point*/, std::string_view /*detail*/) { return {}; }
 
+    // The calling thread is about to use the kernel from outside `drive`.
+    virtual void claim_thread() {}
+
+    virtual CallRunner& call_runner() = 0;
+
+    // Until the release, this signal goes to `signal_desk`.
+    virtual Result<void, BootError> catch_signal(ProcessSignal /*signal*/) { return {}; }
+    virtual void release_signals() {}
+
+    // Who holds a lock or a resident, as the Held and Released events tell it, or 0.
+    [[nodiscard]] virtual JobNumber holder_of(std::uint64_t object) const = 0;
+
     Kernel kernel{*this};
+    SignalDesk* signal_desk = nullptr;  // this boot's, if it declared signals
 };
 
 inline Instant Kernel::read_clock() { return time_ = executor_.now(); }
@@ -52,6 +73,15 @@ inline Instant Kernel::read_clock() { return time_ = executor_.now(); }
 inline void Kernel::emit(Event event, const Caption& caption) {
     event.time = time_;
     executor_.record(event, caption);
+}
+
+// For users' callbacks that have no caller to throw to.
+void call_guarded(Kernel& kernel, const Name& who, auto& callback) noexcept {
+    try {
+        callback();
+    } catch (...) {
+        kernel.announce(EventKind::Threw, {who, current_exception_text()});
+    }
 }
 
 }  // namespace sluice::detail

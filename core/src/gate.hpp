@@ -3,7 +3,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
+#include <unordered_map>
 
 #include "job_record.hpp"
 
@@ -15,14 +17,24 @@ enum class Request : std::uint8_t { Submit, Cancel, Observe, Acknowledge, Drop }
 // submit; every later request about that job then comes through `carry` too.
 class Gate {
 public:
+    using Callback = std::move_only_function<void()>;
+
     explicit Gate(Kernel& kernel) : kernel_(&kernel) {}
     virtual ~Gate() = default;
 
     // The caller holds a reference to the job for the length of the call.
     virtual void carry(JobRecord& job, Request request) noexcept { deliver(kernel_, job, request); }
 
+    // Calls back on the kernel's thread once the job is done. It replaces the job's earlier callback.
+    virtual void watch(JobRecord& job, Callback callback);
+    virtual bool block_until_done(JobRecord& job, Duration limit);
+
     // On the kernel's thread, just after a job with a gate got its answer.
-    virtual void settled(JobRecord& /*job*/) noexcept {}
+    void settled(JobRecord& job) noexcept {
+        if (!callbacks_.empty()) {
+            call_back(job);
+        }
+    }
 
     // The kernel is about to be destroyed.
     virtual void close() noexcept { kernel_ = nullptr; }
@@ -37,6 +49,11 @@ public:
 
 protected:
     Kernel* kernel_;
+
+private:
+    void call_back(JobRecord& job) noexcept;
+
+    std::unordered_map<const JobRecord*, Callback> callbacks_;  // never iterated
 };
 
 }  // namespace sluice::detail

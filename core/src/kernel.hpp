@@ -87,7 +87,8 @@ public:
         }
         return nullptr;
     }
-    void begin_stop();
+    // Detached jobs are cancelled after the grace. A later call can shorten that.
+    void begin_stop(Duration grace = {});
     // As `begin_stop`, for a runtime that is being destroyed.
     void begin_shutdown();
     // A power loss. Every wait is refused and no cleanup runs, so that the stacks unwind in the next `run`.
@@ -103,6 +104,7 @@ public:
     [[nodiscard]] std::span<const LaneState> lanes() const { return {lanes_.get(), lane_count_}; }
     [[nodiscard]] const Family& detached() const { return detached_; }
     [[nodiscard]] const Family& residents() const { return residents_; }
+    [[nodiscard]] const Family& errands() const { return errands_; }
 
     std::shared_ptr<Gate> gate;
     std::shared_ptr<Log> journal;              // of this boot, if it declared one
@@ -131,6 +133,8 @@ public:
     Result<WaitEnd> wait(ScopeState& scope, const Wait& wait, List<Waiter>* list);
     Result<void> yield(ScopeState& scope, const Name& touches, Site site);
     Result<std::size_t> await_any(ScopeState& scope, std::span<JobRecord* const> jobs, Site site);
+    // For a caller that decides for itself whether a mark ends its wait, and whether that is a refusal.
+    Wake park_as(Run& run, Parked how, const Wait& wait);
     // Does nothing if the wait has been decided already.
     void wake(Run& run, Wake why);
 
@@ -257,6 +261,8 @@ private:
     FiberSwitch fibers_;
     Fiber thread_fiber_;
     WorldTimer* handed_back_ = nullptr;
+    WorldTimer grace_timer_;
+    Instant grace_end_;
     List<JobRecord, Step> doomed_;  // marked before they started, and about to settle
     Family detached_;
     Family residents_;

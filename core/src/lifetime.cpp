@@ -99,14 +99,27 @@ Result<void, BootError> Kernel::boot(Recipe recipe) {
     return {};
 }
 
-void Kernel::begin_stop() {
-    if (state_ == State::Running) {
-        state_ = State::Stopping;
-        read_clock();
-        emit({.kind = EventKind::Stopping});
-        cancel_children(detached_, MarkCause::Stop);
-        stop_next();
+void Kernel::begin_stop(Duration grace) {
+    if (state_ != State::Running && state_ != State::Stopping) {
+        return;
     }
+    const Instant now = read_clock();
+    if (std::exchange(state_, State::Stopping) == State::Running) {
+        emit({.kind = EventKind::Stopping});
+    } else if (now + grace >= grace_end_ && grace > Duration{}) {
+        return;
+    }
+    grace_end_ = now + grace;
+    disarm(grace_timer_);
+    if (grace > Duration{}) {
+        grace_timer_.kind = StepKind::World;
+        grace_timer_.key = Name{"the grace of a stop"}.hash();
+        grace_timer_.fire = [](WorldTimer& /*timer*/) noexcept { active_->begin_stop(); };
+        arm(grace_timer_, grace_end_);
+    } else {
+        cancel_children(detached_, MarkCause::Stop);
+    }
+    stop_next();
 }
 
 void Kernel::begin_shutdown() {
@@ -144,6 +157,7 @@ void Kernel::close_journal() {
 }
 
 void Kernel::go_down() {
+    disarm(grace_timer_);
     resources_.reset();
     while (!parts_.empty()) {
         parts_.pop_back();

@@ -53,7 +53,8 @@ public:
         } else if (!halting()) {
             return;  // and so is all beneath it
         }
-        if (scope.inner == nullptr && scope.run.parked == Parked::Refusable) {
+        const Parked parked = scope.run.parked;
+        if (scope.inner == nullptr && (parked == Parked::Refusable || (parked == Parked::Shielded && halting()))) {
             kernel_.wake(scope.run, Wake::Marked);
         } else if (halting() && scope.inner == nullptr && takes_nothing(scope.run.waits_for)) [[unlikely]] {
             scope.run.woke = Wake::Marked;  // it was about to resume, and must not go on without power

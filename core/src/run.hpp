@@ -20,6 +20,7 @@ enum class Phase : std::uint8_t { Body, Cleanup, Between };
 enum class Parked : std::uint8_t {
     No,
     Refusable,  // a wake, or a mark on the innermost scope
+    Shielded,   // a wake, its timer, or a power loss
     Pausing,    // its timer or a wake, or a mark on the job
     Draining,   // only the last child
 };
@@ -35,6 +36,7 @@ struct Run {
     ScopeState* innermost = nullptr;
     ScopeState* outermost = nullptr;  // the body's or the cleanup's
     Waiter* waiter = nullptr;
+    const Wait* wait = nullptr;    // while it is parked
     Holdings* holdings = nullptr;  // of budgets
     Phase phase = Phase::Between;
     Parked parked = Parked::No;

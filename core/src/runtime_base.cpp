@@ -12,6 +12,7 @@ RuntimeBase::~RuntimeBase() = default;
 
 Result<void, BootError> RuntimeBase::boot_recipe(detail::Recipe recipe) {
     Kernel::require_outside("boot");
+    executor_->claim_thread();
     return executor_->kernel.boot(std::move(recipe));
 }
 
@@ -41,13 +42,17 @@ void RuntimeBase::advance(Duration length) {
     executor_->drive({.time = now() + length});
 }
 
-void RuntimeBase::stop() {
+void RuntimeBase::stop() { (void)stop({}); }
+
+Result<void, Stuck> RuntimeBase::stop(const StopOptions& options) {
     Kernel::require_outside("stop");
-    executor_->kernel.begin_stop();
-    executor_->drive({});
+    executor_->claim_thread();
+    executor_->kernel.begin_stop(options.grace);
+    return await_stop(options.limit);
 }
 
 void RuntimeBase::shut_down() noexcept {
+    executor_->claim_thread();
     executor_->kernel.begin_shutdown();
     executor_->drive({});
     executor_->kernel.write_off_failures();

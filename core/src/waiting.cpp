@@ -75,6 +75,7 @@ inline Wake Kernel::park(Run& run, Parked how, const Wait& wait) {
     job.object = wait.object.hash();
     job.line = wait.site.line;
     run.waits_for = wait.kind;
+    run.wait = &wait;
     run.parked = how;
     run.woke = Wake::Woken;
     arm_deadlines(run);
@@ -93,6 +94,8 @@ inline Wake Kernel::park(Run& run, Parked how, const Wait& wait) {
     emit({.job = job.number, .kind = EventKind::Resumed, .code = std::to_underlying(refusal)});
     return run.woke;
 }
+
+Wake Kernel::park_as(Run& run, Parked how, const Wait& wait) { return park(run, how, wait); }
 
 void Kernel::wake(Run& run, Wake why) {
     if (run.parked == Parked::No) {

@@ -144,7 +144,8 @@ void SimExecutor::drive(const Goal& goal) {
             halt();
         }
         const bool was_up = kernel.state() != Kernel::State::Down;
-        if (goal.answer != nullptr ? goal.answer->done.load(std::memory_order_relaxed) : !goal.time && !was_up) {
+        if (goal.answer != nullptr ? goal.answer->done.load(std::memory_order_relaxed)
+                                   : (!goal.time || goal.or_stopped) && !was_up) {
             break;
         }
         kernel.run();

@@ -44,6 +44,8 @@ public:
     std::uint64_t draw(std::uint64_t who, std::uint64_t nth, std::uint64_t bound, const Name& label) override;
     void drive(const Goal& goal) override;
     Disturbance disturb(const Name& point, std::string_view detail) override;
+    CallRunner& call_runner() override;  // in host_model.cpp
+    [[nodiscard]] JobNumber holder_of(std::uint64_t object) const override { return checkers.holder_of(object); }
 
     // Before the first step: makes these choices, and the plainest everywhere else.
     void follow(std::span<const Choice> choices);

@@ -1,5 +1,7 @@
 #include <sluice/simulation.hpp>
 
+#include <sluice/stack_overflow.hpp>
+
 #include "invariants.hpp"
 #include "sim_executor.hpp"
 
@@ -11,8 +13,9 @@ using detail::Kernel;
 
 detail::SimExecutor& detail::executor_of(const Simulation& sim) { return static_cast<SimExecutor&>(sim.executor()); }
 
-Simulation::Simulation(const SimulationOptions& options)
-    : RuntimeBase(std::make_unique<detail::SimExecutor>(options)) {}
+Simulation::Simulation(const SimulationOptions& options) : RuntimeBase(std::make_unique<detail::SimExecutor>(options)) {
+    name_stack_overflows();
+}
 
 Simulation::~Simulation() { shut_down(); }
 

@@ -6,6 +6,7 @@
 
 #include <sluice/builder.hpp>
 #include <sluice/handle.hpp>
+#include <sluice/snapshot.hpp>
 #include <sluice/time.hpp>
 #include <sluice/work.hpp>
 
@@ -61,6 +62,12 @@ public:
     /// order, flushes the journal, and destroys the resources. It may be repeated.
     void stop();
 
+    /// The same, with a grace period or a limit. When the limit passes first, the error names what is stuck.
+    [[nodiscard]] Result<void, Stuck> stop(const StopOptions& options);
+
+    /// Lanes, residents and jobs as they are now. While another thread runs the jobs, take it through `post`.
+    [[nodiscard]] Snapshot snapshot() const;
+
     [[nodiscard]] Instant now() const;
 
     /// This boot's journal, to read. It is in <sluice/journal.hpp>. With no boot or no journal it throws `Misuse`.
@@ -75,6 +82,7 @@ protected:
 
     [[nodiscard]] detail::Executor& executor() const { return *executor_; }
     Result<void, BootError> boot_recipe(detail::Recipe recipe);
+    Result<void, Stuck> await_stop(Duration limit);
     /// Stops as destruction does. A derived class calls it first, while all that jobs may touch is still there.
     void shut_down() noexcept;
 

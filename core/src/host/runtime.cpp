@@ -1,72 +1,55 @@
-// The production executor: the monotonic clock, the system's entropy, and the oldest step first.
 #include <sluice/runtime.hpp>
 
-#include <sys/random.h>
-
-#include <algorithm>
-#include <chrono>
-#include <system_error>
-#include <thread>
-
-#include "executor.hpp"
+#include "host_executor.hpp"
 
 namespace sluice {
-namespace detail {
 namespace {
 
-class HostExecutor final : public Executor {
-public:
-    HostExecutor() {
-        kernel.gate = std::make_shared<Gate>(kernel);
-        if (getentropy(&entropy_, sizeof entropy_) != 0) {
-            throw std::system_error(errno, std::system_category(), "getentropy");
-        }
+using detail::HostExecutor;
+using detail::Kernel;
+
+HostExecutor& host_of(detail::Executor& executor) { return static_cast<HostExecutor&>(executor); }
+
+RuntimeOptions checked_options(RuntimeOptions options) {
+    if (options.hold_limit <= Duration{} || options.pool_threads == 0) {
+        throw Misuse("a Runtime needs a hold_limit and a number of pool_threads that are above zero");
     }
-
-    void record(const Event& /*event*/, const Caption& /*caption*/) override {}
-    Instant now() override { return Instant{std::chrono::steady_clock::now() - started_}; }
-    void offer(Step& step) override { ready_.push_back(step); }
-    void withdraw(Step& step) override { step.unlink(); }
-
-    Step* next() override {
-        kernel.release_due(now());
-        return ready_.empty() || kernel.drained() || met() ? nullptr : &ready_.pop_front();
-    }
-
-    std::uint64_t draw(std::uint64_t /*who*/, std::uint64_t /*nth*/, std::uint64_t bound,
-                       const Name& /*label*/) override {
-        return scale(combine(entropy_, ++draws_), bound);
-    }
-
-    void drive(const Goal& goal) override {
-        goal_ = goal;
-        for (kernel.run(); !met(); kernel.run()) {
-            const Instant until =
-                std::min(kernel.next_due().value_or(Instant::max()), goal.time.value_or(Instant::max()));
-            std::this_thread::sleep_for(std::chrono::nanoseconds{until - now()});
-        }
-    }
-
-private:
-    [[nodiscard]] bool met() const {
-        if (goal_.answer != nullptr) {
-            return goal_.answer->done.load(std::memory_order_relaxed);
-        }
-        return goal_.time ? kernel.time() >= *goal_.time && ready_.empty() : kernel.state() == Kernel::State::Down;
-    }
-
-    std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
-    List<Step> ready_;
-    Goal goal_;
-    std::uint64_t entropy_ = 0;
-    std::uint64_t draws_ = 0;
-};
+    return options;
+}
 
 }  // namespace
-}  // namespace detail
 
-Runtime::Runtime() : RuntimeBase(std::make_unique<detail::HostExecutor>()) {}
+Runtime::Runtime(RuntimeOptions options)
+    : RuntimeBase(std::make_unique<HostExecutor>(checked_options(std::move(options)))) {}
 
 Runtime::~Runtime() { shut_down(); }
+
+Result<void, Stuck> Runtime::run(Duration stop_limit) {
+    Kernel::require_outside("run");
+    host_of(executor()).run_until_stopping();
+    return await_stop(stop_limit);
+}
+
+int Runtime::descriptor() {
+    host_of(executor()).embed();
+    return host_of(executor()).poller.descriptor();
+}
+
+bool Runtime::poll() {
+    Kernel::require_outside("poll");
+    host_of(executor()).poll();
+    return executor().kernel.state() != Kernel::State::Down;
+}
+
+void Runtime::request_stop(Duration grace) noexcept { host_of(executor()).request_stop(grace); }
+
+void Runtime::post(std::move_only_function<void()> action) { host_of(executor()).gate->post(std::move(action)); }
+
+void Runtime::observe(EventSink& sink) {
+    if (Kernel::active() != &executor().kernel) {
+        executor().claim_thread();
+    }
+    host_of(executor()).sinks.push_back(&sink);
+}
 
 }  // namespace sluice

@@ -1,6 +1,7 @@
 // Simulations, scenarios, devices and faults: all that a test needs, and nothing that a shipped program does.
 #pragma once
 
+#include <sluice/host_model.hpp>
 #include <sluice/scenario.hpp>
 #include <sluice/simulation.hpp>
 #include <sluice/sluice.hpp>

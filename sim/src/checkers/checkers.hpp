@@ -56,6 +56,8 @@ public:
         deadlocks_.check(now, isolated);
     }
 
+    [[nodiscard]] JobNumber holder_of(std::uint64_t object) const { return deadlocks_.holder_of(object); }
+
     void expect_panic(std::string_view text) { properties_.expect_panic(text); }
 
 private:

@@ -44,6 +44,10 @@ public:
     void also_awaiting(const Event& event) { details_[event.job].alternatives.push_back(event.value); }
     void held(const Event& event, const Caption& caption);
     void released(const Event& event);
+    [[nodiscard]] JobNumber holder_of(std::uint64_t object) const {
+        const Hold* const hold = holds_.find(object);
+        return hold != nullptr ? hold->holder : 0;
+    }
     void budget_changed(const Event& event, const Caption& caption);
 
     // Call it only when nothing is ready. `isolated` says that neither the scenario nor a device can act any more.

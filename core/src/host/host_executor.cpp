@@ -1,0 +1,240 @@
+#include "host_executor.hpp"
+
+#include <sys/random.h>
+
+#include <algorithm>
+
+#include <sluice/stack_overflow.hpp>
+
+#include "signal_desk.hpp"
+
+namespace sluice::detail {
+namespace {
+
+// While jobs are ready, ports and other threads are looked at this often. A look costs a system call.
+constexpr Duration look_period = std::chrono::microseconds{50};
+constexpr Duration poll_slice = std::chrono::milliseconds{1};
+
+// A job that yields for ever must not keep `advance` from returning. Both have to pass, so that neither a loaded
+// machine nor a long chain of children cuts it short.
+constexpr Duration longest_overtime = std::chrono::milliseconds{50};
+constexpr int most_overtime_rounds = 64;
+
+constexpr std::int64_t no_stop_request = -1;
+
+}  // namespace
+
+HostExecutor::HostExecutor(RuntimeOptions options)
+    : name_overflows_(options.name_overflows),
+      requested_grace_(no_stop_request),
+      watchdog_(poller, options.hold_limit, std::move(options.on_overrun)),
+      calls_(gate, options.pool_threads) {
+    kernel.gate = gate;
+    look_.kind = StepKind::World;
+    look_.host = this;
+    look_.fire = [](WorldTimer& timer) noexcept {
+        const auto& look = static_cast<Look&>(timer);
+        look.host->look_outside(look.blocks);
+    };
+}
+
+// Other threads must be shut out before the poller goes.
+HostExecutor::~HostExecutor() { gate->close(); }
+
+void HostExecutor::record(const Event& event, const Caption& caption) {
+    if (event.kind <= EventKind::Stopped || event.kind >= EventKind::Held) [[unlikely]] {
+        keep_books(event);
+    }
+    for (EventSink* const sink : sinks) {
+        sink->record(event, caption);
+    }
+    stir();
+}
+
+void HostExecutor::keep_books(const Event& event) {
+    if (event.kind == EventKind::Booted) {
+        if (event.value > 1) {
+            requested_grace_ = no_stop_request;  // it was meant for the last boot
+        }
+        gate->welcome(true);
+    } else if (event.kind == EventKind::Stopping) {
+        gate->welcome(false);
+    } else if (event.kind == EventKind::Stopped) {
+        holders_.clear();
+    } else if (event.kind == EventKind::Held) {
+        holders_[event.value] = event.job;
+    } else if (event.kind == EventKind::Released) {
+        holders_.erase(event.value);
+    }
+}
+
+JobNumber HostExecutor::holder_of(std::uint64_t object) const {
+    const auto holder = holders_.find(object);
+    return holder != holders_.end() ? holder->second : 0;
+}
+
+void HostExecutor::offer(Step& step) {
+    ready_.push_back(step);
+    stir();
+}
+
+// What the owner does between two polls may make steps ready or arm timers.
+void HostExecutor::stir() {
+    if (mode_ == Mode::Outside && embedded_.load(std::memory_order_relaxed) && !std::exchange(stirred_, true)) {
+        poller.wake();
+    }
+}
+
+void HostExecutor::embed() {
+    if (!embedded_.exchange(true)) {
+        poller.wake();
+    }
+}
+
+void HostExecutor::request_stop(Duration grace) noexcept {
+    const std::int64_t ticks = std::max<std::int64_t>(grace.count(), 0);
+    std::int64_t known = no_stop_request;
+    while (!requested_grace_.compare_exchange_weak(known, ticks) && (known == no_stop_request || ticks < known)) {
+    }
+    poller.wake();
+}
+
+std::uint64_t HostExecutor::draw(std::uint64_t /*who*/, std::uint64_t /*nth*/, std::uint64_t bound,
+                                 const Name& /*label*/) {
+    if (entropy_left_ == 0) {
+        or_throw(getentropy(entropy_.data(), sizeof entropy_), "getentropy");
+        entropy_left_ = entropy_.size();
+    }
+    return scale(entropy_[--entropy_left_], bound);
+}
+
+void HostExecutor::drive(Mode mode, const Goal& goal) {
+    gate->begin_driving();
+    if (name_overflows_) {
+        name_stack_overflows();
+    }
+    mode_ = mode;
+    goal_ = goal;
+    if (mode == Mode::Poll) {
+        goal_.time = now() + poll_slice;
+    }
+    if (goal.answer == nullptr || requested_grace_.load(std::memory_order_relaxed) != no_stop_request) {
+        next_look_ = {};
+    }
+    // The kernel also comes back when it has gone down, which may be before an `advance` is over.
+    do {
+        const bool was_up = kernel.state() != Kernel::State::Down;
+        kernel.run();
+        if (!was_up || kernel.state() != Kernel::State::Down) {
+            break;
+        }
+    } while (mode == Mode::ToGoal && !met());
+
+    if (overtime_.round_end.linked()) {
+        overtime_.round_end.unlink();
+    }
+    overtime_.begun = false;
+    overtime_.rounds = 0;
+    mode_ = Mode::Outside;
+    stirred_ = false;
+    if (embedded_.load(std::memory_order_relaxed)) {
+        poller.wake_at(kernel.next_due());
+        if (!ready_.empty()) {
+            stir();
+        }
+    }
+    gate->end_driving();
+}
+
+// All but a goal's time.
+bool HostExecutor::met() const {
+    if (mode_ != Mode::ToGoal) {
+        return mode_ == Mode::UntilStopping && kernel.state() != Kernel::State::Running;
+    }
+    if (goal_.answer != nullptr) {
+        return goal_.answer->done.load(std::memory_order_acquire);
+    }
+    return (!goal_.time || goal_.or_stopped) && kernel.state() == Kernel::State::Down;
+}
+
+Step* HostExecutor::next() {
+    const Instant time = now();
+    if (const std::optional<Overrun> overrun = watchdog_.step_ends(time)) [[unlikely]] {
+        kernel.read_clock();
+        kernel.emit({.job = overrun->number,
+                     .value = static_cast<std::uint64_t>(overrun->held.count()),
+                     .kind = EventKind::Note},
+                    {"overrun", describe(*overrun)});
+    }
+    if (kernel.drained()) [[unlikely]] {
+        watchdog_.let_go();
+        return nullptr;
+    }
+    if (met()) {
+        return nullptr;
+    }
+    // Before the timers, so that a reply that came in time is not timed out because this thread was late.
+    if (time >= next_look_) [[unlikely]] {
+        return look(false);
+    }
+    Step* const step = goal_.time && time >= *goal_.time ? pick_in_overtime(time) : pick(time);
+    if (step != nullptr && step->kind == StepKind::Job) {
+        watchdog_.step_begins(*step->job, time);
+    }
+    return step;
+}
+
+Step* HostExecutor::pick(Instant now) {
+    kernel.release_due(now);
+    if (!ready_.empty()) {
+        return &ready_.pop_front();
+    }
+    return mode_ == Mode::Poll ? nullptr : look(true);
+}
+
+Step* HostExecutor::pick_in_overtime(Instant now) {
+    if (mode_ == Mode::Poll) {
+        // However late this thread is, a poll takes one step.
+        return std::exchange(overtime_.begun, true) ? nullptr : pick(now);
+    }
+    kernel.release_due(*goal_.time);
+    kernel.read_clock();
+    if (!ready_.empty() && &ready_.front() == &overtime_.round_end) {
+        ready_.pop_front();
+        if (++overtime_.rounds >= most_overtime_rounds && now - *goal_.time >= longest_overtime) {
+            return nullptr;
+        }
+    }
+    if (ready_.empty()) {
+        return nullptr;
+    }
+    if (!overtime_.round_end.linked()) {
+        ready_.push_back(overtime_.round_end);
+    }
+    return &ready_.pop_front();
+}
+
+Step* HostExecutor::look(bool blocks) {
+    look_.blocks = blocks;
+    return &look_;
+}
+
+void HostExecutor::look_outside(bool blocks) {
+    if (blocks) {
+        const std::optional<Instant> due = kernel.next_due();
+        poller.wake_at(due && goal_.time ? std::min(due, goal_.time) : due ? due : goal_.time);
+    }
+    poller.poll(blocks);
+    gate->read_mail();
+    for (std::uint8_t index = 0; signal_desk != nullptr && index < process_signal_count; ++index) {
+        if (catcher_.take(ProcessSignal{index})) {
+            signal_desk->deliver(ProcessSignal{index});
+        }
+    }
+    if (kernel.state() != Kernel::State::Down && requested_grace_.load() != no_stop_request) {
+        kernel.begin_stop(Duration{requested_grace_.exchange(no_stop_request)});
+    }
+    next_look_ = now() + look_period;
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,91 @@
+// The production executor: the monotonic clock, the system's entropy, and the oldest step first.
+#pragma once
+
+#include <array>
+#include <unordered_map>
+#include <vector>
+
+#include <sluice/runtime.hpp>
+
+#include "call_threads.hpp"
+#include "executor.hpp"
+#include "poller.hpp"
+#include "signal_catcher.hpp"
+#include "thread_gate.hpp"
+#include "watchdog.hpp"
+
+namespace sluice::detail {
+
+class HostExecutor final : public Executor {
+public:
+    explicit HostExecutor(RuntimeOptions options);
+    ~HostExecutor() override;
+
+    void record(const Event& event, const Caption& caption) override;
+    Instant now() override { return poller.now(); }
+    void offer(Step& step) override;
+    void withdraw(Step& step) override { step.unlink(); }
+    Step* next() override;
+    std::uint64_t draw(std::uint64_t who, std::uint64_t nth, std::uint64_t bound, const Name& label) override;
+    void drive(const Goal& goal) override { drive(Mode::ToGoal, goal); }
+    void claim_thread() override { gate->claim(); }
+    CallRunner& call_runner() override { return calls_; }
+    Result<void, BootError> catch_signal(ProcessSignal signal) override { return catcher_.add(signal); }
+    void release_signals() override { catcher_.release(); }
+    [[nodiscard]] JobNumber holder_of(std::uint64_t object) const override;
+
+    void run_until_stopping() { drive(Mode::UntilStopping, {}); }
+    void poll() { drive(Mode::Poll, {}); }
+    // From now on, the poller's descriptor is readable whenever there is something to do.
+    void embed();
+    void request_stop(Duration grace) noexcept;
+
+    Poller poller;
+    std::shared_ptr<ThreadGate> gate = std::make_shared<ThreadGate>(kernel, poller);
+    std::vector<EventSink*> sinks;
+    std::array<char, 16384> read_buffer{};  // for ports, which may read on a job's small stack
+
+private:
+    enum class Mode : std::uint8_t { Outside, ToGoal, UntilStopping, Poll };
+
+    // A step of the executor's own, so it runs on the thread's stack and not on a job's.
+    struct Look : WorldTimer {
+        HostExecutor* host = nullptr;
+        bool blocks = false;
+    };
+
+    // What is ready at the end of an `advance` still runs. This counts the passes through the ready list since then.
+    struct Overtime {
+        bool begun = false;
+        int rounds = 0;
+        Step round_end;
+    };
+
+    void drive(Mode mode, const Goal& goal);
+    [[nodiscard]] bool met() const;
+    Step* pick(Instant now);
+    Step* pick_in_overtime(Instant now);
+    Step* look(bool blocks);
+    void look_outside(bool blocks);
+    void keep_books(const Event& event);
+    void stir();
+
+    List<Step> ready_;
+    Mode mode_ = Mode::Outside;
+    Goal goal_;
+    Look look_;
+    Instant next_look_;
+    Overtime overtime_;
+    std::atomic<bool> embedded_ = false;
+    bool stirred_ = false;
+    bool name_overflows_;
+    std::atomic<std::int64_t> requested_grace_;
+    std::unordered_map<std::uint64_t, JobNumber> holders_;
+    std::array<std::uint64_t, 32> entropy_{};  // getentropy gives 256 bytes at most
+    std::size_t entropy_left_ = 0;
+    Watchdog watchdog_;
+    CallThreads calls_;
+    SignalCatcher catcher_{poller};
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,15 @@
+core_sources += files(
+  'call_threads.cpp',
+  'host_executor.cpp',
+  'poller.cpp',
+  'runtime.cpp',
+  'serial_port.cpp',
+  'signal_catcher.cpp',
+  'stack_overflow.cpp',
+  'tcp_port.cpp',
+  'thread_gate.cpp',
+  'wall_clock.cpp',
+  'watchdog.cpp',
+  'wire.cpp',
+  'worker_thread.cpp',
+)

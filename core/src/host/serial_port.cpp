@@ -1,0 +1,142 @@
+// This uses Linux's termios2 through ioctl, because the C library's termios knows only a fixed list of rates.
+#include <asm/termbits.h>
+#include <fcntl.h>
+#include <sys/epoll.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+
+#include <array>
+#include <cstdlib>
+#include <expected>
+
+#include "wire.hpp"
+
+namespace sluice {
+namespace detail {
+namespace {
+
+// Other programs, such as stty, can read back only the rates that have a code.
+tcflag_t baud_code(std::uint32_t baud) {
+    static constexpr auto codes = std::to_array<std::pair<std::uint32_t, tcflag_t>>({
+        {300, B300},
+        {600, B600},
+        {1200, B1200},
+        {2400, B2400},
+        {4800, B4800},
+        {9600, B9600},
+        {19200, B19200},
+        {38400, B38400},
+        {57600, B57600},
+        {115200, B115200},
+        {230400, B230400},
+        {460800, B460800},
+        {921600, B921600},
+    });
+    for (const auto& [rate, code] : codes) {
+        if (rate == baud) {
+            return code;
+        }
+    }
+    return BOTHER;
+}
+
+void make_raw(termios2& line, const SerialSettings& settings) {
+    static constexpr std::array<tcflag_t, 4> sizes{CS5, CS6, CS7, CS8};
+    const bool has_parity = settings.parity != Parity::None;
+    line.c_oflag = 0;
+    line.c_lflag = 0;
+    line.c_iflag = IGNBRK | (has_parity ? INPCK : 0);
+    line.c_iflag |= settings.flow_control == FlowControl::XonXoff ? IXON | IXOFF : 0;
+    line.c_cflag = (line.c_cflag & HUPCL) | CREAD | CLOCAL | baud_code(settings.baud) | sizes[settings.data_bits - 5];
+    line.c_cflag |= (has_parity ? PARENB : 0) | (settings.parity == Parity::Odd ? PARODD : 0);
+    line.c_cflag |= settings.stop_bits == 2 ? CSTOPB : 0;
+    line.c_cflag |= settings.flow_control == FlowControl::RtsCts ? CRTSCTS : 0;
+    line.c_ispeed = line.c_ospeed = settings.baud;
+    // With a minimum of 0, a read of nothing would give 0, which is how a hang-up shows.
+    line.c_cc[VMIN] = 1;
+    line.c_cc[VTIME] = 0;
+    line.c_cc[VSTART] = 0x11;
+    line.c_cc[VSTOP] = 0x13;
+}
+
+using OpenedTerminal = std::expected<Descriptor, std::string>;
+
+OpenedTerminal open_terminal(const std::string& path, const SerialSettings& settings) {
+    const auto system_failure = [] { return std::unexpected(std::system_category().message(errno)); };
+    Descriptor terminal{
+        despite_signals([&] { return open(path.c_str(), O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC); })};
+    if (!terminal) {
+        return system_failure();
+    }
+    termios2 line{};
+    if (ioctl(terminal.get(), TCGETS2, &line) != 0) {
+        return errno == ENOTTY ? std::unexpected<std::string>("it is not a serial device") : system_failure();
+    }
+    if (settings.exclusive && flock(terminal.get(), LOCK_EX | LOCK_NB) != 0) {
+        return errno == EWOULDBLOCK ? std::unexpected<std::string>("it is in use, and locked") : system_failure();
+    }
+    make_raw(line, settings);
+    if (ioctl(terminal.get(), TCSETS2, &line) != 0 || ioctl(terminal.get(), TCGETS2, &line) != 0 ||
+        ioctl(terminal.get(), TCFLSH, TCIFLUSH) != 0) {
+        return system_failure();
+    }
+    // A driver that cannot make a rate picks another, and reports no error.
+    if (std::abs(std::int64_t{line.c_ospeed} - settings.baud) * 100 > std::int64_t{settings.baud} * 3) {
+        return std::unexpected("it runs at " + std::to_string(line.c_ospeed) + " baud when asked for " +
+                               std::to_string(settings.baud));
+    }
+    return terminal;
+}
+
+// Opening a USB adapter talks to it, and closing waits for the output to drain, so both happen off the loop.
+class SerialWire final : public Wire {
+public:
+    SerialWire(const std::string& name, std::string path, const SerialSettings& settings)
+        : Wire(path), path_(std::move(path)), settings_(settings) {
+        if (path_.empty() || path_.contains('\0')) {
+            throw Misuse("port '" + name + "' needs the path of a serial device");
+        }
+        if (settings.baud == 0 || settings.data_bits < 5 || settings.data_bits > 8 || settings.stop_bits < 1 ||
+            settings.stop_bits > 2) {
+            throw Misuse("port '" + name + "' needs a baud rate above 0, 5 to 8 data bits, and 1 or 2 stop bits");
+        }
+    }
+
+private:
+    void dial() override {
+        opening_ = std::make_shared<OpenedTerminal>();
+        off_the_loop(
+            [opening = opening_, path = path_, settings = settings_] { *opening = open_terminal(path, settings); },
+            [this] { take_over(std::move(*std::exchange(opening_, nullptr))); });
+    }
+
+    void take_over(OpenedTerminal terminal) {
+        if (!terminal) {
+            return fail(terminal.error());
+        }
+        adopt(std::move(*terminal), EPOLLIN) ? established() : fail(errno);
+    }
+
+    void hang_up(Descriptor terminal) noexcept override {
+        if (terminal) {
+            flock(terminal.get(), LOCK_UN);
+            thread()->give([closed = std::move(terminal)] {});
+        } else if (opening_ && thread() != nullptr) {
+            thread()->give([unwanted = std::move(opening_)] { *unwanted = Descriptor{}; });
+        }
+    }
+
+    ssize_t write_some(std::string_view bytes) override { return write(descriptor(), bytes.data(), bytes.size()); }
+
+    std::string path_;
+    SerialSettings settings_;
+    std::shared_ptr<OpenedTerminal> opening_;
+};
+
+}  // namespace
+}  // namespace detail
+
+SerialPort::SerialPort(const std::string& name, std::string path, const SerialSettings& settings)
+    : WiredPort(name, std::make_unique<detail::SerialWire>(name, std::move(path), settings)) {}
+
+}  // namespace sluice

@@ -1,0 +1,171 @@
+#include "thread_gate.hpp"
+
+#include <algorithm>
+
+#include "executor.hpp"
+
+namespace sluice::detail {
+namespace {
+
+// Most handles are dropped or cancelled after a job has succeeded. The kernel need not hear of that.
+bool is_moot(const JobRecord& job, Request request) {
+    return job.done.load(std::memory_order_acquire) &&
+           (request == Request::Cancel || job.outcome == Outcome::Succeeded);
+}
+
+}  // namespace
+
+void ThreadGate::carry(JobRecord& job, Request request) noexcept {
+    if (request == Request::Submit) {
+        job.gate = shared_from_this();
+    } else if (is_moot(job, request)) {
+        return;
+    }
+    send({&job, request, nullptr});
+}
+
+void ThreadGate::watch(JobRecord& job, Callback callback) { send({&job, Request::Observe, std::move(callback)}); }
+
+void ThreadGate::send(Letter letter) noexcept {
+    JobRecord& job = *letter.job;
+    const bool submits = letter.request == Request::Submit;
+    const bool inside = Kernel::active() != nullptr && Kernel::active() == open_kernel_.load();
+    // A job with no number is still in the post, and nothing may overtake it.
+    if (inside && (submits || job.number != 0)) {
+        return open(letter);
+    }
+
+    std::unique_lock lock{mutex_};
+    const bool closed = kernel_ == nullptr;
+    if (!closed && !inside && owner_ == std::this_thread::get_id()) {
+        return read_letters(lock, &letter);
+    }
+    if (submits && !welcome_) {
+        lock.unlock();
+        return turn_away(job);
+    }
+    if (letter.callback && job.done.load(std::memory_order_acquire)) {
+        lock.unlock();
+        return letter.callback();
+    }
+    if (!closed) {
+        if (submits) {
+            job.kernel = kernel_;  // so that a job can await it already
+        }
+        retain(job);
+        letters_.push_back(std::move(letter));
+        ring();
+    }
+}
+
+void ThreadGate::open(Letter& letter) noexcept {
+    if (letter.callback) {
+        Gate::watch(*letter.job, std::move(letter.callback));
+    } else {
+        deliver(kernel_, *letter.job, letter.request);
+    }
+}
+
+// Delivering runs users' destructors and callbacks, which may take locks of their own or come back here.
+void ThreadGate::read_letters(std::unique_lock<std::mutex>& lock, Letter* last) {
+    if (delivering_ > 0 && last != nullptr && last->request != Request::Submit && last->job->number == 0) {
+        retain(*last->job);  // its submit is further on in the batch that this thread is reading
+        letters_.push_back(std::move(*last));
+        return ring();
+    }
+    if (letters_.empty() && last == nullptr) {
+        return;
+    }
+    std::vector<Letter> batch = delivering_++ == 0 ? std::exchange(letters_, {}) : std::vector<Letter>{};
+    lock.unlock();
+    for (Letter& letter : batch) {
+        open(letter);
+        release(*letter.job);
+    }
+    if (last != nullptr) {
+        open(*last);
+    }
+    lock.lock();
+    --delivering_;
+    changed_.notify_all();
+}
+
+void ThreadGate::ring() {
+    if (!std::exchange(rung_, true)) {
+        poller_.wake();
+    }
+}
+
+void ThreadGate::post(Callback action) {
+    const std::scoped_lock lock{mutex_};
+    if (kernel_ != nullptr) {
+        actions_.push_back(std::move(action));
+        ring();
+    }
+}
+
+void ThreadGate::read_mail() {
+    std::unique_lock lock{mutex_};
+    if (!std::exchange(rung_, false)) {
+        return;
+    }
+    std::vector<Callback> actions = std::exchange(actions_, {});
+    read_letters(lock);
+    lock.unlock();
+    for (Callback& action : actions) {
+        call_guarded(*kernel_, "post", action);
+    }
+}
+
+bool ThreadGate::block_until_done(JobRecord& job, Duration limit) {
+    if (!job.gate) {
+        return Gate::block_until_done(job, limit);
+    }
+    watch(job, [this] {
+        const std::scoped_lock lock{mutex_};
+        changed_.notify_all();
+    });
+    // The standard library adds the limit to the present time, which must not overflow.
+    const std::chrono::nanoseconds length = std::min(limit, Duration{Duration::max().count() / 2});
+    std::unique_lock lock{mutex_};
+    return changed_.wait_for(lock, length, [&] { return job.done.load(std::memory_order_acquire); });
+}
+
+void ThreadGate::enter(bool driving) {
+    std::unique_lock lock{mutex_};
+    if (owner_ != std::this_thread::get_id()) {
+        changed_.wait(lock, [this] { return driving_ || delivering_ == 0; });
+        if (driving_) {
+            throw Misuse(
+                "another thread is running this runtime: from this one, use submit(), wait_for_answer(), post() or "
+                "request_stop()");
+        }
+        owner_ = std::this_thread::get_id();
+    }
+    driving_ = driving_ || driving;
+    read_letters(lock);
+}
+
+void ThreadGate::end_driving() {
+    std::unique_lock lock{mutex_};
+    driving_ = false;
+    read_letters(lock);
+}
+
+void ThreadGate::welcome(bool jobs) {
+    const std::scoped_lock lock{mutex_};
+    welcome_ = jobs;
+}
+
+void ThreadGate::close() noexcept {
+    std::unique_lock lock{mutex_};
+    while (!letters_.empty()) {
+        read_letters(lock);
+    }
+    kernel_ = nullptr;
+    open_kernel_ = nullptr;
+    const std::vector<Callback> dropped = std::exchange(actions_, {});
+    lock.unlock();
+}
+
+}  // namespace sluice::detail

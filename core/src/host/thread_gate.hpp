@@ -1,0 +1,64 @@
+// The gate for threads (contract R1). The kernel has no lock: one thread owns it, and the others write to that one.
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "gate.hpp"
+#include "poller.hpp"
+
+namespace sluice::detail {
+
+class ThreadGate final : public Gate, public std::enable_shared_from_this<ThreadGate> {
+public:
+    ThreadGate(Kernel& kernel, const Poller& poller) : Gate(kernel), poller_(poller), open_kernel_(&kernel) {}
+
+    // From any thread.
+    void carry(JobRecord& job, Request request) noexcept override;
+    void watch(JobRecord& job, Callback callback) override;
+    bool block_until_done(JobRecord& job, Duration limit) override;
+    void post(Callback action);
+
+    // Makes the calling thread the owner. It throws Misuse if another one is driving.
+    void claim() { enter(false); }
+    void begin_driving() { enter(true); }
+
+    // The rest is for the owner.
+    void end_driving();
+    void close() noexcept override;
+    // While false, other threads' submits are turned away at once, because nobody may ever come to read them.
+    void welcome(bool jobs);
+    void read_mail();
+
+private:
+    // A request, or a callback to attach.
+    struct Letter {
+        JobRecord* job;
+        Request request;
+        Callback callback;
+    };
+
+    void enter(bool driving);
+    void send(Letter letter) noexcept;
+    void open(Letter& letter) noexcept;
+    // Both are called with the lock held. The first lets go of it while it delivers.
+    void read_letters(std::unique_lock<std::mutex>& lock, Letter* last = nullptr);
+    void ring();
+
+    const Poller& poller_;
+    std::atomic<Kernel*> open_kernel_;
+
+    std::mutex mutex_;
+    std::condition_variable changed_;  // a job that a thread waits for is done, or the owner has left the kernel
+    std::thread::id owner_ = std::this_thread::get_id();
+    int delivering_ = 0;
+    bool driving_ = false;
+    bool welcome_ = false;
+    bool rung_ = false;
+    std::vector<Letter> letters_;
+    std::vector<Callback> actions_;
+};
+
+}  // namespace sluice::detail

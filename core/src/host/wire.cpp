@@ -1,0 +1,122 @@
+#include "wire.hpp"
+
+#include <sys/epoll.h>
+
+#include "host_executor.hpp"
+
+namespace sluice::detail {
+
+WiredPort::WiredPort(std::string name, std::unique_ptr<Wire> wire) : Port(std::move(name)), wire_(std::move(wire)) {
+    wire_->port = this;
+}
+
+WiredPort::~WiredPort() { wire_->close(); }
+
+void WiredPort::open(Scope& scope) { wire_->open(scope); }
+
+void WiredPort::close() noexcept { wire_->close(); }
+
+std::size_t WiredPort::transmit(std::string_view bytes) { return wire_->transmit(bytes); }
+
+void Wire::open(Scope& scope) {
+    host_ = dynamic_cast<HostExecutor*>(&state_of(scope).run.kernel.executor());
+    if (host_ == nullptr) {
+        return fail("a simulation cannot reach real hardware: give the driver sim.link() in place of this port");
+    }
+    dial();
+}
+
+void Wire::close() noexcept {
+    if (wanted_) {
+        *std::exchange(wanted_, nullptr) = false;
+    }
+    hang_up(let_go());
+}
+
+void Wire::off_the_loop(WorkerThread::Work work, WorkerThread::Work then) {
+    try {
+        if (!thread_) {
+            thread_ = std::make_unique<WorkerThread>();
+        }
+    } catch (const std::system_error& error) {
+        return fail(std::string{"no thread could be started to connect: "} + error.what());
+    }
+    wanted_ = std::make_shared<std::atomic<bool>>(true);
+    const auto if_wanted = [this](WorkerThread::Work step) {
+        return [wanted = wanted_, kept = std::move(step)]() mutable {
+            if (*wanted) {
+                kept();
+            }
+        };
+    };
+    thread_->give(if_wanted(std::move(work)),
+                  [gate = host_->gate, next = if_wanted(std::move(then))]() mutable { gate->post(std::move(next)); });
+}
+
+bool Wire::adopt(Descriptor descriptor, std::uint32_t events) {
+    descriptor_ = std::move(descriptor);
+    return host_->poller.watch(descriptor_.get(), events, *this);
+}
+
+Descriptor Wire::let_go() {
+    if (descriptor_) {
+        host_->poller.unwatch(descriptor_.get());
+    }
+    return std::move(descriptor_);
+}
+
+void Wire::established() {
+    listen(false);
+    port->opened();
+}
+
+void Wire::fail(const std::string& why) { port->lost(address_ + ": " + why); }
+
+void Wire::listen(bool for_room) {
+    wants_room_ = for_room;
+    if (!host_->poller.watch(descriptor_.get(), for_room ? EPOLLIN | EPOLLOUT : EPOLLIN, *this)) {
+        fail(errno);
+    }
+}
+
+std::size_t Wire::transmit(std::string_view bytes) {
+    const ssize_t written = despite_signals([&] { return write_some(bytes); });
+    if (const int error = errno; written < 0 && error != EAGAIN) {
+        while (receive()) {  // the peer's last words are still in the system's buffer
+        }
+        fail(error);
+        return 0;
+    }
+    const std::size_t taken = std::max<ssize_t>(written, 0);
+    if (taken < bytes.size() && !wants_room_) {
+        listen(true);
+    }
+    return taken;
+}
+
+// One read for each look, so that a flood on one port holds up nothing else.
+void Wire::ready(std::uint32_t events) {
+    if ((events & (EPOLLIN | EPOLLERR | EPOLLHUP)) != 0 && !receive() && (events & (EPOLLERR | EPOLLHUP)) != 0) {
+        fail("it hung up");
+    }
+    if ((events & EPOLLOUT) != 0 && descriptor_) {
+        listen(false);
+        port->writable();
+    }
+}
+
+// Whether there may be more.
+bool Wire::receive() {
+    auto& buffer = host_->read_buffer;
+    const ssize_t count = despite_signals([&] { return read(descriptor_.get(), buffer.data(), buffer.size()); });
+    if (count > 0) {
+        port->arrived({buffer.data(), static_cast<std::size_t>(count)});
+    } else if (count == 0) {
+        fail("the other end has closed it");
+    } else if (errno != EAGAIN) {
+        fail(errno);
+    }
+    return count > 0 && descriptor_;
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,62 @@
+// What a serial port and a TCP port share: a non-blocking descriptor in the runtime's poller, and a thread for the few
+// calls that have no non-blocking form.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include <sluice/host_ports.hpp>
+
+#include "poller.hpp"
+#include "worker_thread.hpp"
+
+namespace sluice::detail {
+
+class HostExecutor;
+
+class Wire : public Watcher {
+public:
+    // `address` begins every reason that the port is given.
+    explicit Wire(std::string address) : address_(std::move(address)) {}
+
+    void open(Scope& scope);
+    void close() noexcept;
+    std::size_t transmit(std::string_view bytes);
+    void ready(std::uint32_t events) override;
+
+    WiredPort* port = nullptr;
+
+protected:
+    // It ends in `established` or `fail`, now or later.
+    virtual void dial() = 0;
+    virtual void hang_up(Descriptor descriptor) noexcept = 0;
+    virtual ssize_t write_some(std::string_view bytes) = 0;
+
+    // Runs `work` on the port's thread and `then` on the runtime's, unless the port is closed before each.
+    void off_the_loop(WorkerThread::Work work, WorkerThread::Work then);
+    // Null until `off_the_loop` has made it.
+    [[nodiscard]] WorkerThread* thread() const { return thread_.get(); }
+
+    // False, with errno set, if the poller cannot take it.
+    [[nodiscard]] bool adopt(Descriptor descriptor, std::uint32_t events);
+    [[nodiscard]] int descriptor() const { return descriptor_.get(); }
+    Descriptor let_go();
+
+    void established();
+    void fail(const std::string& why);
+    void fail(int error) { fail(std::system_category().message(error)); }
+
+private:
+    void listen(bool for_room);
+    bool receive();
+
+    std::string address_;
+    HostExecutor* host_ = nullptr;  // a connection ends with its boot, so this outlives it
+    Descriptor descriptor_;
+    bool wants_room_ = false;
+    std::shared_ptr<std::atomic<bool>> wanted_;  // by the work that is off the loop
+    std::unique_ptr<WorkerThread> thread_;
+};
+
+}  // namespace sluice::detail
