@@ -3,4 +3,7 @@ core_sources += files(
   'fault_point.cpp',
   'framing.cpp',
   'port.cpp',
+  'resident_calls.cpp',
+  'resident_supervision.cpp',
+  'resident_upkeep.cpp',
 )

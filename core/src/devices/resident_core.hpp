@@ -1,0 +1,121 @@
+// One resident. The device is held by one job at a time: a caller for its exchange, or the resident's own job for its
+// upkeep. An exchange runs on its caller's stack, so a mark reaches it in the same step as the rest (contract C2, C3).
+//
+// Its members are defined by subject, in the files that the headings name.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <sluice/resident.hpp>
+
+#include "executor.hpp"
+
+namespace sluice::detail {
+
+class ResidentCore {
+public:
+    ResidentCore(Kernel& kernel, std::string name, DriverType driver, ResidentOptions options);
+
+    [[nodiscard]] const Name& name() const { return name_; }
+    [[nodiscard]] const Watch<ResidentStatus>& status() const { return watch_; }
+
+    // resident_calls.cpp
+
+    DeviceResult<> call(Scope& scope, const CallType& type, Serve serve, Site site);
+
+    // resident_upkeep.cpp
+
+    // Its job holds the device from here, so that calls wait for the first `set_up`.
+    void start();
+
+    // resident_supervision.cpp
+
+    void reset();
+
+private:
+    struct Keeper;
+
+    // What has to be done before the next normal call. Each includes those before it.
+    enum class Need : std::uint8_t { Nothing, Resynchronise, NewDriver, Rest };
+
+    // A call that waits, on its caller's stack.
+    struct Ticket : Link<Ticket> {
+        Ticket(const CallType& its_type, Run& its_run) : type(its_type), run(its_run) {}
+
+        const CallType& type;
+        Run& run;
+        WaitList waiter;  // empty once the caller has been refused
+        std::optional<DeviceError> failure;
+    };
+
+    struct Queue {
+        List<Ticket> tickets;
+        std::int64_t size = 0;
+
+        void remove(Ticket& ticket) {
+            ticket.unlink();
+            --size;
+        }
+    };
+
+    // resident_calls.cpp
+    DeviceResult<> take_turn(ScopeState& scope, const CallType& type, Site site);
+    [[nodiscard]] std::optional<DeviceError> reason_to_refuse(const CallType& type) const;
+    DeviceResult<> use_driver(Scope& scope, Duration limit, Serve work);
+    void hold(const JobRecord& job, bool interruptible);
+    void let_go();
+    void hand_on();
+    bool grant(Queue& queue);
+    void interrupt();
+    void fail_waiting(const DeviceError* outage = nullptr, bool urgent_too = false);
+    [[nodiscard]] DeviceError error(Trouble trouble, std::string_view what) const;
+
+    // resident_upkeep.cpp
+    Result<void> keep(Scope& scope);
+    Result<void> await_device(Scope& scope, WaitKind kind);
+    Result<void> back_off(Scope& scope);
+    DeviceResult<> run_hook(Scope& scope, DriverHook hook, Duration limit);
+    DeviceResult<> attend(Scope& scope);
+    DeviceResult<> renew(Scope& scope);
+    Result<void> shut_down(Scope& scope);
+    void retire();
+
+    // resident_supervision.cpp
+    void supervise(const DeviceError& failure, bool in_upkeep);
+    Response escalate(const DeviceError& failure);
+    [[nodiscard]] bool spend_restart();
+    void publish();
+
+    Kernel* kernel_;  // null once the resident's job has gone
+    std::string name_text_;
+    Name name_;
+    DriverType driver_type_;
+    ResidentOptions options_;
+    JobType job_type_;
+    std::uint64_t number_;
+    std::shared_ptr<void> driver_;
+    ResidentStatus status_;
+    Watch<ResidentStatus> watch_;
+
+    Need need_ = Need::NewDriver;
+    std::array<Queue, 3> queues_;  // normal, overtaking, interrupting
+    const JobRecord* holder_ = nullptr;
+    ScopeState* section_ = nullptr;  // the holder's, while the driver runs
+    bool interruptible_ = false;
+    bool interrupted_ = false;
+    bool listening_ = false;
+    bool renewing_ = false;
+    bool stopping_ = false;
+    const JobRecord* keeper_ = nullptr;
+    WaitList keeper_waits_;
+    WaitList backing_off_;
+    std::uint64_t failures_in_a_row_ = 0;
+    std::deque<Instant> recent_restarts_;
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,196 @@
+// The resident's own job: it makes and sets up drivers, gets them back in step, listens, and shuts down.
+#include <algorithm>
+
+#include "resident_core.hpp"
+
+namespace sluice::detail {
+
+struct ResidentCore::Keeper {
+    static constexpr auto cleanup_timeout = Duration::max();
+
+    // It runs when the job is destroyed, whether or not that ever started.
+    struct Retire {
+        void operator()(ResidentCore* gone) const { gone->retire(); }
+    };
+
+    std::unique_ptr<ResidentCore, Retire> core;
+
+    Result<void> attempt(Scope& scope) const { return core->keep(scope); }
+    Result<void> cleanup(Scope& scope) const { return core->shut_down(scope); }
+};
+
+Result<void, BootError> install_resident(Kernel& kernel, AnyResident& handle, const std::string& name,
+                                         DriverType driver, const ResidentOptions& options) {
+    const auto refuse = [&](std::string_view why) {
+        return std::unexpected(BootError{"resident '" + name + "' " + std::string{why}});
+    };
+    for (const JobRecord& other : kernel.residents().children) {
+        if (other.name().text() == name) {
+            return refuse("is a duplicate: each needs a name of its own");
+        }
+    }
+    const Supervision& supervision = options.supervision;
+    if (name.empty()) {
+        return refuse("has an empty name: give it one");
+    }
+    if (options.mailbox < 0 || options.call_timeout <= Duration{} || options.upkeep_timeout <= Duration{}) {
+        return refuse("needs positive timeouts, and a mailbox of 0 or more");
+    }
+    if (!is_declarable(
+            {.timeout = supervision.window, .retries = supervision.budget, .backoff = supervision.backoff})) {
+        return refuse("needs a positive window, a budget of 0 or more, and a backoff whose cap is at least its base");
+    }
+    if (supervision.when_spent < Response::Quarantine) {
+        return refuse("cannot go on with its budget spent: when_spent is Quarantine, Terminate or Escalate");
+    }
+    handle.core_ = std::make_shared<ResidentCore>(kernel, name, std::move(driver), options);
+    kernel.keep(handle.core_);
+    handle.core_->start();
+    return {};
+}
+
+ResidentCore::ResidentCore(Kernel& kernel, std::string name, DriverType driver, ResidentOptions options)
+    : kernel_(&kernel),
+      name_text_(std::move(name)),
+      name_(name_text_),
+      driver_type_(std::move(driver)),
+      options_(std::move(options)),
+      job_type_(erase_type<Keeper>()),
+      number_(kernel.next_object_number()),
+      watch_("the status of " + name_text_) {
+    job_type_.caption.name = name_;
+    job_type_.policy.timeout = Duration::max();
+}
+
+void ResidentCore::start() {
+    Keeper keeper{{this, {}}};
+    kernel_->start_resident({job_type_, &keeper, nullptr});
+    keeper_ = &kernel_->residents().children.back();
+    hand_on();
+}
+
+Result<void> ResidentCore::await_device(Scope& scope, WaitKind kind) {
+    while (holder_ != keeper_) {
+        SLUICE_TRY(keeper_waits_.wait(scope, {.kind = kind, .object = name_, .value = number_}));
+    }
+    return {};
+}
+
+Result<void> ResidentCore::keep(Scope& scope) {
+    for (;;) {
+        SLUICE_TRY(await_device(scope, WaitKind::Idle));
+        SLUICE_TRY(back_off(scope));
+        const DeviceResult<> done = attend(scope);
+        if (scope.marked()) {
+            return scope.yield();
+        }
+        if (!done && (done.error().trouble != Trouble::Cancelled || !interrupted_)) {
+            supervise(done.error(), true);
+        }
+        renewing_ = false;
+        hand_on();
+        // A hook that never waits must not keep the thread.
+        if (holder_ == keeper_) {
+            SLUICE_TRY(scope.yield(name_));
+        }
+    }
+}
+
+Result<void> ResidentCore::back_off(Scope& scope) {
+    if (need_ == Need::NewDriver && failures_in_a_row_ > 1 && queues_.back().tickets.empty()) {
+        const Backoff& backoff = options_.supervision.backoff;
+        const Instant end =
+            scope.now() +
+            std::min(backoff.base * (std::uint64_t{1} << std::min<std::uint64_t>(failures_in_a_row_ - 2, 63)),
+                     backoff.cap);
+        SLUICE_TRY(backing_off_.wait(scope, {.kind = WaitKind::Pause,
+                                             .value = static_cast<std::uint64_t>(end.time_since_epoch().count()),
+                                             .until = end}));
+    }
+    return {};
+}
+
+DeviceResult<> ResidentCore::run_hook(Scope& scope, DriverHook hook, Duration limit) {
+    const auto run = [](void* erased, void* driver, Scope& inner) {
+        return (*static_cast<DriverHook*>(erased))(driver, inner);
+    };
+    return hook != nullptr ? use_driver(scope, limit, {run, static_cast<void*>(&hook)}) : DeviceResult<>{};
+}
+
+// Does what is needed, or else listens. Meanwhile a full mailbox may have made more needed.
+DeviceResult<> ResidentCore::attend(Scope& scope) {
+    const Need need = need_;
+    const std::uint64_t restarts = status_.restarts;
+    if (need == Need::Nothing) {
+        DeviceResult<> heard = run_hook(scope, stopping_ ? nullptr : driver_type_.listen, Duration::max());
+        // Silence is no trouble while idle.
+        return heard || heard.error().trouble != Trouble::TimedOut ? heard : DeviceResult<>{};
+    }
+    if (need == Need::Resynchronise) {
+        status_.health = Health::Resynchronising;
+        publish();
+        SLUICE_TRY(run_hook(scope, driver_type_.resynchronise, options_.upkeep_timeout));
+    } else if (need == Need::NewDriver) {
+        SLUICE_TRY(renew(scope));
+    }
+    if (need_ == need && need != Need::Rest && restarts == status_.restarts) {
+        need_ = Need::Nothing;
+        status_.health = Health::Ready;
+        publish();
+    }
+    return {};
+}
+
+DeviceResult<> ResidentCore::renew(Scope& scope) {
+    interruptible_ = false;  // an urgent call needs the new driver too
+    interrupted_ = false;
+    renewing_ = true;
+    driver_.reset();
+    const auto make = [](void* self, void* /*old*/, Scope& /*inner*/) -> DeviceResult<> {
+        auto& core = *static_cast<ResidentCore*>(self);
+        core.driver_ = core.driver_type_.make();
+        return {};
+    };
+    SLUICE_TRY(use_driver(scope, options_.upkeep_timeout, {make, this}));
+    return run_hook(scope, driver_type_.set_up, options_.upkeep_timeout);
+}
+
+Result<void> ResidentCore::shut_down(Scope& scope) {
+    if (driver_type_.shut_down == nullptr || need_ == Need::Rest) {
+        return {};
+    }
+    stopping_ = true;
+    if (holder_ == nullptr) {
+        hand_on();
+    }
+    // Only a resident that stops later can still be calling.
+    SLUICE_TRY(await_device(scope, WaitKind::Lock));
+    hold(*keeper_, false);
+    DeviceResult<> done = attend(scope);
+    if (!done && need_ == Need::Resynchronise) {
+        done = renew(scope);
+    }
+    if (done && driver_) {
+        done = run_hook(scope, driver_type_.shut_down, options_.upkeep_timeout);
+    }
+    if (!done) {
+        scope.note(name_, "could not be shut down: " + done.error().message);
+        return std::unexpected(Refusal::Unavailable);
+    }
+    return {};
+}
+
+// After a power loss a caller may still be unwinding through the driver. Then that one destroys it.
+void ResidentCore::retire() {
+    need_ = Need::Rest;
+    status_.health = Health::Stopped;
+    publish();
+    fail_waiting();
+    const JobRecord* const keeper = std::exchange(keeper_, nullptr);
+    if (holder_ == keeper || holder_ == nullptr) {
+        hand_on();
+    }
+    kernel_ = nullptr;
+}
+
+}  // namespace sluice::detail
