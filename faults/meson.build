@@ -1,11 +1,26 @@
 faults_include = include_directories('include')
 
+faults_sources = files(
+  'src/arming.cpp',
+  'src/fault_kinds.cpp',
+  'src/host_faults.cpp',
+  'src/injector.cpp',
+  'src/outbox.cpp',
+  'src/rack.cpp',
+  'src/roster.cpp',
+  'src/run_first.cpp',
+  'src/script_file.cpp',
+  'src/script_table.cpp',
+  'src/sim_device.cpp',
+  'src/sim_link.cpp',
+)
+
 # One package serves sim/ and faults/.
 sim_lib = library(
   'sluice-sim',
-  sim_sources,
+  sim_sources + faults_sources,
   include_directories: [core_internals, sim_include, sim_internals, faults_include],
-  dependencies: [traces_dep, dependency('fmt'), dependency('libxxhash')],
+  dependencies: [traces_dep, dependency('fmt'), dependency('libxxhash'), dependency('tomlplusplus')],
   kwargs: library_settings,
 )
 sim_dep = declare_dependency(

@@ -1,0 +1,46 @@
+// What the injector has to know about each kind of fault.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <sluice/fault.hpp>
+
+namespace sluice::detail {
+
+enum class Place : std::uint8_t { Device, Link, Call, Host, Disk, Operator };
+
+enum class Manner : std::uint8_t {
+    StrikesCommand,  // a command, or what comes of it
+    Strikes,         // an operation that is counted by itself
+    Lingers,         // as Strikes, and then every such operation for its length
+    Happens,         // by itself, and is over at once
+    Persists,        // by itself, and can last
+};
+
+struct KindInfo {
+    FaultKind kind;
+    std::string_view name;
+    Place place;
+    Manner manner;
+    std::optional<Span> length{};  // the default, for a kind that has one
+
+    [[nodiscard]] bool happens() const { return manner == Manner::Happens || manner == Manner::Persists; }
+    [[nodiscard]] bool on_the_wire() const { return place == Place::Device || place == Place::Link; }
+};
+
+inline constexpr std::size_t fault_kind_count = static_cast<std::size_t>(FaultKind::AbortAgain) + 1;
+
+const KindInfo& info_of(FaultKind kind);
+
+// `key` is the field as a script spells it.
+struct Objection {
+    std::string_view key;
+    std::string reason;
+};
+
+std::optional<Objection> objection_to(const Fault& fault);
+
+}  // namespace sluice::detail

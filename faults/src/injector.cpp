@@ -1,0 +1,398 @@
+#include "injector.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace sluice::detail {
+namespace {
+
+using Until = Lasting::Until;
+
+std::uint64_t ticks_in(Duration length) { return static_cast<std::uint64_t>(length.count()); }
+
+Span length_of(const Fault& fault, const KindInfo& info) {
+    return fault.length.value_or(info.length.value_or(Span{Duration{1}}));
+}
+
+// Over a wide range each power of two is as likely as the next, or short faults would hardly ever be tried.
+std::uint64_t sample(Span span, std::uint64_t bits) {
+    std::uint64_t least = ticks_in(span.least);
+    std::uint64_t most = ticks_in(span.most);
+    if (const auto octaves = static_cast<std::uint64_t>(std::bit_width(most / least)) - 1; octaves > 4) {
+        const std::uint64_t octave = scale(combine(bits, 1), octaves);
+        least = octave + 1 < octaves ? most >> (octave + 1) : least;
+        most >>= octave;
+    }
+    return least + scale(combine(bits, 2), most - least + 1);
+}
+
+// Commands are counted by their first word, so that a retry or a resynchronisation which shrinking takes away does not
+// shift the choices about other commands.
+std::uint64_t verb_of(std::string_view request) {
+    const auto is_letter = [](char letter) { return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z'; };
+    const std::string_view::iterator start = std::ranges::find_if(request, is_letter);
+    return Name{std::string_view{start, std::find_if_not(start, request.end(), is_letter)}}.hash();
+}
+
+}  // namespace
+
+void Injector::arm(const Fault& fault, const ScriptLines& lines) {
+    const KindInfo& info = info_of(fault.kind);
+    const std::uint64_t identity =
+        combine(combine(Name{info.name}.hash(), Name{fault.at}.hash()), Name{fault.when.match}.hash());
+    const auto twins = std::ranges::count_if(armed_, [&](const Armed& other) {
+        return other.fault.kind == fault.kind && other.fault.at == fault.at &&
+               other.fault.when.match == fault.when.match;
+    });
+    Armed& armed = armed_.emplace_back(fault, info, lines, combine(identity, static_cast<std::uint64_t>(twins)));
+    if (info.happens() && !fault.when.match.empty() && !fault.when.chance) {
+        armed.fault.when.nth = std::max<std::uint64_t>(fault.when.nth, 1);
+    }
+
+    const bool counts = armed.fault.when.nth != 0 || fault.when.chance;
+    if (!info.happens()) {
+        by_kind_[std::to_underlying(fault.kind)].push_back(&armed);
+    }
+    if (info.happens() ? counts : info.manner == Manner::StrikesCommand && fault.when.nth != 0) {
+        (info.on_the_wire() || !fault.when.match.empty() ? by_command_ : by_wait_).push_back(&armed);
+    }
+    if (!fault.when.event.empty() || (!fault.at.empty() && !info.on_the_wire() && info.place != Place::Disk)) {
+        executor_.part<Roster>();
+    }
+    if (fault.when.chance != 0.0) {
+        executor_.kernel.announce(EventKind::FaultArmed, {fault.at, info.name});
+    }
+    if (info.place == Place::Call && !fault.at.empty()) {
+        executor_.verdicts.tally(Tally::Kind::FaultPoint, fault.at, 1, 0);
+    }
+
+    if (const Duration time = draw(armed, fault.when.time.value_or(Duration{})); time > Duration{}) {
+        executor_.world.at(actor_, executor_.now() + time, [this, &armed] { await_event(armed); });
+    } else {
+        await_event(armed);
+    }
+}
+
+void Injector::await_event(Armed& armed) {
+    if (armed.fault.when.event.empty()) {
+        open(armed);
+    } else if (!armed.healed) {
+        by_event_.push_back(&armed);
+    }
+}
+
+// It may be called from `record`, so it leaves to `between_steps` all that emits an event.
+void Injector::open(Armed& armed) {
+    armed.open = !armed.healed;
+    if (armed.open && armed.fault.when.nth == 0 && !armed.fault.when.chance) {
+        const Spell spell{armed, nullptr, 0, 0, scripted_strike(armed)};
+        if (armed.info.happens()) {
+            to_happen_.push_back(spell);
+        } else {
+            put_in_force(spell);
+        }
+    }
+}
+
+Duration Injector::draw(Armed& armed, Span span) {
+    if (span.least == span.most) {
+        return span.least;
+    }
+    const ChoiceKey key{.kind = ChoiceKind::Draw, .who = armed.key, .nth = armed.draws++};
+    const std::uint64_t extra = executor_.chooser.draw(key, ticks_in(span.most - span.least) + 1, armed.info.name);
+    return span.least + Duration{static_cast<std::int64_t>(extra)};
+}
+
+Strike Injector::scripted_strike(Armed& armed) {
+    return {.fault = &armed.fault,
+            .length = armed.info.length ? draw(armed, length_of(armed.fault, armed.info)) : Duration{},
+            .bits = executor_.chooser.bits({.kind = ChoiceKind::Fault, .who = armed.key})};
+}
+
+std::optional<Strike> Injector::occasion(Armed& armed, const Operation& operation) {
+    const Fault& fault = armed.fault;
+    if (!fault.when.chance) {
+        return ++armed.occasions == fault.when.nth ? std::optional{scripted_strike(armed)} : std::nullopt;
+    }
+    if (fault.at_most != 0 && armed.started == fault.at_most) {
+        return std::nullopt;
+    }
+    const std::uint64_t where = combine(operation.where.hash(), verb_of(operation.request.substr(0, 16)));
+    const ChoiceKey key{.kind = ChoiceKind::Fault, .who = armed.key, .where = where, .nth = armed.offers[where]++};
+    const std::uint64_t bits = executor_.chooser.bits(key);
+    const bool comes_up = static_cast<double>(bits >> 11U) < *fault.when.chance * 0x1p53;
+    const Span span = length_of(fault, armed.info);
+    const std::uint64_t value = executor_.chooser.fault({
+        .key = key,
+        .proposal = comes_up ? sample(span, bits) : 0,
+        .least = ticks_in(span.least),
+        .most = ticks_in(span.most),
+        .delays_host = (fault.kind == FaultKind::Stall && !fault.when.delay) || fault.kind == FaultKind::LateTimer,
+        .kind = armed.info.name,
+        .where = operation.where.text(),
+    });
+    if (value == 0) {
+        return std::nullopt;
+    }
+    ++armed.started;
+    return Strike{.fault = &fault,
+                  .length = Duration{armed.info.length ? static_cast<std::int64_t>(value) : 0},
+                  .bits = combine(bits, 3)};
+}
+
+bool Injector::concerns(const Armed& armed, const Operation& operation) {
+    const std::string& at = armed.fault.at;
+    return armed.open && operation.request.contains(armed.fault.when.match) &&
+           (at.empty() ||
+            (operation.target != nullptr ? operation.target->answers_to(at) : operation.where.text() == at));
+}
+
+std::optional<Strike> Injector::consult(FaultKind kind, const Operation& operation) {
+    std::optional<Strike> struck;
+    // Each fault counts its own occasions, whichever of them strikes.
+    for (Armed* const armed : by_kind_[std::to_underlying(kind)]) {
+        if (!concerns(*armed, operation)) {
+            continue;
+        }
+        auto spell = std::ranges::find_if(spells_, [&](const Spell& one) {
+            return &one.armed == armed && (one.where == 0 || one.where == operation.where.hash()) &&
+                   (one.command == 0 || one.command == operation.command);
+        });
+        const Trigger& when = armed->fault.when;
+        const bool counts_here = when.chance ? !struck : when.nth != 0 && armed->info.manner != Manner::StrikesCommand;
+        if (spell == spells_.end() && counts_here) {
+            if (const auto strike = occasion(*armed, operation)) {
+                put_in_force({*armed, operation.target, operation.where.hash(), 0, *strike});
+                spell = std::prev(spells_.end());
+            }
+        }
+        if (spell != spells_.end() && !struck) {
+            if (!std::exchange(spell->announced, true)) {
+                announce(*armed, operation.where, *spell);
+            }
+            struck = spell->strike;
+            struck->bits = spell->strike.bits++ * golden;
+            if (spell->until == Until::Once) {
+                spells_.erase(spell);
+            }
+        }
+    }
+    return struck;
+}
+
+std::uint64_t Injector::command(Target& device, std::string_view request) {
+    const Operation operation{&device, device.label(), request, ++commands_};
+    for (Armed* const armed : by_command_) {
+        const Place place = armed->info.place;
+        const bool counts = armed->info.on_the_wire() ? concerns(*armed, operation)
+                                                      : armed->open && request.contains(armed->fault.when.match);
+        const std::optional<Strike> strike = counts ? occasion(*armed, operation) : std::nullopt;
+        if (strike && armed->info.happens()) {
+            Target* const on_wire = place == Place::Link ? device.link : &device;
+            to_happen_.push_back({*armed, armed->info.on_the_wire() ? on_wire : nullptr, 0, 0, *strike});
+        } else if (strike) {
+            const bool once = armed->fault.lasts.until == Until::Once;
+            put_in_force({*armed, &device, device.label().hash(), once ? operation.command : 0, *strike});
+        }
+    }
+    return operation.command;
+}
+
+void Injector::record(const Event& event, const Caption& caption) {
+    if (event.kind == EventKind::Waiting) {
+        if (!by_wait_.empty() && WaitKind{event.code} != WaitKind::Idle) {
+            count_wait(executor_.kernel.running()->job.name());
+        }
+    } else if (!by_event_.empty() && Roster::is_named_event(event)) {
+        std::erase_if(by_event_, [&](Armed* armed) {
+            if (armed->fault.when.event == caption.name.text()) {
+                open(*armed);
+            }
+            return armed->open;
+        });
+    }
+}
+
+void Injector::count_wait(const Name& job) {
+    if (executor_.kernel.state() == Kernel::State::Halting) {
+        return;
+    }
+    for (Armed* const armed : by_wait_) {
+        const std::string& at = armed->fault.at;
+        if (armed->open && (at.empty() || at == job.text() || std::ranges::find(buttons, at) != buttons.end())) {
+            if (const auto strike = occasion(*armed, {.where = job})) {
+                to_happen_.push_back({*armed, nullptr, 0, 0, *strike});
+            }
+        }
+    }
+}
+
+void Injector::between_steps() {
+    while (!to_happen_.empty()) {
+        const Spell spell = to_happen_.front();
+        to_happen_.pop_front();
+        if (const Duration delay = draw(spell.armed, spell.armed.fault.when.delay.value_or(Duration{}));
+            delay > Duration{}) {
+            executor_.world.at(actor_, executor_.now() + delay, [this, spell] { happen(spell); });
+        } else {
+            executor_.world.guarded(actor_.name, [&] { happen(spell); });
+        }
+    }
+}
+
+void Injector::happen(const Spell& spell) {
+    Armed& armed = spell.armed;
+    const Place place = armed.info.place == Place::Operator ? Place::Host : armed.info.place;
+    for (std::size_t at = 0; at < targets_.size() && !armed.healed; ++at) {
+        Target& target = *targets_[at];
+        const bool aimed = target.place == place && (armed.fault.at.empty() || target.answers_to(armed.fault.at));
+        if ((spell.target != nullptr ? spell.target != &target : !aimed) || !target.is_open_to(armed.fault)) {
+            continue;
+        }
+        Spell here = spell;
+        here.target = &target;
+        here.strike.length =
+            armed.fault.lasts.until == Until::WindowEnds ? armed.fault.lasts.length : here.strike.length;
+        announce(armed, armed.info.place == Place::Operator ? Name{armed.fault.at} : target.label(), here);
+        target.begin(here.strike);
+        if (armed.info.manner == Manner::Persists && put_in_force(here).until == Until::Once) {
+            spells_.pop_back();
+            target.end(armed.fault.kind);
+        }
+    }
+}
+
+Injector::Spell& Injector::put_in_force(Spell spell) {
+    const Armed& armed = spell.armed;
+    Lasting lasts = armed.fault.lasts;
+    if (lasts.until == Until::Once && armed.fault.kind == FaultKind::Wedge) {
+        lasts = Lasting::until_power_cycle();
+    } else if (lasts.until == Until::Once && armed.info.length &&
+               (armed.info.manner == Manner::Persists || armed.info.manner == Manner::Lingers)) {
+        lasts = Lasting::window(spell.strike.length);
+    }
+    spell.until = lasts.until;
+    spell.number = ++spell_numbers_;
+    spell.strike.since = executor_.now();
+    if (lasts.until == Until::WindowEnds) {
+        executor_.world.at(actor_, executor_.now() + lasts.length, [this, number = spell.number] {
+            end_spells([&](const Spell& one) { return one.number == number; });
+        });
+    }
+    return spells_.emplace_back(spell);
+}
+
+void Injector::announce(Armed& armed, const Name& where, const Spell& spell) {
+    ++armed.fired;
+    executor_.kernel.announce(EventKind::FaultFired, {where, armed.info.name}, 0, ticks_in(spell.strike.length));
+}
+
+// A target's `end` may deliver what it held back, and so start other spells.
+void Injector::end_spells(const std::function<bool(const Spell&)>& over) {
+    std::list<Spell> ended;
+    for (auto spell = spells_.begin(); spell != spells_.end();) {
+        const auto current = spell++;
+        if (over(*current)) {
+            ended.splice(ended.end(), spells_, current);
+        }
+    }
+    for (const Spell& spell : ended) {
+        for (Target* const target : std::vector{targets_}) {
+            if (spell.target != nullptr ? spell.target == target : spell.announced && spell.aims_at(*target)) {
+                target->end(spell.armed.fault.kind);
+            }
+        }
+    }
+}
+
+bool Injector::Spell::aims_at(const Target& candidate) const {
+    if (target != nullptr) {
+        return target == &candidate || (target->link == &candidate) || candidate.link == target;
+    }
+    return armed.info.on_the_wire() && candidate.link != nullptr &&
+           (armed.fault.at.empty() || candidate.answers_to(armed.fault.at));
+}
+
+void Injector::reconnecting(const Target& link) {
+    end_spells([&](const Spell& spell) { return spell.until == Until::Reconnect && spell.aims_at(link); });
+}
+
+void Injector::power_cycled(const Target& device) {
+    end_spells([&](const Spell& spell) { return spell.until == Until::PowerCycle && spell.aims_at(device); });
+}
+
+void Injector::power_lost() {
+    end_spells([](const Spell& spell) { return spell.until == Until::PowerCycle && !spell.armed.info.on_the_wire(); });
+}
+
+void Injector::disturb(const Name& point, std::string_view detail, Disturbance& so_far) {
+    const Operation call{.where = point, .request = detail};
+    if (strike(FaultKind::HungCall, call)) {
+        so_far.delay = Duration::max();
+        return;
+    }
+    so_far.delay += strike(FaultKind::SlowCall, call).value_or(Strike{}).length;
+    so_far.fails = strike(FaultKind::CallError, call) || so_far.fails;
+}
+
+void Injector::heal() {
+    executor_.kernel.announce(EventKind::Healed, {});
+    for (Armed& armed : armed_) {
+        armed.healed = true;
+        armed.open = false;
+    }
+    by_kind_ = {};
+    by_command_.clear();
+    by_wait_.clear();
+    by_event_.clear();
+    end_spells([](const Spell&) { return true; });
+    for (Target* const target : std::vector{targets_}) {
+        target->healed();
+    }
+}
+
+void Injector::finish() {
+    for (const Armed& armed : armed_) {
+        if (armed.fired == 0) {
+            check_unfired(armed);
+        }
+    }
+}
+
+void Injector::check_unfired(const Armed& armed) {
+    const Fault& fault = armed.fault;
+    const bool required = !fault.optional && !fault.when.chance;
+    const bool needs_target = armed.info.on_the_wire() || armed.info.place == Place::Disk;
+    if (!required && (!needs_target || fault.at.empty())) {
+        return;
+    }
+    const ScriptedStep step{executor_, armed.lines,
+                            "the fault " + std::string{armed.info.name} + (fault.at.empty() ? "" : " at " + fault.at)};
+    if (needs_target && !fault.at.empty()) {
+        Roster::Names names;
+        for (const Target* const target : targets_) {
+            if (armed.info.on_the_wire() ? target->link != nullptr : target->place == Place::Disk) {
+                names.emplace(target->label().text());
+            }
+        }
+        step.require_known("at", fault.at, armed.info.on_the_wire() ? "device or link" : "disk", names);
+    }
+    if (!required) {
+        return;
+    }
+    if (!needs_target && !fault.at.empty()) {
+        const Roster& roster = executor_.part<Roster>();
+        const bool at_call = armed.info.place == Place::Call;
+        Roster::Names names = at_call ? roster.events : roster.jobs;
+        names.insert(buttons.begin(), buttons.end());
+        step.suspect_misspelling("at", fault.at, at_call ? "fault point" : "job", names);
+    }
+    if (!fault.when.event.empty()) {
+        step.suspect_misspelling("event", fault.when.event, "event", executor_.part<Roster>().events);
+    }
+    step.unmet(fault.when.nth > armed.occasions ? "it waited for occasion " + std::to_string(fault.when.nth) + " of " +
+                                                      std::to_string(armed.occasions)
+                                                : "its trigger never came, or there was nothing to strike");
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,55 @@
+// The devices and links of one simulation, by name.
+#include <map>
+#include <memory>
+
+#include "sim_device.hpp"
+#include "sim_link.hpp"
+
+namespace sluice {
+namespace detail {
+namespace {
+
+struct Rack final : Part {
+    explicit Rack(SimExecutor& /*executor*/) {}
+
+    std::map<std::string, SimLink, std::less<>> links;
+    std::map<std::string, SimDevice, std::less<>> devices;
+};
+
+SimLink& link_named(SimExecutor& executor, std::string_view name) {
+    if (name.empty()) {
+        throw Misuse("a link needs a name");
+    }
+    const std::string key{name};
+    return executor.part<Rack>().links.try_emplace(key, executor, key).first->second;
+}
+
+}  // namespace
+
+void add_device(Simulation& sim, const Placement& placement, std::unique_ptr<AnyModel> model) {
+    SimExecutor& executor = executor_of(sim);
+    auto& devices = executor.part<Rack>().devices;
+    if (placement.name.empty() || devices.contains(placement.name)) {
+        throw Misuse("each device needs a name of its own, and '" + placement.name + "' is empty or taken");
+    }
+    SimLink& link = link_named(executor, placement.link);
+    devices.try_emplace(placement.name, executor, placement.name, link, std::move(model)).first->second.start();
+}
+
+}  // namespace detail
+
+Link& Simulation::link(std::string_view name) { return detail::link_named(detail::executor_of(*this), name); }
+
+Device& device_named(Simulation& sim, std::string_view name) {
+    auto& devices = detail::executor_of(sim).part<detail::Rack>().devices;
+    if (const auto found = devices.find(name); found != devices.end()) {
+        return found->second;
+    }
+    detail::Roster::Names names;
+    for (const auto& [known, device] : devices) {
+        names.insert(known);
+    }
+    throw Misuse("there is no device '" + std::string{name} + "'" + detail::suggestion_for(name, names));
+}
+
+}  // namespace sluice

@@ -1,0 +1,241 @@
+#include "sim_device.hpp"
+
+#include "sim_link.hpp"
+
+namespace sluice::detail {
+
+SimDevice::SimDevice(SimExecutor& executor, const std::string& name, SimLink& its_link, std::unique_ptr<AnyModel> model)
+    : Target(Place::Device, name),
+      executor_(executor),
+      injector_(executor.part<Injector>()),
+      link_(its_link),
+      model_(std::move(model)),
+      framing_(model_->framing()),
+      actor_{label()},
+      inbox_(executor, actor_, [this](Request request) { admit(std::move(request)); }),
+      outbox_(executor, actor_, its_link) {
+    link = &its_link;
+    injector_.add(*this);
+    its_link.attach(*this);
+}
+
+// Runs the model's code, and notes what it did to the true state.
+void SimDevice::enter(std::shared_ptr<Errand> errand, auto&& call) {
+    const std::uint64_t cycles = power_cycles_;
+    errand_.swap(errand);
+    executor_.world.guarded(label(), [&] {
+        call();
+        if (std::string state = model_->describe(); state != state_) {
+            state_ = std::move(state);
+            executor_.kernel.announce(EventKind::DeviceState, {label(), state_});
+        }
+    });
+    errand_.swap(errand);
+    // Its timers hold the other references.
+    if (errand && (errand->answered || errand.use_count() == 1) && !std::exchange(errand->finished, true) &&
+        cycles == power_cycles_ && --unfinished_ == 0 && !waiting_.empty()) {
+        executor_.world.at(actor_, now(), [this] { execute_waiting(); });
+    }
+}
+
+void SimDevice::start() {
+    enter(nullptr, [&] { model_->start(*this); });
+}
+
+Operation SimDevice::operation() {
+    return errand_ ? Operation{this, label(), errand_->request, errand_->command} : Operation{this, label()};
+}
+
+void SimDevice::hear(std::string_view bytes) {
+    if (deaf()) {
+        return;
+    }
+    std::size_t searched = input_.size();
+    input_ += bytes;
+    for (auto cut = framing_.cut(input_, searched); cut.taken != 0; cut = framing_.cut(input_)) {
+        const std::string request = input_.substr(0, cut.frame);
+        input_.erase(0, cut.taken);
+        if (!cut.oversized && model_->accepts(request)) {
+            take(request);
+        }
+    }
+}
+
+void SimDevice::take(std::string_view request) {
+    const Operation taken{this, label(), request, injector_.command(*this, request)};
+    if (injector_.strike(FaultKind::DropRequest, taken)) {
+        return;
+    }
+    const auto corrupt = injector_.strike(FaultKind::CorruptRequest, taken);
+    std::string text = corrupt ? corrupted(request, *corrupt) : std::string{request};
+    const Duration delay = injector_.strike(FaultKind::HoldRequest, taken).value_or(Strike{}).length;
+    if (injector_.strike(FaultKind::DuplicateRequest, taken)) {
+        inbox_.pass({text, taken.command}, delay);
+    }
+    inbox_.pass({std::move(text), taken.command}, delay);
+}
+
+void SimDevice::admit(Request request) {
+    if ((unfinished_ > 0 || !waiting_.empty()) && model_->waits_its_turn(request.text)) {
+        waiting_.push_back(std::move(request));
+    } else {
+        execute(std::move(request));
+    }
+}
+
+void SimDevice::execute_waiting() {
+    while (unfinished_ == 0 && !waiting_.empty()) {
+        Request next = std::move(waiting_.front());
+        waiting_.pop_front();
+        execute(std::move(next));
+    }
+}
+
+void SimDevice::execute(Request request) {
+    if (deaf()) {
+        return;
+    }
+    executor_.kernel.announce(EventKind::DeviceReceived, {label(), request.text});
+    ++unfinished_;
+    enter(std::make_shared<Errand>(std::move(request.text), request.command), [&] {
+        Errand& errand = *errand_;
+        const auto strike = [&](FaultKind kind) { return injector_.strike(kind, operation()); };
+        errand.hung = strike(FaultKind::Hang).has_value();
+        errand.slowness = errand.hung ? Duration{} : strike(FaultKind::SlowExecution).value_or(Strike{}).length;
+        if (const auto error = errand.hung ? std::nullopt : strike(FaultKind::ExecutionError)) {
+            return reply(error->fault->text.empty() ? model_->error_reply(errand.request) : error->fault->text);
+        }
+        errand.in_vain = !errand.hung && strike(FaultKind::NoEffect);
+        errand.stand_in = errand.in_vain ? model_->copy() : nullptr;
+        (errand.stand_in ? errand.stand_in : model_)->receive(*this, errand.request);
+    });
+}
+
+void SimDevice::reply(std::string_view bytes) {
+    if (errand_ && errand_->slowness > Duration{}) {
+        // Replies that were made together keep their order.
+        errand_->slow_replies.emplace_back(bytes);
+        if (errand_->slow_replies.size() == 1) {
+            set_timer(errand_->slowness, [this] {
+                errand_->slowness = {};
+                for (const std::string& late : std::exchange(errand_->slow_replies, {})) {
+                    reply(late);
+                }
+            });
+        }
+    } else if (!deaf() && !bytes.empty() && !(errand_ && errand_->hung)) {
+        executor_.kernel.announce(EventKind::DeviceReplied, {label(), bytes});
+        outbox_.send(bytes, operation());
+    }
+    if (errand_ && errand_->slow_replies.empty()) {
+        errand_->answered = true;
+    }
+}
+
+void SimDevice::after(Duration delay, std::move_only_function<void()> action) {
+    if (!errand_) {
+        return set_timer(delay, std::move(action));
+    }
+    if (errand_->slowness > Duration{}) {
+        return set_timer(delay + errand_->slowness, [this, later = std::move(action)]() mutable {
+            errand_->slowness = errand_->slow_replies.empty() ? Duration{} : errand_->slowness;
+            later();
+        });
+    }
+    // A copy of the model has done its part once it has acknowledged, and must not go on ticking beside the true one.
+    if (!errand_->hung && !(errand_->stand_in && errand_->answered)) {
+        set_timer(delay, std::move(action));
+    }
+}
+
+void SimDevice::set_timer(Duration delay, std::move_only_function<void()> action) {
+    executor_.world.at(actor_, now() + delay,
+                       [this, errand = errand_, cycles = power_cycles_, later = std::move(action)]() mutable {
+                           if (cycles == power_cycles_) {
+                               enter(std::move(errand), later);
+                           }
+                       });
+}
+
+double SimDevice::sense(double truth, Name sensor) {
+    const auto strike = [&](FaultKind kind) { return injector_.strike(kind, operation()); };
+    Sensor& last = sensors_.try_emplace(sensor.hash(), truth, truth).first->second;
+    double value = truth;
+    if (strike(FaultKind::StuckReading)) {
+        value = last.reported;
+    } else {
+        if (strike(FaultKind::StaleReading)) {
+            value = last.truth;
+        }
+        if (const auto drift = strike(FaultKind::Drift)) {
+            value += drift->fault->amount.value_or(1) * std::chrono::duration<double>{now() - drift->since}.count();
+        }
+        if (const auto spike = strike(FaultKind::Spike)) {
+            value += spike->fault->amount.value_or(1000);
+        }
+    }
+    last = {truth, value};
+    return value;
+}
+
+double SimDevice::portion(double whole) {
+    if (errand_ && errand_->in_vain) {
+        return 0;
+    }
+    const auto partial = injector_.strike(FaultKind::PartialEffect, operation());
+    return partial ? whole * partial->fault->amount.value_or(static_cast<double>(1 + scale(partial->bits, 7)) / 8)
+                   : whole;
+}
+
+std::uint64_t SimDevice::random(std::uint64_t bound) {
+    return executor_.draw(label().hash(), draws_++, checked_bound(bound > 0, bound), label());
+}
+
+void SimDevice::lose_power() {
+    ++power_cycles_;
+    input_.clear();
+    inbox_.clear();
+    waiting_.clear();
+    unfinished_ = 0;
+    outbox_.clear();
+    enter(nullptr, [&] { model_->power_cycle(); });
+    injector_.power_cycled(*this);
+}
+
+void SimDevice::power_cycle() {
+    executor_.kernel.announce(EventKind::Note, {label(), "power cycle"});
+    ++off_;
+    lose_power();
+    end(FaultKind::Reset);
+}
+
+bool SimDevice::answers_to(std::string_view at) const { return at == label().text() || at == link_.name(); }
+
+bool SimDevice::is_open_to(const Fault& fault) const {
+    return fault.kind != FaultKind::Unsolicited || (!deaf() && (!fault.text.empty() || outbox_.has_replied()));
+}
+
+void SimDevice::begin(const Strike& strike) {
+    switch (strike.fault->kind) {
+        case FaultKind::Unsolicited: return outbox_.send_unasked(strike.fault->text);
+        case FaultKind::Wedge: ++wedged_; return;
+        case FaultKind::ResetAndDisconnect: link_.unplug(); [[fallthrough]];
+        default: ++off_; return lose_power();
+    }
+}
+
+void SimDevice::end(FaultKind kind) {
+    switch (kind) {
+        case FaultKind::Trickle: return outbox_.end_trickle();
+        case FaultKind::Wedge: --wedged_; return;
+        case FaultKind::ResetAndDisconnect: link_.plug_in(); [[fallthrough]];
+        case FaultKind::Reset:
+            if (--off_ == 0) {
+                start();
+            }
+            return;
+        default: return;
+    }
+}
+
+}  // namespace sluice::detail

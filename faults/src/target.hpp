@@ -1,0 +1,60 @@
+// What faults are aimed at, and what it is told when one strikes.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <sluice/name.hpp>
+
+#include "fault_kinds.hpp"
+
+namespace sluice::detail {
+
+// Valid until the run ends.
+struct Strike {
+    const Fault* fault = nullptr;
+    Duration length{};
+    Instant since{};         // when the fault began
+    std::uint64_t bits = 0;  // from the seed, for details such as which bit flips
+};
+
+// A device, a link, a disk or the host.
+class Target {
+public:
+    Target(Place its_place, std::string its_name) : place(its_place), text_(std::move(its_name)), name_(text_) {}
+    Target(const Target&) = delete;
+    Target& operator=(const Target&) = delete;
+    virtual ~Target() = default;
+
+    [[nodiscard]] const Name& label() const { return name_; }
+    // Whether a fault that is `at` this name applies here.
+    [[nodiscard]] virtual bool answers_to(std::string_view at) const { return at == text_; }
+
+    // Whether this fault, which happens by itself, would find anything to do now.
+    [[nodiscard]] virtual bool is_open_to(const Fault& /*fault*/) const { return true; }
+    // A fault that happens by itself. One that can last gets an `end`, at once if it does not. They may overlap.
+    virtual void begin(const Strike& /*strike*/) {}
+    // Also for a fault that strikes operations here, when its lasting is over.
+    virtual void end(FaultKind /*kind*/) {}
+    // Every fault has ended.
+    virtual void healed() {}
+
+    const Place place;
+    Target* link = nullptr;  // a device's; for a link, itself
+
+private:
+    std::string text_;
+    Name name_;
+};
+
+// Something that a fault can strike.
+struct Operation {
+    Target* target = nullptr;    // null at a fault point, a blocking call or a timer
+    Name where{};                // the target's label, or the name of the point or the job
+    std::string_view request{};  // what `match` looks in
+    std::uint64_t command = 0;   // from `Injector::command`, or 0
+};
+
+}  // namespace sluice::detail
