@@ -1,0 +1,1 @@
+scenario_sources += files('scan_scenarios.cpp')
