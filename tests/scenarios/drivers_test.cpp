@@ -1,0 +1,82 @@
+#include <numeric>
+
+#include <sluice/models/registers.hpp>
+#include <sluice/models/sensor.hpp>
+
+#include "devices/rig.hpp"
+#include "drivers/modbus_driver.hpp"
+#include "drivers/sensor_driver.hpp"
+#include "support/wire.hpp"
+
+namespace sluice::testing::driver_tests {
+
+template <class Driver, class Body>
+struct WithResident {
+    using lanes = hazards::Lanes;
+    static constexpr Policy policy{.timeout = 1h};
+
+    Body body;
+
+    DeviceResult<> attempt(Scope& scope) { return body(scope, hazards::resident_in<Driver>(scope)); }
+};
+
+template <class Driver, class Body>
+void run_with(Simulation& sim, Body body) {
+    CHECK(sim.settle(sim.submit(WithResident<Driver, Body>{std::move(body)})).has_value());
+}
+
+TEST_CASE("unsolicited messages reach the subscriber, both while idle and in the middle of an exchange") {
+    using drivers::StreamingSensorDriver;
+    Channel<std::int64_t> values{"values", 100};
+    Simulation sim;
+    const auto truth = [&](std::int64_t channel) { return channel == 0 ? sim.now().time_since_epoch() / 100ms : -1; };
+    sim.device<models::Sensor>("probe", truth, 250ms);
+    hazards::boot(sim, "probe", StreamingSensorDriver{sim.link("probe"), 100ms, values});
+    sim.advance(250ms);
+    CHECK(values.size() == 2);
+    run_with<StreamingSensorDriver>(sim, [](Scope& scope, const auto& probe) -> DeviceResult<> {
+        CHECK(probe.call(scope, drivers::Measure{.channel = 1}) == -1);
+        return {};
+    });
+    sim.advance(150ms);
+    for (std::int64_t expected = 1; expected <= 6; ++expected) {
+        CHECK(values.try_receive() == expected);
+    }
+    CHECK(sim.finish().verdict == Verdict::Passed);
+}
+
+TEST_CASE("the Modbus driver never crosses answers under chaos, and works again once that is healed") {
+    using drivers::ModbusDriver;
+    std::uint64_t faults = 0;
+    for (std::uint64_t seed = 0; seed < 100; ++seed) {
+        Simulation sim{{.seed = seed, .strategy = Strategy::Random}};
+        auto& plc = sim.device<models::Registers>("plc");
+        std::iota(plc.values.begin(), plc.values.end(), 1000);
+        // Without a transaction number, nothing can tell a second copy of a reply from the next one.
+        sim.chaos({.except = {FaultKind::DuplicateRequest, FaultKind::DuplicateReply, FaultKind::Unsolicited,
+                              FaultKind::StaleReading, FaultKind::StuckReading, FaultKind::Drift, FaultKind::Spike},
+                   .chance = 0.05,
+                   .longest = 3s});
+        hazards::boot(sim, "plc", ModbusDriver{sim.link("plc")});
+        run_with<ModbusDriver>(sim, [](Scope& scope, const auto& device) -> DeviceResult<> {
+            for (std::uint16_t address = 32; address < 44; ++address) {
+                const auto read = device.call(scope, drivers::ReadRegisters{address});
+                CHECK((!read || read->at(0) == 1000 + address));
+            }
+            return {};
+        });
+        sim.heal();
+        sim.advance(1min);
+        run_with<ModbusDriver>(sim, [](Scope& scope, const auto& device) -> DeviceResult<> {
+            // The first call may be the one that finds the connection broken.
+            static_cast<void>(device.call(scope, drivers::ReadRegisters{0}));
+            CHECK(fate(device.call(scope, drivers::ReadRegisters{60, 10})) == "rejected, refused by the device");
+            return device.call(scope, drivers::WriteRegister{5, 55});
+        });
+        CHECK(plc.values[5] == 55);
+        faults += sim.finish().faults;
+    }
+    CHECK(faults > 100);
+}
+
+}  // namespace sluice::testing::driver_tests
