@@ -1,5 +1,7 @@
 # Each folder adds its files to this list.
 scenario_sources = files('../examples/plate_reader.cpp')
+subdir('devices')
 subdir('races')
+subdir('scan')
 
 sluice_program = executable('sluice', scenario_sources, dependencies: main_dep, install: true)

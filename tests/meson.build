@@ -8,7 +8,10 @@ suite_dep = declare_dependency(
 )
 
 subdir('core')
+subdir('core/devices')
+subdir('faults')
 subdir('project')
+subdir('scenarios')
 subdir('traces')
 subdir('sim/search')
 subdir('sim')

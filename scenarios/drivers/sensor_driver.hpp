@@ -59,7 +59,8 @@ private:
     DeviceResult<std::string> next_reply(Scope& scope, Duration limit) const {
         const sluice::Instant deadline = scope.now() + limit;
         for (;;) {
-            std::string text = SLUICE_TRY(line().port().read(scope, sluice::Framing::delimited(), deadline - scope.now()));
+            std::string text =
+                SLUICE_TRY(line().port().read(scope, sluice::Framing::delimited(), deadline - scope.now()));
             sluice::models::Words words{text};
             const bool streamed = words.next() == "!";
             const std::optional<std::int64_t> value = words.number();

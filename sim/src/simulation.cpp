@@ -3,6 +3,7 @@
 #include <sluice/stack_overflow.hpp>
 
 #include "invariants.hpp"
+#include "script_seam.hpp"
 #include "sim_executor.hpp"
 
 namespace sluice {
@@ -15,6 +16,9 @@ detail::SimExecutor& detail::executor_of(const Simulation& sim) { return static_
 
 Simulation::Simulation(const SimulationOptions& options) : RuntimeBase(std::make_unique<detail::SimExecutor>(options)) {
     name_stack_overflows();
+    if (!options.script.empty()) {
+        detail::load_script(executor_of(*this), options.script);
+    }
 }
 
 Simulation::~Simulation() { shut_down(); }

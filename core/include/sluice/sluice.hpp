@@ -6,6 +6,7 @@
 #include <sluice/builder.hpp>
 #include <sluice/channel.hpp>
 #include <sluice/event.hpp>
+#include <sluice/fault_point.hpp>
 #include <sluice/flag.hpp>
 #include <sluice/handle.hpp>
 #include <sluice/host_ports.hpp>
@@ -14,7 +15,9 @@
 #include <sluice/lanes.hpp>
 #include <sluice/mutex.hpp>
 #include <sluice/periodic.hpp>
+#include <sluice/port.hpp>
 #include <sluice/process_signals.hpp>
+#include <sluice/resident.hpp>
 #include <sluice/result.hpp>
 #include <sluice/runtime.hpp>
 #include <sluice/scope.hpp>

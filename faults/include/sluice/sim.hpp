@@ -1,7 +1,10 @@
 // Simulations, scenarios, devices and faults: all that a test needs, and nothing that a shipped program does.
 #pragma once
 
+#include <sluice/device.hpp>
+#include <sluice/fault.hpp>
 #include <sluice/host_model.hpp>
 #include <sluice/scenario.hpp>
+#include <sluice/script.hpp>
 #include <sluice/simulation.hpp>
 #include <sluice/sluice.hpp>
