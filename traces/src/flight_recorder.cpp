@@ -11,7 +11,7 @@
 
 namespace sluice {
 
-namespace {
+namespace detail::inline traces {
 
 // Events that have left the window, but that what is in it still depends on.
 class Background {
@@ -96,10 +96,10 @@ public:
 
 private:
     Trace& trace_;
-    detail::Roster roster_;
+    Roster roster_;
 };
 
-}  // namespace
+}  // namespace detail::inline traces
 
 // Two rings: one of fixed-size events, and one of their captions' bytes in the same order.
 class FlightRecorder::Window {
@@ -171,7 +171,7 @@ private:
     std::uint64_t end_ = 0;
     std::uint64_t bytes_first_ = 0;
     std::uint64_t bytes_end_ = 0;
-    Background background_;
+    detail::Background background_;
 };
 
 FlightRecorder::FlightRecorder(const FlightRecorderOptions& options) {
@@ -190,7 +190,7 @@ void FlightRecorder::record(const Event& event, const Caption& caption) {
 
 Trace FlightRecorder::snapshot() const {
     Trace trace{.header = window_->header, .report = {.simulated = false}};
-    Judge judge{trace};
+    detail::Judge judge{trace};
     const std::scoped_lock lock{window_->mutex};
     if (const std::uint64_t dropped = window_->play(judge); dropped > 0) {
         trace.header.options["events-dropped"] = std::to_string(dropped);

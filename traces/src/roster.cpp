@@ -4,7 +4,7 @@
 
 #include <sluice/printable.hpp>
 
-namespace sluice::detail {
+namespace sluice::detail::inline traces {
 
 namespace {
 
@@ -132,4 +132,4 @@ std::uint32_t Roster::intern(std::string_view name) {
     return found->second;
 }
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces

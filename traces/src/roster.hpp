@@ -12,7 +12,8 @@
 
 #include <sluice/trace_file.hpp>
 
-namespace sluice::detail {
+// The inner namespace keeps these names apart from those of the other libraries in one program.
+namespace sluice::detail::inline traces {
 
 enum class JobPhase : std::uint8_t {
     Ready,  // about to start, or between two of the phases below
@@ -101,4 +102,4 @@ private:
     std::uint64_t count_ = 0;
 };
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces

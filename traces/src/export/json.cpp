@@ -7,7 +7,7 @@
 #include "export/writers.hpp"
 #include "text/wording.hpp"
 
-namespace sluice::detail {
+namespace sluice::detail::inline traces {
 
 namespace {
 
@@ -93,4 +93,4 @@ void write_json(const TraceSource& trace, WholeFile& out) {
     out.write("\n]}\n");
 }
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces

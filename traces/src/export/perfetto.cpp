@@ -11,7 +11,7 @@
 #include "text/summary.hpp"
 #include "text/wording.hpp"
 
-namespace sluice::detail {
+namespace sluice::detail::inline traces {
 
 namespace {
 
@@ -143,4 +143,4 @@ void write_perfetto(const TraceSource& trace, WholeFile& out) {
     out.write("}}\n");
 }
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces

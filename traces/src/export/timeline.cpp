@@ -17,7 +17,7 @@
 #include "text/table.hpp"
 #include "text/wording.hpp"
 
-namespace sluice::detail {
+namespace sluice::detail::inline traces {
 
 namespace {
 
@@ -190,4 +190,4 @@ void write_timeline(const TraceSource& trace, WholeFile& out) {
     out.write("</script>\n</body>\n</html>\n");
 }
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces

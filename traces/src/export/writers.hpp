@@ -7,7 +7,7 @@
 #include <sluice/trace_file.hpp>
 #include <sluice/whole_file.hpp>
 
-namespace sluice::detail {
+namespace sluice::detail::inline traces {
 
 void write_json(const TraceSource& trace, WholeFile& out);
 void write_perfetto(const TraceSource& trace, WholeFile& out);
@@ -39,4 +39,4 @@ private:
     bool empty_ = true;
 };
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces

@@ -8,7 +8,7 @@
 #include <memory>
 #include <new>
 
-namespace sluice::detail {
+namespace sluice::detail::inline traces {
 
 // No message is larger, so a damaged length can never ask for more memory than this.
 inline constexpr std::size_t record_limit_mib = 32;
@@ -30,4 +30,4 @@ private:
     std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state_{XXH3_createState(), &XXH3_freeState};
 };
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces

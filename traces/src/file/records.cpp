@@ -15,7 +15,7 @@
 #include "file/format.hpp"
 #include "file/schema.hpp"
 
-namespace sluice::detail {
+namespace sluice::detail::inline traces {
 
 namespace {
 
@@ -244,4 +244,4 @@ void RecordReader::damaged(std::string_view how) const {
                 std::string{how});
 }
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces

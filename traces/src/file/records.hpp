@@ -8,7 +8,7 @@
 
 #include <sluice/trace_file.hpp>
 
-namespace sluice::detail {
+namespace sluice::detail::inline traces {
 
 class FileChecksum;
 
@@ -74,4 +74,4 @@ private:
     Record record_;
 };
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces

@@ -69,6 +69,31 @@ void encode(schema::Report::Builder out, const Report& report) {
     }
 }
 
+// The bytes of one message, in one segment. Empty if it would pass the limit.
+kj::Array<capnp::word> build_record(const std::function<void(schema::Record::Builder)>& fill) {
+    try {
+        capnp::MallocMessageBuilder draft{entries_per_chunk * 8};
+        fill(draft.initRoot<schema::Record>());
+        if (draft.getSegmentsForOutput().size() == 1) {
+            return capnp::messageToFlatArray(draft);
+        }
+        const auto root = draft.getRoot<schema::Record>().asReader();
+        const std::size_t words = root.totalSize().wordCount + 1;
+        if (words * sizeof(capnp::word) > detail::record_limit) {
+            return {};
+        }
+        capnp::MallocMessageBuilder flat{list_size(words)};
+        flat.setRoot(root);
+        return capnp::messageToFlatArray(flat);
+    } catch (const kj::Exception&) {
+        return {};  // past Cap'n Proto's own limit for one field
+    }
+}
+
+}  // namespace
+
+namespace detail::inline traces {
+
 // Events that wait for their chunk to fill. Each distinct string is kept once.
 class PendingEvents {
 public:
@@ -134,28 +159,7 @@ private:
     std::size_t text_size_ = 0;
 };
 
-// The bytes of one message, in one segment. Empty if it would pass the limit.
-kj::Array<capnp::word> build_record(const std::function<void(schema::Record::Builder)>& fill) {
-    try {
-        capnp::MallocMessageBuilder draft{entries_per_chunk * 8};
-        fill(draft.initRoot<schema::Record>());
-        if (draft.getSegmentsForOutput().size() == 1) {
-            return capnp::messageToFlatArray(draft);
-        }
-        const auto root = draft.getRoot<schema::Record>().asReader();
-        const std::size_t words = root.totalSize().wordCount + 1;
-        if (words * sizeof(capnp::word) > detail::record_limit) {
-            return {};
-        }
-        capnp::MallocMessageBuilder flat{list_size(words)};
-        flat.setRoot(root);
-        return capnp::messageToFlatArray(flat);
-    } catch (const kj::Exception&) {
-        return {};  // past Cap'n Proto's own limit for one field
-    }
-}
-
-}  // namespace
+}  // namespace detail::inline traces
 
 struct TraceWriter::State {
     explicit State(const std::string& file_path) : path(file_path), file(file_path) {}
@@ -209,7 +213,7 @@ struct TraceWriter::State {
     std::string path;
     WholeFile file;
     detail::FileChecksum checksum;
-    PendingEvents pending;
+    detail::PendingEvents pending;
     std::uint64_t event_count = 0;
     bool too_large = false;
 };

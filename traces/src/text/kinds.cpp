@@ -3,7 +3,7 @@
 // A new kind of event does not compile until it is listed here. A number from a newer file falls through.
 #pragma GCC diagnostic error "-Wswitch"
 
-namespace sluice::detail {
+namespace sluice::detail::inline traces {
 
 KindTraits traits_of(EventKind kind) {
     constexpr bool device = true;
@@ -92,4 +92,4 @@ std::string_view to_string(Topic topic) {
     return "unknown";
 }
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces

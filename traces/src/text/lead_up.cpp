@@ -13,7 +13,7 @@
 
 namespace sluice {
 
-namespace detail {
+namespace detail::inline traces {
 
 namespace {
 
@@ -149,7 +149,7 @@ std::set<std::uint64_t> lead_up(const TraceSource& trace, std::size_t limit) {
     return picked;
 }
 
-}  // namespace detail
+}  // namespace detail::inline traces
 
 std::string describe_lead_up(const TraceSource& trace, std::size_t limit) {
     const std::set<std::uint64_t> picked = detail::lead_up(trace, limit);

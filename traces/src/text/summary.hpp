@@ -7,7 +7,7 @@
 
 #include <sluice/trace_file.hpp>
 
-namespace sluice::detail {
+namespace sluice::detail::inline traces {
 
 // Labels and their values, as recorded: neither is printable yet, and a value may have several lines.
 std::vector<std::pair<std::string, std::string>> facts_of(const TraceSource& trace);
@@ -15,4 +15,4 @@ std::vector<std::pair<std::string, std::string>> facts_of(const TraceSource& tra
 // "simulated" or "production".
 std::string origin_of(const TraceSource& trace);
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces

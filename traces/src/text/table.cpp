@@ -8,7 +8,7 @@
 
 #include "text/wording.hpp"
 
-namespace sluice::detail {
+namespace sluice::detail::inline traces {
 
 EventLine EventLine::at(const Walk& walk) {
     return {std::to_string(walk.index), to_string(walk.event.time.time_since_epoch()),
@@ -30,4 +30,4 @@ std::string EventTable::format(const EventLine& line) const {
                        line.job.empty() ? "-" : line.job, job_, line.lane.empty() ? "-" : line.lane, lane_, line.what);
 }
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces

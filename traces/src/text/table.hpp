@@ -7,7 +7,7 @@
 
 #include "roster.hpp"
 
-namespace sluice::detail {
+namespace sluice::detail::inline traces {
 
 struct EventLine {
     // Of the walk's current event.
@@ -35,4 +35,4 @@ private:
     std::size_t lane_ = 0;
 };
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces

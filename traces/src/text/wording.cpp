@@ -8,7 +8,7 @@
 // A new enumerator does not compile until it has its words here. A number from a newer file falls through.
 #pragma GCC diagnostic error "-Wswitch"
 
-namespace sluice::detail {
+namespace sluice::detail::inline traces {
 
 namespace {
 
@@ -170,4 +170,4 @@ std::string sentence(const Event& event, const Caption& caption, const Roster& r
            (name.empty() ? "" : " for " + name) + detail();
 }
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces

@@ -7,7 +7,7 @@
 
 #include "roster.hpp"
 
-namespace sluice::detail {
+namespace sluice::detail::inline traces {
 
 // How much an event matters to someone who is looking for the cause of a failure.
 enum class Topic : std::uint8_t {
@@ -35,4 +35,4 @@ KindTraits traits_of(EventKind kind);
 // One printable line, without the time, the job and the lane. Long texts and bytes are cut.
 std::string sentence(const Event& event, const Caption& caption, const Roster& roster);
 
-}  // namespace sluice::detail
+}  // namespace sluice::detail::inline traces
