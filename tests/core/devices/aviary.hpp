@@ -56,7 +56,9 @@ struct ParrotDriver {
     }
 };
 
-template <class Driver = ParrotDriver>
+struct PlainDriver : ParrotDriver {};
+
+template <class Driver = PlainDriver>
 struct Aviary {
     struct Resources {
         Resident<Driver> bird;
