@@ -7,7 +7,7 @@ faults_sources = files(
   'src/injector.cpp',
   'src/outbox.cpp',
   'src/rack.cpp',
-  'src/roster.cpp',
+  'src/seen_names.cpp',
   'src/run_first.cpp',
   'src/script_file.cpp',
   'src/script_table.cpp',

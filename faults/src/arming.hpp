@@ -4,7 +4,7 @@
 #include <sluice/script.hpp>
 
 #include "fault_kinds.hpp"
-#include "roster.hpp"
+#include "seen_names.hpp"
 
 namespace sluice::detail {
 

@@ -57,7 +57,7 @@ void Injector::arm(const Fault& fault, const ScriptLines& lines) {
         (info.on_the_wire() || !fault.when.match.empty() ? by_command_ : by_wait_).push_back(&armed);
     }
     if (!fault.when.event.empty() || (!fault.at.empty() && !info.on_the_wire() && info.place != Place::Disk)) {
-        executor_.part<Roster>();
+        executor_.part<SeenNames>();
     }
     if (fault.when.chance != 0.0) {
         executor_.kernel.announce(EventKind::FaultArmed, {fault.at, info.name});
@@ -203,7 +203,7 @@ void Injector::record(const Event& event, const Caption& caption) {
         if (!by_wait_.empty() && WaitKind{event.code} != WaitKind::Idle) {
             count_wait(executor_.kernel.running()->job.name());
         }
-    } else if (!by_event_.empty() && Roster::is_named_event(event)) {
+    } else if (!by_event_.empty() && SeenNames::is_named_event(event)) {
         std::erase_if(by_event_, [&](Armed* armed) {
             if (armed->fault.when.event == caption.name.text()) {
                 open(*armed);
@@ -369,7 +369,7 @@ void Injector::check_unfired(const Armed& armed) {
     const ScriptedStep step{executor_, armed.lines,
                             "the fault " + std::string{armed.info.name} + (fault.at.empty() ? "" : " at " + fault.at)};
     if (needs_target && !fault.at.empty()) {
-        Roster::Names names;
+        SeenNames::Names names;
         for (const Target* const target : targets_) {
             if (armed.info.on_the_wire() ? target->link != nullptr : target->place == Place::Disk) {
                 names.emplace(target->label().text());
@@ -381,14 +381,14 @@ void Injector::check_unfired(const Armed& armed) {
         return;
     }
     if (!needs_target && !fault.at.empty()) {
-        const Roster& roster = executor_.part<Roster>();
+        const SeenNames& seen = executor_.part<SeenNames>();
         const bool at_call = armed.info.place == Place::Call;
-        Roster::Names names = at_call ? roster.events : roster.jobs;
+        SeenNames::Names names = at_call ? seen.events : seen.jobs;
         names.insert(buttons.begin(), buttons.end());
         step.suspect_misspelling("at", fault.at, at_call ? "fault point" : "job", names);
     }
     if (!fault.when.event.empty()) {
-        step.suspect_misspelling("event", fault.when.event, "event", executor_.part<Roster>().events);
+        step.suspect_misspelling("event", fault.when.event, "event", executor_.part<SeenNames>().events);
     }
     step.unmet(fault.when.nth > armed.occasions ? "it waited for occasion " + std::to_string(fault.when.nth) + " of " +
                                                       std::to_string(armed.occasions)

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "roster.hpp"
+#include "seen_names.hpp"
 #include "target.hpp"
 
 namespace sluice::detail {

@@ -45,7 +45,7 @@ Device& device_named(Simulation& sim, std::string_view name) {
     if (const auto found = devices.find(name); found != devices.end()) {
         return found->second;
     }
-    detail::Roster::Names names;
+    detail::SeenNames::Names names;
     for (const auto& [known, device] : devices) {
         names.insert(known);
     }

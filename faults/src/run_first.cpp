@@ -12,7 +12,7 @@ constexpr std::uint64_t most_steps_of_others = 1000;
 
 class ScheduleScript final : public Part {
 public:
-    explicit ScheduleScript(SimExecutor& executor) : executor_(executor), roster_(executor.part<Roster>()) {}
+    explicit ScheduleScript(SimExecutor& executor) : executor_(executor), seen_(executor.part<SeenNames>()) {}
 
     void add(const RunFirst& step, const ScriptLines& lines) { turns_.emplace_back(step, lines); }
 
@@ -112,11 +112,11 @@ private:
         const ScriptedStep scripted{
             executor_, turn.lines,
             "the step 'when " + step.when + " reaches " + point + ", run " + step.run + " first'"};
-        scripted.suspect_misspelling("when", step.when, "job", roster_.jobs);
-        scripted.suspect_misspelling("run", step.run, "job", roster_.jobs);
+        scripted.suspect_misspelling("when", step.when, "job", seen_.jobs);
+        scripted.suspect_misspelling("run", step.run, "job", seen_.jobs);
         // Names as short as "a" and "b" are all near each other.
         if (step.reaches.size() > 2) {
-            scripted.suspect_misspelling("reaches", step.reaches, "wait that names", roster_.objects);
+            scripted.suspect_misspelling("reaches", step.reaches, "wait that names", seen_.objects);
         }
         scripted.unmet(turn.arrivals < step.nth
                            ? step.when + " reached " + point + " " + std::to_string(turn.arrivals) + " times"
@@ -124,7 +124,7 @@ private:
     }
 
     SimExecutor& executor_;
-    const Roster& roster_;
+    const SeenNames& seen_;
     std::list<Turn> turns_;
 };
 

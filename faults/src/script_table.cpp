@@ -26,7 +26,7 @@ std::string plain_spelling(std::string_view typed) {
 ScriptTable::ScriptTable(const toml::table& table, std::initializer_list<std::string_view> keys) {
     lines_[""] = {std::max<std::uint32_t>(table.source().begin.line, 1), ""};
     std::map<std::string, std::string_view> meanings;
-    Roster::Names known;
+    SeenNames::Names known;
     for (std::string_view spellings : keys) {
         const std::string_view own = spellings.substr(0, spellings.find(' '));
         while (!spellings.empty()) {
@@ -161,7 +161,7 @@ std::vector<FaultKind> ScriptTable::kinds(std::string_view key) const {
         const auto kind =
             std::ranges::find(all, plain == "cancel" ? "abort" : plain, [](FaultKind one) { return to_string(one); });
         if (kind == all.end()) {
-            Roster::Names known;
+            SeenNames::Names known;
             for (const FaultKind one : all) {
                 known.emplace(to_string(one));
             }

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "fault_kinds.hpp"
-#include "roster.hpp"
+#include "seen_names.hpp"
 
 namespace sluice::detail {
 

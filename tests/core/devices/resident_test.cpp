@@ -119,6 +119,7 @@ TEST_CASE("an interrupting call ends a long exchange, and goes before the resync
     aviary.sim.advance(1s);
     CHECK(aviary.call(Say<Urgency::Interrupts>{"stop again"}) == "done");
     CHECK(aviary.sim.now() == at(2025ms));
+    aviary.sim.advance(0s);
     CHECK(aviary.log == Texts{"set up", "resynchronise", "resynchronise"});
     CHECK_FALSE(queued.done());
 }

@@ -11,11 +11,11 @@
 
 namespace sluice::detail {
 
-class Roster final : public Part {
+class SeenNames final : public Part {
 public:
     using Names = std::set<std::string, std::less<>>;
 
-    explicit Roster(SimExecutor& executor);
+    explicit SeenNames(SimExecutor& executor);
 
     static bool is_named_event(const Event& event) {
         return event.kind == EventKind::Note || event.kind == EventKind::FaultPoint ||
@@ -46,15 +46,15 @@ struct ScriptedStep {
 
     [[nodiscard]] std::uint32_t line() const { return lines.at("").line; }
     void require_known(std::string_view key, const std::string& name, std::string_view what,
-                       const Roster::Names& known) const;
+                       const SeenNames::Names& known) const;
     // For names that one run may lack and the next may have: only a near miss counts as a mistake.
     void suspect_misspelling(std::string_view key, const std::string& name, std::string_view what,
-                             const Roster::Names& known) const;
+                             const SeenNames::Names& known) const;
     void unmet(std::string_view why) const;
 };
 
 // "; did you mean 'stage'?", or the names that there are.
-std::string suggestion_for(std::string_view typed, const Roster::Names& known);
+std::string suggestion_for(std::string_view typed, const SeenNames::Names& known);
 
 [[noreturn]] void throw_script_error(std::uint32_t line, std::string_view key, std::string_view reason);
 

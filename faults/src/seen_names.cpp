@@ -1,4 +1,4 @@
-#include "roster.hpp"
+#include "seen_names.hpp"
 
 #include <algorithm>
 
@@ -7,7 +7,7 @@
 namespace sluice::detail {
 namespace {
 
-void remember(Roster::Names& names, std::string_view name) {
+void remember(SeenNames::Names& names, std::string_view name) {
     // Names that a program makes up as it goes must not fill the memory of a long run.
     constexpr std::size_t most_names = 4096;
     if (!name.empty() && names.size() < most_names && !names.contains(name)) {
@@ -17,13 +17,13 @@ void remember(Roster::Names& names, std::string_view name) {
 
 }  // namespace
 
-Roster::Roster(SimExecutor& executor) {
+SeenNames::SeenNames(SimExecutor& executor) {
     for (const JobRecord* const job : live_jobs(executor.kernel)) {
         remember(jobs, job->name().text());
     }
 }
 
-void Roster::record(const Event& event, const Caption& caption) {
+void SeenNames::record(const Event& event, const Caption& caption) {
     if (event.kind == EventKind::Submitted) {
         remember(jobs, caption.name.text());
     } else if (event.kind == EventKind::Waiting) {
@@ -33,7 +33,7 @@ void Roster::record(const Event& event, const Caption& caption) {
     }
 }
 
-std::string suggestion_for(std::string_view typed, const Roster::Names& known) {
+std::string suggestion_for(std::string_view typed, const SeenNames::Names& known) {
     if (const auto near = nearest(typed, known, 1); !near.empty()) {
         return "; did you mean '" + near.front() + "'?";
     }
@@ -52,7 +52,7 @@ void throw_script_error(std::uint32_t line, std::string_view key, std::string_vi
 }
 
 void ScriptedStep::require_known(std::string_view key, const std::string& name, std::string_view what,
-                                 const Roster::Names& known) const {
+                                 const SeenNames::Names& known) const {
     // A run that failed early may not have come as far as the name.
     if (known.contains(name) || executor.verdicts.failed()) {
         return;
@@ -67,7 +67,7 @@ void ScriptedStep::require_known(std::string_view key, const std::string& name, 
 }
 
 void ScriptedStep::suspect_misspelling(std::string_view key, const std::string& name, std::string_view what,
-                                       const Roster::Names& known) const {
+                                       const SeenNames::Names& known) const {
     if (!name.empty() && !nearest(name, known, 1).empty()) {
         require_known(key, name, what, known);
     }
