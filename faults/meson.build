@@ -13,6 +13,8 @@ faults_sources = files(
   'src/script_table.cpp',
   'src/sim_device.cpp',
   'src/sim_link.cpp',
+  'src/stand_in/port_recording.cpp',
+  'src/stand_in/stand_in.cpp',
 )
 
 # One package serves sim/ and faults/.

@@ -42,6 +42,12 @@ void SimDevice::start() {
     enter(nullptr, [&] { model_->start(*this); });
 }
 
+void SimDevice::connected() {
+    if (!deaf()) {
+        enter(nullptr, [&] { model_->connected(*this); });
+    }
+}
+
 Operation SimDevice::operation() {
     return errand_ ? Operation{this, label(), errand_->request, errand_->command} : Operation{this, label()};
 }

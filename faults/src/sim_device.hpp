@@ -18,6 +18,7 @@ public:
     SimDevice(SimExecutor& executor, const std::string& name, SimLink& its_link, std::unique_ptr<AnyModel> model);
 
     void start();
+    void connected();
     void hear(std::string_view bytes);
 
     void reply(std::string_view bytes) override;

@@ -64,6 +64,9 @@ void SimLink::open(Scope& scope) {
             lost("the connection was refused");
         } else {
             opened();
+            for (SimDevice* const device : devices_) {
+                device->connected();
+            }
         }
     });
 }

@@ -6,6 +6,7 @@ traces_tests = executable(
     'fuzz_reader.cpp',
     'page_tests.cpp',
     'recorder_tests.cpp',
+    'stand_in_tests.cpp',
     'text_tests.cpp',
   ),
   cpp_args: '-DTRACES_FOLDER="@0@"'.format(meson.project_source_root() / 'traces'),

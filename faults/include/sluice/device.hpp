@@ -10,6 +10,7 @@
 //         // The rest is optional.
 //         void power_cycle() { open = false; }            // resets what is volatile; the rest persists
 //         void start(sluice::Device& device);             // whenever the power comes on
+//         void connected(sluice::Device& device);         // whenever the host connects, for a greeting
 //         sluice::Framing framing() const;                // of requests; else lines that end in "\n"
 //         bool accepts(std::string_view request) const;   // on a shared link: is this one addressed to me?
 //         // True: it is not received until every earlier request has been answered, or has no timer left.
@@ -90,6 +91,7 @@ public:
     virtual ~AnyModel() = default;
     virtual void receive(Device& device, std::string_view request) = 0;
     virtual void start(Device& device) = 0;
+    virtual void connected(Device& device) = 0;
     virtual void power_cycle() = 0;
     virtual Framing framing() = 0;
     virtual bool accepts(std::string_view request) = 0;
@@ -115,6 +117,12 @@ public:
     void start([[maybe_unused]] Device& device) override {
         if constexpr (requires { model.start(device); }) {
             model.start(device);
+        }
+    }
+
+    void connected([[maybe_unused]] Device& device) override {
+        if constexpr (requires { model.connected(device); }) {
+            model.connected(device);
         }
     }
 

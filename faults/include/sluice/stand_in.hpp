@@ -1,0 +1,97 @@
+// From the field to the simulator: what one port carried in a trace, played back by a device (docs/incidents.md).
+//
+//     const auto incident = sluice::PortRecording::load("incident.trace", "meter").value();
+//     SLUICE_SCENARIO("meter/incident", sim) {
+//         sluice::stand_in(sim, incident);
+//         sim.boot(application(sim.link("meter"))).value();
+//         ...
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <sluice/device.hpp>
+#include <sluice/trace_file.hpp>
+
+namespace sluice {
+
+namespace detail {
+struct Traffic;
+}
+
+/// Which request a reply belongs to. A trace does not say, so by default it is the latest before the reply. That
+/// repeats the incident, but ties a late reply to the wrong request, which matters once the driver is changed.
+struct Pairing {
+    /// A reply belongs to the latest request for which this is true, and else to the latest of all.
+    std::function<bool(std::string_view request, std::string_view reply)> answers{};
+    /// Cuts what arrived into the replies that `answers` is given.
+    Framing replies = Framing::delimited();
+};
+
+/// Each write to a port, and what followed it: bytes that arrived, and connections that broke. It never changes, so
+/// make it once for all runs.
+class PortRecording {
+public:
+    /// The error says why the file cannot be read, or which ports it has in place of this one.
+    [[nodiscard]] static Result<PortRecording, std::string> load(const std::string& path, std::string_view port,
+                                                                 const Pairing& pairing = {});
+    [[nodiscard]] static Result<PortRecording, std::string> of(const TraceSource& trace, std::string_view port,
+                                                               const Pairing& pairing = {});
+
+    [[nodiscard]] const std::string& port() const;
+
+private:
+    friend class StandIn;
+    explicit PortRecording(std::shared_ptr<const detail::Traffic> traffic) : traffic_(std::move(traffic)) {}
+
+    std::shared_ptr<const detail::Traffic> traffic_;
+};
+
+/// A device model with no state but its place in a recording. The n-th request with given bytes is followed by what
+/// followed the n-th such in the recording, after the same delays, in whatever order the requests come.
+class StandIn {
+public:
+    /// True while the host has sent just what the recording has, in that order.
+    [[nodiscard]] bool in_step() const { return in_step_; }
+    /// Recorded requests that have not come yet.
+    [[nodiscard]] std::size_t unplayed() const;
+    /// Requests that came more often than in the recording. Each got the last answer that those bytes had there.
+    [[nodiscard]] std::size_t repeated() const { return repeated_; }
+    /// Requests that the recording does not have at all.
+    [[nodiscard]] std::size_t unknown() const { return unknown_; }
+
+    /// Answers those. Without it they get no reply.
+    std::function<void(Device&, std::string_view request)> otherwise{};
+
+    // What the simulation calls. Use `stand_in` to make one.
+    StandIn(Simulation& sim, const PortRecording& recording);
+    void start(Device& device);
+    void connected(Device& device);
+    void receive(Device& device, std::string_view request);
+    [[nodiscard]] Framing framing() const;
+    [[nodiscard]] std::string describe() const;
+
+private:
+    void play(Device& device, std::size_t cue, bool again);
+
+    Simulation* sim_;
+    std::shared_ptr<const detail::Traffic> traffic_;
+    std::vector<std::size_t> times_asked_;  // for each distinct request
+    std::vector<Instant> due_;              // for each recorded piece
+    std::size_t played_ = 0;
+    std::size_t repeated_ = 0;
+    std::size_t unknown_ = 0;
+    std::size_t connections_ = 0;
+    bool started_ = false;
+    bool in_step_ = true;
+};
+
+/// Puts a stand-in on the link that has the recorded port's name. The recorded delays include the wire's, so the link's
+/// latency becomes zero. Faults strike it as they do any device.
+StandIn& stand_in(Simulation& sim, const PortRecording& recording);
+
+}  // namespace sluice
