@@ -40,11 +40,7 @@ void Injector::arm(const Fault& fault, const ScriptLines& lines) {
     const KindInfo& info = info_of(fault.kind);
     const std::uint64_t identity =
         combine(combine(Name{info.name}.hash(), Name{fault.at}.hash()), Name{fault.when.match}.hash());
-    const auto twins = std::ranges::count_if(armed_, [&](const Armed& other) {
-        return other.fault.kind == fault.kind && other.fault.at == fault.at &&
-               other.fault.when.match == fault.when.match;
-    });
-    Armed& armed = armed_.emplace_back(fault, info, lines, combine(identity, static_cast<std::uint64_t>(twins)));
+    Armed& armed = armed_.emplace_back(fault, info, lines, combine(identity, alike_[identity]++));
     if (info.happens() && !fault.when.match.empty() && !fault.when.chance) {
         armed.fault.when.nth = std::max<std::uint64_t>(fault.when.nth, 1);
     }

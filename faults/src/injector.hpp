@@ -90,6 +90,7 @@ private:
     SimExecutor& executor_;
     Actor actor_{"a fault"};
     std::list<Armed> armed_;
+    std::map<std::uint64_t, std::uint64_t> alike_;  // how many were armed with each kind, place and match
     std::array<std::vector<Armed*>, fault_kind_count> by_kind_;
     std::vector<Armed*> by_command_;
     std::vector<Armed*> by_wait_;

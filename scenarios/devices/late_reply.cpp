@@ -33,6 +33,7 @@ struct CarefulMeter {
 
 template <class Meter>
 struct ReadChannels {
+    static constexpr auto name = "read-channels";
     using lanes = Lanes;
     static constexpr sluice::Policy policy{.timeout = 5min};
 
