@@ -17,3 +17,4 @@ sim_sources = files(
 )
 subdir('src/strategies')
 subdir('src/search')
+subdir('src/generated')

@@ -5,6 +5,7 @@
 
 #include <sluice/shrink.hpp>
 
+#include "generated/cases.hpp"
 #include "search/interruptions.hpp"
 #include "sim_executor.hpp"
 #include "strategies/surw.hpp"
@@ -31,7 +32,8 @@ Result<SimulationOptions, std::string> options_of(const TraceHeader& header) {
     // The run follows the choices, so it can do without the strategy, and need not know it.
     SimulationOptions options{.seed = header.seed, .strategy = Strategy::Fifo, .script = header.script};
     for (const auto& [key, value] : header.options) {
-        const bool understood = key == "strategy" || (key == "step-limit" && read_option(value, options.step_limit)) ||
+        const bool understood = key == "strategy" || detail::is_case_option(key, value) ||
+                                (key == "step-limit" && read_option(value, options.step_limit)) ||
                                 (key == "extra-lane-width" && read_option(value, options.extra_lane_width));
         if (!understood) {
             return std::unexpected("it was recorded with the option " + key + " = " + value +
@@ -48,6 +50,7 @@ Result<Report, std::string> follow_plan(const Scenario& scenario, const Plan& pl
         listen(executor);
         executor.follow(plan.choices);
         detail::offer_interruptions(executor, plan.choices);
+        detail::offer_cases(executor, plan.header);
         const std::uint64_t seed = options.seed + (plan.variation / 2);
         if (plan.variation % 2 == 1) {
             executor.ready().use(detail::make_straying_picker(executor.chooser, seed));

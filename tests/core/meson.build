@@ -20,3 +20,4 @@ test(
 test('mistakes', files('mistakes.sh'), args: meson.get_compiler('cpp').cmd_array(), suite: 'project', timeout: 200)
 subdir('journal')
 subdir('sync')
+subdir('properties')

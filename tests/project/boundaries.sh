@@ -65,11 +65,12 @@ check_system() {
         "${files[@]}"
 }
 
-# Public headers need nothing but the standard library.
+# Public headers need nothing but the standard library. The adapter for RapidCheck is included by its users alone.
 check_public() {
     local files
     mapfile -t files < <(sources ./*/include)
-    code_matching '^#include (?!<(sluice/[\w/]+\.hpp|\w+)>)' "${files[@]}"
+    code_matching '^#include (?!<(sluice/(?!rapidcheck)[\w/]+\.hpp|\w+)>)' "${files[@]}" |
+        grep -v '/rapidcheck\.hpp:.*<rapidcheck\.h>' || true
 }
 
 findings=$("check_$1")

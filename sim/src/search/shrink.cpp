@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "generated/cases.hpp"
 #include "hash.hpp"
 #include "trials.hpp"
 
@@ -283,7 +284,10 @@ Result<Shrunk, std::string> shrink(const Trial& trial, const Trace& failed, cons
                                detail::ending_of(failed.report) + ", and now ends as " +
                                detail::ending_of(best.report));
     }
-    detail::Shrinker{trials, failed.report}.shrink(best.choices);
+    detail::shrink_cases(trials, failed, best.choices);
+    do {
+        detail::Shrinker{trials, failed.report}.shrink(best.choices);
+    } while (detail::shrink_cases(trials, failed, best.choices));
     const bool finished = !trials.spent();
     best = SLUICE_TRY(trials.record(std::move(best.choices)));
     if (!detail::same_failure(best.report, failed.report)) {

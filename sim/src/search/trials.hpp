@@ -28,6 +28,8 @@ public:
         : trial_(trial), budget_(budget), plan_{.header = header} {}
 
     [[nodiscard]] std::uint64_t runs() const { return runs_; }
+    // Of the runs to come.
+    TraceHeader& header() { return plan_.header; }
 
     // Once true, it stays so.
     bool spent() {

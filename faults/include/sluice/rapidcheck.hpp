@@ -1,0 +1,85 @@
+// RapidCheck generators for scenarios. No other header includes this one: a program that does links `rapidcheck`.
+//
+//     SLUICE_SCENARIO("stage/any-workload", sim) {
+//         const auto tree = sluice::generate(sim, sluice::gen::job_tree({.actions = 2}));
+//         const auto speeds = sluice::generate(sim, rc::gen::arbitrary<std::vector<int>>());
+//         ...
+//     }
+//
+// The generators also work in an ordinary `rc::check`. docs/generators.md has the rest.
+#pragma once
+
+#include <rapidcheck.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <optional>
+#include <ostream>
+#include <utility>
+
+#include <sluice/detail/generated_case.hpp>
+#include <sluice/job_tree.hpp>
+
+namespace sluice {
+
+/// A value from any generator, which depends on the run's seed and on how many were generated before it. The trace
+/// shows it and replays it, and shrinking a failure shrinks it as the generator would. So the way that RapidCheck shows
+/// it must hold no address. Call it from the scenario's body.
+template <class Value>
+Value generate(Simulation& sim, const rc::Gen<Value>& generator) {
+    const detail::CaseRecipe recipe = detail::next_case(sim);
+    const auto found = rc::shrinkable::walkPath(generator(rc::Random{recipe.seed}, recipe.size), recipe.path);
+    if (!found) {
+        throw Misuse("this trace holds a shrunk value that its generator no longer gives: record the failure again");
+    }
+    Value value = found->value();
+    detail::show_case(sim, rc::toString(value));
+    return value;
+}
+
+// RapidCheck finds these by their name.
+inline void showValue(const Policy& policy, std::ostream& out) { out << to_string(policy); }
+inline void showValue(const JobTree& tree, std::ostream& out) { out << to_string(tree); }
+
+namespace detail {
+
+// `make(dice, size)` gives the value, and `simpler` its shrinks, one at a time.
+template <class Value>
+rc::Gen<Value> generator_from(auto make) {
+    return [make](rc::Random random, int size) {
+        const Dice dice = [&random](std::uint64_t bound) { return random.next() % bound; };
+        return rc::shrinkable::shrinkRecur(make(dice, static_cast<std::size_t>(size)), [](const Value& value) {
+            return rc::Seq<Value>{[value, nth = std::size_t{0}]() mutable -> rc::Maybe<Value> {
+                std::optional<Value> next = simpler(value, nth++);
+                return next ? rc::Maybe<Value>{std::move(*next)} : rc::Nothing;
+            }};
+        });
+    };
+}
+
+// All of `most` at RapidCheck's nominal size, and at least one unless `most` is 0.
+constexpr std::size_t share_of(std::size_t most, std::size_t size) {
+    return std::min(most, 1 + (most * size / rc::kNominalSize));
+}
+
+}  // namespace detail
+
+namespace gen {
+
+/// For `job(x).under(...)`. Its lengths are small multiples of `tick`.
+inline rc::Gen<Policy> policy(Duration tick = std::chrono::seconds{1}) {
+    return detail::generator_from<Policy>([=](const Dice& dice, std::size_t) { return random_policy(dice, tick); });
+}
+
+/// For `submit_tree`.
+inline rc::Gen<JobTree> job_tree(const TreeLimits& limits = {}) {
+    return detail::generator_from<JobTree>([=](const Dice& dice, std::size_t size) {
+        TreeLimits scaled = limits;
+        scaled.steps = detail::share_of(limits.steps, size);
+        return random_tree(dice, scaled);
+    });
+}
+
+}  // namespace gen
+
+}  // namespace sluice

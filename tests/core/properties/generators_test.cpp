@@ -1,0 +1,133 @@
+// The RapidCheck adapter: what its generators give, and how a generated case is kept, replayed and shrunk.
+#include <sluice/rapidcheck.hpp>
+#include <sluice/shrink.hpp>
+#include <sluice/trace_file.hpp>
+
+#include "support/property.hpp"
+#include "support/rig.hpp"
+#include "traces/support.hpp"
+
+namespace sluice::testing::generators_test {
+
+std::size_t steps_in(const std::vector<TreeStep>& steps) {
+    std::size_t count = steps.size();
+    for (const TreeStep& step : steps) {
+        count += steps_in(step.steps) + steps_in(step.cleanup);
+    }
+    return count;
+}
+
+std::vector<std::string> cases_in(const Trace& trace) {
+    std::vector<std::string> shown;
+    for (std::size_t index = 0; index < trace.events.size(); ++index) {
+        if (trace.events.caption(index).name == Name{"generated"}) {
+            shown.emplace_back(trace.events.caption(index).text);
+        }
+    }
+    return shown;
+}
+
+Trace shrunk_failure(const Scenario& scenario) {
+    std::uint64_t seed = 0;
+    while (seed < 500 && run(scenario, {.seed = seed}).verdict == Verdict::Passed) {
+        ++seed;
+    }
+    const auto shrunk = shrink(scenario, record(scenario, {.seed = seed}));
+    REQUIRE_MESSAGE(shrunk.has_value(), shrunk.error());
+    CHECK(shrunk->finished);
+    CHECK(replay(scenario, shrunk->trace).value().diverged_at == std::nullopt);
+    return shrunk->trace;
+}
+
+TEST_CASE("a generated policy is one that would compile, and so is each of its shrinks") {
+    check_property(100, [] {
+        const Policy policy = *gen::policy(10ms);
+        RC_ASSERT(detail::is_declarable(policy));
+        for (std::size_t nth = 0; const auto shrunk = simpler(policy, nth); ++nth) {
+            RC_ASSERT(detail::is_declarable(*shrunk));
+            RC_ASSERT(to_string(*shrunk) != to_string(policy));
+        }
+    });
+}
+
+TEST_CASE("a generated tree keeps to its limits, and it and its shrinks pass when their actions do") {
+    check_property(60, [] {
+        const JobTree tree = *gen::job_tree({.steps = 30, .throws = false});
+        RC_ASSERT(steps_in(tree.steps) <= 30U);
+        RC_ASSERT(!to_string(tree).contains("throw"));
+        RC_ASSERT(!to_string(tree).contains("act"));
+        const auto shrunk = simpler(tree, *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, 60)));
+        RC_ASSERT((!shrunk || to_string(*shrunk) != to_string(tree)));
+        Simulation sim;
+        sim.boot(Builder<>{}.declare(lanes<TreeLane>())).value();
+        (void)sim.settle(submit_tree(sim, shrunk.value_or(tree)));
+        RC_ASSERT(sim.finish().message == "");
+    });
+}
+
+// The driver forgets its lamp when it is cut short.
+void forgetful_driver(Simulation& sim) {
+    int& lit = sim.make<int>(0);
+    const auto flash = [&lit](Scope& scope, unsigned /*number*/) -> Result<void> {
+        ++lit;
+        SLUICE_TRY(scope.sleep(1500ms));
+        --lit;
+        return {};
+    };
+    sim.boot(Builder<>{}.declare(lanes<TreeLane>())).value();
+    (void)sim.settle(submit_tree(sim, generate(sim, gen::job_tree({.actions = 1})), {.act = flash}));
+    always(sim, lit == 0, "the lamp is off");
+}
+
+TEST_CASE("a failing generated tree shrinks to a few steps, which its trace shows and replays") {
+    const Trace trace = shrunk_failure({"forgetful", forgetful_driver});
+    CHECK(trace.report.property == "the lamp is off");
+    const std::string shown = cases_in(trace).at(0);
+    CAPTURE(shown);
+    CHECK(shown.contains("act 0"));
+    CHECK(std::ranges::count(shown, '\n') <= 6);
+}
+
+void two_values(Simulation& sim) {
+    const auto numbers = generate(sim, rc::gen::container<std::vector<int>>(rc::gen::inRange(0, 1000)));
+    const int odd = generate(sim, rc::gen::suchThat(rc::gen::inRange(0, 1000), [](int n) { return n % 2 == 1; }));
+    always(sim, odd % 2 == 1, "the generator's own condition");
+    always(sim, odd < 10 || std::ranges::none_of(numbers, [](int number) { return number >= 100; }), "all are small");
+}
+
+TEST_CASE("any generator will do, each value shrinks as its own generator says, and a file holds them all") {
+    const Scenario scenario{"two-values", two_values};
+    const Trace trace = shrunk_failure(scenario);
+    CHECK(trace.report.property == "all are small");
+    CHECK(cases_in(trace).at(0) == "[100]");
+    CHECK(trace.header.options.contains("case-2"));
+    CHECK(shrink(scenario, trace).value().trace.header == trace.header);
+
+    const trace_support::Folder folder;
+    const std::string path = folder / "case.trace";
+    REQUIRE(write_trace(path, trace).has_value());
+    const Trace read = read_trace(path).value();
+    CHECK(cases_in(replay(scenario, read).value().trace) == cases_in(trace));
+}
+
+TEST_CASE("a value depends on the seed and its place among the generated ones, and on nothing else") {
+    const Scenario scenario{"twice", [](Simulation& sim) {
+                                generate(sim, rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>()));
+                                generate(sim, rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>()));
+                            }};
+    const auto shown = cases_in(record(scenario, {.seed = 1}));
+    CHECK(shown.at(0) != shown.at(1));
+    CHECK(cases_in(record(scenario, {.seed = 2})) != shown);
+    CHECK(cases_in(record(scenario, {.seed = 1, .strategy = Strategy::Fifo})) == shown);
+}
+
+TEST_CASE("a stored case that is damaged, or that the generator no longer gives, is named as such") {
+    const Scenario scenario{"two-values", two_values};
+    Trace trace = record(scenario);
+    trace.header.options["case-1"] = "100000";
+    CHECK(replay(scenario, trace).value().trace.report.message.contains("no longer gives"));
+    trace.header.options["case-1"] = "1,2";
+    CHECK(replay(scenario, trace).error().contains("case-1"));
+}
+
+}  // namespace sluice::testing::generators_test
