@@ -38,13 +38,14 @@ struct Checker : Racer {
     Result<void> attempt(Scope& scope) const {
         const auto guard = SLUICE_TRY(pair->guard(scope));
         SLUICE_TRY(scope.yield("a"));
-        int a = pair->a;
-        SLUICE_TRY(scope.yield("b"));
-        if (a == 0 && pair->b == 0) {
-            return {};
+        if (pair->a == 0) {
+            SLUICE_TRY(scope.yield("b"));
+            if (pair->b == 0) {
+                return {};
+            }
         }
         SLUICE_TRY(scope.yield("a"));
-        a = pair->a;
+        const int a = pair->a;
         SLUICE_TRY(scope.yield("b"));
         sluice::always(scope, a == 1 && pair->b == -1, "the pair is wholly old or wholly new");
         return {};

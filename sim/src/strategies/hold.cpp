@@ -18,8 +18,8 @@ public:
         grain_ = static_cast<Grain>(generator_.geometric(2));
         pace_ = static_cast<Pace>(generator_.geometric(2));
         // A program with many waits needs runs in which few are held.
-        rarity_ = generator_.one_in(4) ? std::uint64_t{4} << generator_.geometric(4) : 2;
-        nested_ = !generator_.one_in(4);
+        rarity_ = generator_.one_in(6) ? std::uint64_t{4} << generator_.geometric(4) : 2;
+        nested_ = !generator_.one_in(6);
     }
 
     void add(Step& step) override {
@@ -78,20 +78,30 @@ private:
         return combine(job.name().hash() + std::to_underlying(step.kind), wait);
     }
 
+    // Most races need a job to stop half way. To hold one that starts others keeps the racers from ever meeting, and to
+    // hold one before it has done anything has much the same effect at its start as at its first wait.
+    static std::uint64_t dullness_of(const Step& step) {
+        if (step.kind != StepKind::Job) {
+            return 1;
+        }
+        if (step.job->run == nullptr || step.job->run->submits > 0) {
+            return 6;
+        }
+        return step.turn == 1 ? 2 : 1;
+    }
+
     Fate draw_fate(const Step& step) {
         ++met_;
-        // Holding a job that has not begun, or one that starts others, mostly keeps the racers from ever meeting.
-        const bool sets_up = step.kind == StepKind::Job && (step.job->run == nullptr || step.job->run->submits > 0);
-        if (!generator_.one_in(sets_up ? rarity_ * 4 : rarity_)) {
+        if (!generator_.one_in(rarity_ * dullness_of(step))) {
             return {};
         }
         // Nested, a hold outlasts all that begin after it, so that what it waits for can run to its end.
         const std::uint64_t height = nested_ ? never - met_ : 1 + generator_.below(never);
         Fate fate{.tier = static_cast<std::int64_t>((height * 4) + generator_.below(4)), .first_held = 0};
-        if (generator_.one_in(4)) {  // some pass first: of a crowd, or of the turns of a loop
+        if (generator_.one_in(5)) {  // some pass first: of a crowd, or of the turns of a loop
             fate.first_held = 1 + static_cast<std::uint32_t>(generator_.below(1U << (2 * generator_.geometric(6))));
         }
-        if (generator_.one_in(8)) {  // one straggler
+        if (generator_.one_in(12)) {  // one straggler
             fate.last_held = fate.first_held;
         }
         return fate;
