@@ -1,7 +1,6 @@
-race_sources = files(
+scenario_sources += files(
   'lock_order.cpp',
   'reorder.cpp',
   'stack.cpp',
   'stop_race.cpp',
 )
-scenario_sources += race_sources

@@ -1,6 +1,7 @@
 # Each file registers its own cases (benchmark.hpp).
 benchmark_sources = files(
   'benchmark.cpp',
+  'search.cpp',
   'traces.cpp',
   'workloads.cpp',
 )
@@ -8,6 +9,7 @@ benchmark_sources = files(
 executable(
   'sluice-benchmark',
   benchmark_sources,
+  objects: sluice_program.extract_all_objects(recursive: false),
   dependencies: [sim_dep],
   build_by_default: get_option('tests'),
 )

@@ -19,7 +19,7 @@ struct SearchOptions {
     SimulationOptions first{};  ///< of the first run; later seeds count up from it
     bool fail_fast = false;     ///< end at the first failure
     /// For each distinct failure. With no runs, it is only recorded.
-    Budget shrinking{};
+    Effort shrinking{};
     std::function<bool()> stop{};  ///< asked before each run; the findings are then not `finished`
     std::string out{};             ///< a folder for the traces, which is made if there is a failure
 };

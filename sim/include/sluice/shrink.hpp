@@ -30,7 +30,7 @@ Result<Report, std::string> follow(const Scenario& scenario, const Plan& plan, R
 using Trial = std::function<Result<Trace, std::string>(const Plan&)>;
 
 /// A search ends at the first of these. Without `stop`, its result is the same on every machine.
-struct Budget {
+struct Effort {
     std::uint64_t runs = 10'000;
     std::uint64_t steps = 10'000'000;  ///< summed over its runs
     std::function<bool()> stop{};      ///< asked before each run; for a limit on the wall clock
@@ -39,14 +39,14 @@ struct Budget {
 struct Shrunk {
     Trace trace;  ///< It replays exactly, and has the verdict and the property of the original.
     std::uint64_t runs = 0;
-    bool finished = false;  ///< No edit that was tried makes it simpler. False if the budget ended first.
+    bool finished = false;  ///< No edit that was tried makes it simpler. False if the effort was spent first.
 };
 
 /// The simplest run found that fails in the same way: fewest faults, then fewest schedule choices, then the smallest
-/// draws, then the earliest and shortest faults. Two runs are made whatever the budget: the first and the last.
+/// draws, then the earliest and shortest faults. Two runs are made whatever the effort: the first and the last.
 /// The error says that the trace passed, is not from a simulation, or no longer fails in that way.
-Result<Shrunk, std::string> shrink(const Scenario& scenario, const Trace& failed, const Budget& budget = {});
-Result<Shrunk, std::string> shrink(const Trial& trial, const Trace& failed, const Budget& budget = {});
+Result<Shrunk, std::string> shrink(const Scenario& scenario, const Trace& failed, const Effort& effort = {});
+Result<Shrunk, std::string> shrink(const Trial& trial, const Trace& failed, const Effort& effort = {});
 
 struct Regression {
     std::optional<Trace> failure;  ///< the first run that failed, in any way; it replays exactly
@@ -61,7 +61,7 @@ struct Regression {
 /// Takes the choices of an old trace as hints, and then tries their neighbours: other schedules, faults that are
 /// longer, shorter, earlier, later or left out, and nearby draws. The scenario need not be the one that it names.
 Result<Regression, std::string> regress(const Scenario& scenario, const Trace& old,
-                                        const Budget& budget = {.runs = 500});
-Result<Regression, std::string> regress(const Trial& trial, const Trace& old, const Budget& budget = {.runs = 500});
+                                        const Effort& effort = {.runs = 500});
+Result<Regression, std::string> regress(const Trial& trial, const Trace& old, const Effort& effort = {.runs = 500});
 
 }  // namespace sluice

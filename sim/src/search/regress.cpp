@@ -60,8 +60,8 @@ void edit_one(Choices& choices, const std::vector<std::size_t>& places, Generato
 
 namespace sluice {
 
-Result<Regression, std::string> regress(const Trial& trial, const Trace& old, const Budget& budget) {
-    detail::Trials trials{trial, old.header, budget};
+Result<Regression, std::string> regress(const Trial& trial, const Trace& old, const Effort& effort) {
+    detail::Trials trials{trial, old.header, effort};
     Trace last = SLUICE_TRY(trials.run(old.choices));
     Regression regression;
     regression.hints = old.choices.size();
@@ -95,8 +95,8 @@ Result<Regression, std::string> regress(const Trial& trial, const Trace& old, co
     return regression;
 }
 
-Result<Regression, std::string> regress(const Scenario& scenario, const Trace& old, const Budget& budget) {
-    return regress(detail::trial_of(scenario), old, budget);
+Result<Regression, std::string> regress(const Scenario& scenario, const Trace& old, const Effort& effort) {
+    return regress(detail::trial_of(scenario), old, effort);
 }
 
 std::string Regression::warning() const {

@@ -273,11 +273,11 @@ std::string ending_of(const Report& report) {
 
 namespace sluice {
 
-Result<Shrunk, std::string> shrink(const Trial& trial, const Trace& failed, const Budget& budget) {
+Result<Shrunk, std::string> shrink(const Trial& trial, const Trace& failed, const Effort& effort) {
     if (failed.report.verdict == Verdict::Passed) {
         return std::unexpected("its run passed, so there is no failure to shrink");
     }
-    detail::Trials trials{trial, failed.header, budget};
+    detail::Trials trials{trial, failed.header, effort};
     Trace best = SLUICE_TRY(trials.run(failed.choices));
     if (!detail::same_failure(best.report, failed.report)) {
         return std::unexpected("it no longer fails in the same way: it was recorded as " +
@@ -297,8 +297,8 @@ Result<Shrunk, std::string> shrink(const Trial& trial, const Trace& failed, cons
     return Shrunk{.trace = std::move(best), .runs = trials.runs(), .finished = finished};
 }
 
-Result<Shrunk, std::string> shrink(const Scenario& scenario, const Trace& failed, const Budget& budget) {
-    return shrink(detail::trial_of(scenario), failed, budget);
+Result<Shrunk, std::string> shrink(const Scenario& scenario, const Trace& failed, const Effort& effort) {
+    return shrink(detail::trial_of(scenario), failed, effort);
 }
 
 }  // namespace sluice

@@ -1,4 +1,4 @@
-// The runs that shrinking and regression make from one trace, counted against a budget.
+// The runs that shrinking and regression make from one trace, counted against the effort that is allowed.
 #pragma once
 
 #include <algorithm>
@@ -24,8 +24,8 @@ inline Trial trial_of(const Scenario& scenario) {
 
 class Trials {
 public:
-    Trials(const Trial& trial, const TraceHeader& header, const Budget& budget)
-        : trial_(trial), budget_(budget), plan_{.header = header} {}
+    Trials(const Trial& trial, const TraceHeader& header, const Effort& effort)
+        : trial_(trial), effort_(effort), plan_{.header = header} {}
 
     [[nodiscard]] std::uint64_t runs() const { return runs_; }
     // Of the runs to come.
@@ -33,7 +33,7 @@ public:
 
     // Once true, it stays so.
     bool spent() {
-        spent_ = spent_ || runs_ >= budget_.runs || steps_ >= budget_.steps || (budget_.stop && budget_.stop());
+        spent_ = spent_ || runs_ >= effort_.runs || steps_ >= effort_.steps || (effort_.stop && effort_.stop());
         return spent_;
     }
 
@@ -55,7 +55,7 @@ private:
     }
 
     const Trial& trial_;
-    const Budget& budget_;
+    const Effort& effort_;
     Plan plan_;
     std::uint64_t runs_ = 0;
     std::uint64_t steps_ = 0;

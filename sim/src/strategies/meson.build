@@ -1,4 +1,5 @@
 sim_sources += files(
+  'bursts.cpp',
   'fair.cpp',
   'hold.cpp',
   'mixed.cpp',

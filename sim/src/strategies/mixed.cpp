@@ -5,12 +5,13 @@
 namespace sluice::detail {
 
 std::unique_ptr<Picker> make_mixed_picker(std::uint64_t seed) {
-    // Multiples of the golden ratio spread evenly, so any 15 seeds in a row meet every member. Holding has the
+    // Multiples of the golden ratio spread evenly, so any 21 seeds in a row meet every member. Holding has the
     // largest share because it is no single strategy: between its holds it goes by priority as the others do.
-    switch (scale(seed * golden, 10)) {
+    switch (scale(seed * golden, 12)) {
         case 1: return make_pos_picker(seed);
-        case 4: return make_pct_picker(seed);
-        case 7: return make_random_picker(seed);
+        case 7: return make_pct_picker(seed);
+        case 4:
+        case 10: return make_burst_picker(seed);
         default: return make_hold_picker(seed);
     }
 }

@@ -40,6 +40,7 @@ std::unique_ptr<Picker> make_picker(const SimulationOptions& options, const Kern
 std::unique_ptr<Picker> make_random_picker(std::uint64_t seed);
 std::unique_ptr<Picker> make_pct_picker(std::uint64_t seed);
 std::unique_ptr<Picker> make_pos_picker(std::uint64_t seed);
+std::unique_ptr<Picker> make_burst_picker(std::uint64_t seed);
 std::unique_ptr<Picker> make_hold_picker(std::uint64_t seed);
 std::unique_ptr<Picker> make_mixed_picker(std::uint64_t seed);
 std::unique_ptr<Picker> make_replay_picker(const Chooser& chooser);

@@ -125,13 +125,13 @@ TEST_CASE("shrinking does not slip to a simpler failure of another property") {
     CHECK(values_of(shrunk(scenario, failed), ChoiceKind::Draw) == Values{20});
 }
 
-TEST_CASE("each limit of a budget ends shrinking, with a trace that still fails") {
+TEST_CASE("each limit on effort ends shrinking, with a trace that still fails") {
     const Scenario scenario = scenario_of([](Simulation& sim) { race_to_count(sim, 8); });
     const Trace failed = first_failure(scenario, {.strategy = Strategy::Random});
     int asked = 0;
-    for (const Budget& budget :
-         {Budget{.runs = 4}, Budget{.steps = 100}, Budget{.stop = [&] { return ++asked > 3; }}}) {
-        const Shrunk result = shrink(scenario, failed, budget).value();
+    for (const Effort& effort :
+         {Effort{.runs = 4}, Effort{.steps = 100}, Effort{.stop = [&] { return ++asked > 3; }}}) {
+        const Shrunk result = shrink(scenario, failed, effort).value();
         CHECK_FALSE(result.finished);
         CHECK(result.runs <= 5);
         CHECK(result.trace.report.property == "no update is lost");

@@ -236,7 +236,7 @@ Shrunk Sandbox::shrink(const Trace& failed, std::uint64_t most_runs) const {
         hangs += has_hung(trace.report) ? 1 : 0;
         return trace;
     };
-    const Budget budget{.runs = std::min(most_runs, most_runs_that_may_die),
+    const Effort budget{.runs = std::min(most_runs, most_runs_that_may_die),
                         .stop = [&] { return hangs >= most_hangs; }};
     return require(sluice::shrink(trial, failed, budget));
 }
