@@ -21,3 +21,5 @@ test('mistakes', files('mistakes.sh'), args: meson.get_compiler('cpp').cmd_array
 subdir('journal')
 subdir('sync')
 subdir('properties')
+subdir('host')
+subdir('threads')

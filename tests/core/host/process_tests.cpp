@@ -1,0 +1,55 @@
+// What takes a process of its own: a stack overflow, and a look through gdb.
+#include "peers.hpp"
+
+namespace sluice::testing::process_tests {
+
+TEST_CASE("a stack overflow names its job and ends the process, and another fault is not taken for one") {
+    for (const char* const executor : {"production", "simulation"}) {
+        CAPTURE(executor);
+        Child overflow{{HOST_SUBJECT, executor, "overflow"}};
+        CHECK(overflow.wait() != 0);
+        CHECK_MESSAGE(mentions(overflow.output(), "stack overflow in job 'Bottomless'"), overflow.output());
+
+        Child stray{{HOST_SUBJECT, executor, "stray"}};
+        CHECK(stray.wait() == overflow.wait());
+        CHECK(!mentions(stray.output(), "stack overflow in job"));
+    }
+}
+
+#ifdef __x86_64__
+TEST_CASE("the gdb helper prints the stack of each parked job, and leaves the program able to go on") {
+    Child gdb{{"gdb",
+               "-batch",
+               "-nx",
+               "-iex",
+               "set debuginfod enabled off",
+               "-x",
+               GDB_HELPER,
+               "-ex",
+               "set environment ASAN_OPTIONS detect_leaks=0",
+               "-ex",
+               "break all_parked",
+               "-ex",
+               "run",
+               "-ex",
+               "sluice-stacks",
+               "-ex",
+               "continue",
+               "--args",
+               HOST_SUBJECT,
+               "production",
+               "park"}};
+    gdb.wait();
+    const std::string& output = gdb.output();
+    INFO(output);
+    std::size_t at = 0;
+    for (const char* const part :
+         {"task#1 waits: Answer", "await", "Bake#3 (child of task#1) waits: Sleep", "wait_for_the_oven",
+          "subject.cpp:", "task#2 has not started", "task#4 is running", "exited normally"}) {
+        at = output.find(part, at);
+        REQUIRE_MESSAGE(at != std::string::npos, std::string{part});
+    }
+}
+#endif
+
+}  // namespace sluice::testing::process_tests
