@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "wall_clock.hpp"
+
 namespace sluice::detail {
 
 Injector& injector_for(SimExecutor& executor, FaultKind kind) {
@@ -39,6 +41,9 @@ void HostFaults::begin(const Strike& strike) {
     const Fault& fault = *strike.fault;
     switch (fault.kind) {
         case FaultKind::Stall: return executor_.stall(strike.length);
+        case FaultKind::ClockStep:
+            return set_wall_clock(executor_,
+                                  executor_.wall_time() + (strike.length * (fault.amount.value_or(1) < 0 ? -1 : 1)));
         case FaultKind::PowerLoss: return executor_.cut_power();
         case FaultKind::AbortAgain:
             executor_.world.at(operator_, executor_.now() + strike.length, [this, &fault, heals = heals_] {

@@ -1,7 +1,6 @@
-// The simulated time of day. It is a function of virtual time and touches no timer. It goes on through a crash.
-#include <string>
+#include "wall_clock.hpp"
 
-#include <sluice/wall_time.hpp>
+#include <string>
 
 #include "sim_executor.hpp"
 
@@ -44,6 +43,11 @@ private:
 
 WallTime SimExecutor::wall_time() { return part<WallClock>().read(); }
 
+void set_wall_clock(SimExecutor& executor, const WallTime& time) {
+    executor.part<WallClock>().set(time);
+    executor.kernel.announce(EventKind::Note, {"wall clock", "set to " + to_string(time)});
+}
+
 }  // namespace detail
 
 WallTime Simulation::wall_time() const { return executor().wall_time(); }
@@ -53,8 +57,7 @@ void Simulation::set_wall_clock(const WallTime& time) {
         throw Misuse("set_wall_clock() was given an uncertainty of " + to_string(time.uncertainty) +
                      ": give zero or more");
     }
-    detail::executor_of(*this).part<detail::WallClock>().set(time);
-    executor().kernel.announce(EventKind::Note, {"wall clock", "set to " + to_string(time)});
+    detail::set_wall_clock(detail::executor_of(*this), time);
 }
 
 void Simulation::step_wall_clock(Duration by) { set_wall_clock(wall_time() + by); }

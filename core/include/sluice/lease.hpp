@@ -101,7 +101,7 @@ public:
     /// The token of the lease that is running now.
     [[nodiscard]] std::optional<FencingToken> current() const;
 
-    /// Ask just before the action, with no wait in between.
+    /// Ask where no later holder's action can get in before this one, such as in a resident's `serve`.
     [[nodiscard]] bool admits(FencingToken token) const { return current() == token; }
 
 private:

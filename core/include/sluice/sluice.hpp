@@ -13,6 +13,7 @@
 #include <sluice/job.hpp>
 #include <sluice/journal.hpp>
 #include <sluice/lanes.hpp>
+#include <sluice/lease.hpp>
 #include <sluice/mutex.hpp>
 #include <sluice/periodic.hpp>
 #include <sluice/port.hpp>
@@ -21,6 +22,7 @@
 #include <sluice/result.hpp>
 #include <sluice/runtime.hpp>
 #include <sluice/scope.hpp>
+#include <sluice/stream.hpp>
 #include <sluice/threads.hpp>
 #include <sluice/time.hpp>
 #include <sluice/wait.hpp>

@@ -115,6 +115,19 @@ TEST_CASE_FIXTURE(Office, "a refused acquire leaves no lease, and a refused hand
     CHECK(stage().current() == lease.token());
 }
 
+TEST_CASE_FIXTURE(Office, "when one of two hand-overs is refused, the journal still ends with the other's lease") {
+    Lease lease = acquire(1min);
+    storage.delay = 2s;
+    auto wins = hands_over(lease, 1min);
+    auto refused = hands_over(lease, 1min);
+    sim.advance(1s);
+    refused.cancel();
+    const Lease heir = sim.settle(wins).value().value();
+    sim.advance(10s);
+    REQUIRE(sim.reboot().has_value());
+    CHECK(stage().current() == heir.token());
+}
+
 TEST_CASE_FIXTURE(Office, "a detached lease runs on, and only its token takes it up again, once") {
     const FencingToken token = acquire(10s).detach();
     sim.advance(9s);

@@ -1,3 +1,4 @@
+#include <sluice/fault.hpp>
 #include <sluice/runtime.hpp>
 #include <sluice/wall_time.hpp>
 
@@ -49,6 +50,25 @@ TEST_CASE("no step or skew of the wall clock moves a sleep or a timeout") {
     CHECK(rig.sim.now() == at(5s));
     CHECK(rig.run_under({.timeout = 5s}, sleeps(1min)) == refused(Refusal::TimedOut));
     CHECK(rig.sim.now() == at(10s));
+}
+
+TEST_CASE("the clock-step fault moves the wall clock either way, and nothing else") {
+    Rig rig;
+    const WallTime start = rig.sim.wall_time();
+    Duration step;
+    SUBCASE("off") {}
+    SUBCASE("forwards") {
+        step = 1h;
+        rig.sim.inject({.kind = FaultKind::ClockStep, .when = {.time = 1s}, .length = 1h});
+    }
+    SUBCASE("backwards") {
+        step = -1h;
+        rig.sim.inject({.kind = FaultKind::ClockStep, .when = {.time = 1s}, .length = 1h, .amount = -1});
+    }
+    CHECK(rig.run(sleeps(5s)).has_value());
+    CHECK(rig.sim.now() == at(5s));
+    CHECK(rig.run(read) == start + 5s + step);
+    CHECK(rig.sim.finish().faults == (step == 0s ? 0 : 1));
 }
 
 TEST_CASE("in production, wall time is the system's") {
