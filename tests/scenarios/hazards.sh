@@ -19,7 +19,7 @@ expect() {
 }
 
 for hazard in late-reply double-move live-after-abort ignored-stop orphan-goal dead-handle crossed-exchange \
-  early-done queued-stop forgotten-setup; do
+  early-done queued-stop forgotten-setup stale-lease; do
   for seed in 0 123456 18446744073000000000; do
     expect 1 campaign "$hazard/buggy" --runs 10000 --seed "$seed" --fail-fast --workers 1 --out "$out/$hazard-$seed"
     grep -q property-failed "$out/log"
