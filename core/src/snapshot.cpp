@@ -8,6 +8,7 @@
 
 #include "executor.hpp"
 #include "job_walk.hpp"
+#include "status_board.hpp"
 
 namespace sluice {
 namespace detail {
@@ -58,6 +59,10 @@ private:
                          .name = std::string{job.name().text()},
                          .lane = job.lane != no_lane ? snapshot_.lanes[job.lane].name : "",
                          .marked = job.cancelled || job.expired};
+        if (const auto* const board = job.origin == Origin::Resident ? kernel_.find_part<StatusBoard>() : nullptr) {
+            const auto status = board->by_name.find(seen.name);
+            seen.status = status != board->by_name.end() ? status->second : "";
+        }
         if (job.stage == Stage::Queued) {
             seen.state = JobSnapshot::State::Queued;
             seen.waits_for = seen.lane;
@@ -126,6 +131,7 @@ public:
             for (const JobSnapshot& job : *group) {
                 text += "\n" + std::string(2 * (1 + std::min(known_.at(job.number).depth, deepest_indent)), ' ');
                 text += (job.lane.empty() ? "resident " : "") + titles({job.number});
+                text += job.status.empty() ? "" : " (" + job.status + ")";
                 text += job.attempt > 1 ? " (attempt " + std::to_string(job.attempt) + ")" : "";
                 text += job.marked ? " (marked)" : "";
                 text += job.in_cleanup ? " (in cleanup) " : " ";

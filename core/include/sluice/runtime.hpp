@@ -24,7 +24,7 @@ struct RuntimeOptions {
 
     /// Called on a thread of the runtime's own, once for each step that passes the limit, while that step still runs:
     /// so it also names a job that never gives the thread back. Without one, a line goes to standard error. When the
-    /// step ends, the events get a `Note` with the topic "overrun".
+    /// step ends, the events get a `Note` with the topic "overrun". It must not throw.
     std::function<void(const Overrun&)> on_overrun{};
 
     /// How many blocking calls run at once, apart from pinned and hung ones. Threads start when they are needed.

@@ -24,6 +24,7 @@ struct JobSnapshot {
     JobNumber parent = 0;  ///< 0 for a detached job or a resident
     std::string name{};
     std::string lane{};         ///< empty for a resident
+    std::string status{};       ///< a resident's, as in its last StatusChanged
     std::uint64_t attempt = 0;  ///< 0 before the first
     State state = State::Ready;
     bool marked = false;  ///< it has been cancelled, or has run out of time

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "resident_core.hpp"
+#include "status_board.hpp"
 
 namespace sluice {
 
@@ -144,10 +145,10 @@ void ResidentCore::publish() {
     if (kernel_ != nullptr) {
         const bool new_trouble =
             status_.trouble && (status_.trouble != watch_.get().trouble || status_.health == Health::Restarting);
-        kernel_->announce(
-            EventKind::StatusChanged,
-            {name_, std::string{to_string(status_.health)} + (status_.degraded ? ", degraded" : "") +
-                        (status_.latched ? ", latched" : "") + (new_trouble ? ": " + status_.trouble->message : "")});
+        std::string& text = kernel_->part<StatusBoard>().by_name[name_text_];
+        text = std::string{to_string(status_.health)} + (status_.degraded ? ", degraded" : "") +
+               (status_.latched ? ", latched" : "") + (new_trouble ? ": " + status_.trouble->message : "");
+        kernel_->announce(EventKind::StatusChanged, {name_, text});
     }
     watch_.set(status_);
 }

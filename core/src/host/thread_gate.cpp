@@ -141,6 +141,9 @@ void ThreadGate::enter(bool driving) {
                 "request_stop()");
         }
         owner_ = std::this_thread::get_id();
+    } else if (driving && delivering_ > 0) {
+        throw Misuse(
+            "a callback or a job's destructor tried to run the runtime: it may submit and cancel, but not wait");
     }
     driving_ = driving_ || driving;
     read_letters(lock);
