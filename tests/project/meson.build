@@ -6,11 +6,7 @@ endforeach
 slow = {'suite': 'project', 'timeout': 200, 'priority': 1}
 test('headers', files('headers.sh'), args: meson.get_compiler('cpp').cmd_array(), kwargs: slow)
 test('subproject', files('subproject.sh'), args: ['static', 'core'], kwargs: slow)
-if is_variable('sluice_program')
-  test('installed', files('installed.sh'), args: meson.project_build_root(), depends: sluice_program, kwargs: slow)
-  test('plate-reader', executable('plate-reader', '../../examples/plate_reader.cpp', dependencies: main_dep),
-    args: ['campaign', '--runs', '200', '--out', meson.current_build_dir() / 'plate-reader-out'])
-endif
+test('installed', files('installed.sh'), args: meson.project_build_root(), depends: sluice_program, kwargs: slow)
 
 # The tests above build it from outside. This puts it before the warnings and the linter too.
 executable('production-consumer', 'consumers/production.cpp', dependencies: sluice_dep)

@@ -1,13 +1,9 @@
 # The four packages, by each route: a Meson subproject, pkg-config and CMake.
 packages = [['sluice', core_lib, sluice_dep, ['core'], 'Jobs, lanes, scopes and the production runtime']]
 if not get_option('core_only')
-  if is_variable('traces_lib')
   packages += [['sluice-traces', traces_lib, traces_dep, ['traces'], 'Writing, reading and printing traces']]
-  endif
   packages += [['sluice-sim', sim_lib, sim_dep, ['sim', 'faults'], 'Deterministic simulation and fault injection']]
-  if is_variable('main_lib')
   packages += [['sluice-main', main_lib, main_dep, ['tools'], 'The command line that runs scenarios']]
-  endif
 endif
 
 fs = import('fs')
