@@ -15,6 +15,8 @@ project(
 
 # Meson 1.0 has no cpp_std for C++23. Without the stack probes, a large frame can jump over a stack's guard.
 public_args = ['-std=c++23', '-fstack-clash-protection']
+# Nobody replaces a library's functions, so position-independent code may inline them.
+add_project_arguments('-fno-semantic-interposition', language: 'cpp')
 add_project_arguments(public_args, '-Wshadow', '-Wconversion', '-Wno-sign-conversion', language: 'cpp')
 if meson.get_compiler('cpp').get_id() == 'clang'
   # It warns about what std::stable_sort calls inside libstdc++ 12.
@@ -22,6 +24,8 @@ if meson.get_compiler('cpp').get_id() == 'clang'
 else
   # It takes the sources of a unity build for headers.
   add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
+  # In the core it would guess that every executor is the production one, the only one that it sees.
+  add_project_arguments('-fno-devirtualize-speculatively', language: 'cpp')
 endif
 
 # An optimised library is one translation unit, in a subproject too, so that a step's path is inlined as a whole.

@@ -23,6 +23,7 @@ core_sources = files(
   'src/snapshot.cpp',
   'src/stack_pool.cpp',
   'src/time.cpp',
+  'src/timer_wheel.cpp',
   'src/waiting.cpp',
 )
 subdir('src/devices')

@@ -27,8 +27,8 @@ inline void Kernel::enrol(JobRecord& job, Family& family, std::uint64_t key) {
           .kind = EventKind::Submitted,
           .code = std::to_underlying(job.origin)},
          job.type->caption);
-    if (job.cause) {
-        emit({.job = job.number, .value = job.cause->value, .kind = EventKind::Caused});
+    if (job.has_cause) {
+        emit({.job = job.number, .value = job.cause.value, .kind = EventKind::Caused});
     }
 }
 
@@ -36,12 +36,13 @@ void Kernel::submit_child(ScopeState& scope, JobRecord& job) {
     Run& parent = scope.run;
     job.lane = lane_of(*job.type);
     enrol(job, scope.family, combine(parent.job.key, ++parent.submits));
-    if (!job.cause) {
+    if (!job.has_cause && parent.job.has_cause) {
+        job.has_cause = true;
         job.cause = parent.job.cause;
     }
     if (scope.mark != no_refusal) [[unlikely]] {
         note_refusal(scope);
-        settle(job, Outcome::Cancelled);
+        settle_unstarted(job, Outcome::Cancelled);
     } else {
         admit(job, parent.job.lane);
     }
@@ -75,36 +76,36 @@ void Kernel::start_laneless(const ErasedJob& erased, Family& family, std::uint64
 
 void Kernel::admit(JobRecord& job, std::uint32_t parent_lane) {
     if (job.lane == no_lane) [[unlikely]] {
-        return settle(job, Outcome::Unavailable);
+        return settle_unstarted(job, Outcome::Unavailable);
     }
-    if (job.policy != &job.type->policy && !is_declarable(*job.policy)) [[unlikely]] {
-        return settle(job, Outcome::UndeclarablePacing);
+    if (job.terms && !is_declarable(job.terms->policy)) [[unlikely]] {
+        return settle_unstarted(job, Outcome::UndeclarablePacing);
     }
     LaneState& lane = lanes_[job.lane];
     if (!lane.shape.bounded) {
         job.stage = Stage::Admitted;
         executor_.offer(job);
     } else if (job.lane == parent_lane && lane.shape.width == 1) [[unlikely]] {
-        return settle(job, Outcome::SelfLane);
+        return settle_unstarted(job, Outcome::SelfLane);
     } else if (lane.holders < lane.shape.width) {
         give_slot(job, lane);
     } else if (lane.queue.size() < lane.shape.queue_limit) {
         job.stage = Stage::Queued;
         lane.queue.push(job, lane.shape.aging);
         emit({.job = job.number,
-              .value = static_cast<std::uint64_t>(std::int64_t{job.priority}),
+              .value = static_cast<std::uint64_t>(std::int64_t{job.priority()}),
               .lane = job.lane,
               .kind = EventKind::Queued});
     } else {
-        return settle(job, Outcome::Exhausted);
+        return settle_unstarted(job, Outcome::Exhausted);
     }
 
-    if (job.policy->total) [[unlikely]] {
-        job.total = std::make_unique<TotalTimer>();
-        job.total->kind = StepKind::Total;
-        job.total->key = job.key + 2;
-        job.total->job = &job;
-        arm(*job.total, read_clock() + *job.policy->total);
+    if (job.terms && job.terms->policy.total) [[unlikely]] {
+        Timer& total = job.terms->total;
+        total.kind = StepKind::Total;
+        total.key = job.key + 2;
+        total.job = &job;
+        arm(total, read_clock() + *job.terms->policy.total);
     }
 }
 

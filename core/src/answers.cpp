@@ -32,14 +32,15 @@ void Kernel::settle(JobRecord& job, Outcome outcome) {
     job.ran = job.stage == Stage::Started;
     job.stage = Stage::Settling;
     job.outcome = outcome;
-    if (job.total) [[unlikely]] {
-        disarm(*job.total);
-        job.total.reset();
+    if (job.terms) [[unlikely]] {
+        disarm(job.terms->total);
     }
-    if (refusal_of(outcome) != no_refusal) {
-        job.payload->drop_answer();
+    if (!job.trivial) {
+        if (refusal_of(outcome) != no_refusal) {
+            job.payload->drop_answer();
+        }
+        job.payload->destroy_job();
     }
-    job.payload->destroy_job();
 
     emit({.job = job.number,
           .value = outcome == Outcome::Failed ? std::to_underlying(job.returned_refusal) : 0U,
@@ -66,12 +67,11 @@ void Kernel::settle(JobRecord& job, Outcome outcome) {
     }
 
     const bool may_end_stop = family.owner == nullptr && state_ != State::Running;
-    retain(job);
     if (outcome == Outcome::Succeeded || outcome == Outcome::Cancelled ||
         (job.orphaned && outcome == Outcome::Unavailable)) {
         job.kernel = nullptr;
-        release(job);
     } else {
+        retain(job);  // for the list
         family.failures.push_back(job);
         review(job);
     }
@@ -84,8 +84,11 @@ void Kernel::settle(JobRecord& job, Outcome outcome) {
     }
 }
 
+// The same, kept out of the paths that only rarely end in it.
+[[gnu::noinline]] void Kernel::settle_unstarted(JobRecord& job, Outcome outcome) { settle(job, outcome); }
+
 // Lets go of a failure once nothing more can come of it.
-void Kernel::review(JobRecord& job) {
+[[gnu::noinline]] void Kernel::review(JobRecord& job) {
     const bool decided = job.observed || job.dropped || (job.acknowledged && job.outcome == Outcome::CleanupFailed);
     if (job.done.load(std::memory_order_relaxed) && decided && !fails_its_parent(job)) {
         forget(job);
@@ -105,13 +108,13 @@ void Kernel::forget(JobRecord& job) {
     release(job);
 }
 
-void Kernel::write_off(Family& family) {
+[[gnu::noinline]] void Kernel::write_off(Family& family) {
     while (!family.failures.empty()) {
         forget(family.failures.front());
     }
 }
 
-Kernel::Debts Kernel::debts_of(const Family& family) {
+[[gnu::noinline]] Kernel::Debts Kernel::debts_of(const Family& family) {
     Debts debts;
     JobNumber earliest = 0;
     for (const JobRecord& job : family.failures) {

@@ -16,28 +16,23 @@ std::string current_exception_text() {
     }
 }
 
-void Kernel::report_exception(const JobRecord& job) {
+[[gnu::noinline]] void Kernel::report_exception(const JobRecord& job) {
     announce(EventKind::Threw, {.name = job.name(), .text = current_exception_text()});
 }
 
-void Kernel::run_job(Run& run) {
-    if (run.job.type->needs != nullptr) [[unlikely]] {
-        if (const Outcome met = meet_needs(run); met != Outcome::Succeeded) {
-            finish(run, met);
-        }
-    }
-    Outcome outcome = run_attempt(run);
-    while (outcome != Outcome::Succeeded && should_retry(run, outcome)) {
-        run.job.payload->drop_answer();
+[[gnu::noinline, gnu::flatten]] Fiber& Kernel::run_job(Run& run) noexcept {
+    Outcome outcome = run.job.type->needs != nullptr ? meet_needs(run) : Outcome::Succeeded;
+    for (bool goes_on = outcome == Outcome::Succeeded; goes_on;) {
         outcome = run_attempt(run);
+        goes_on = outcome != Outcome::Succeeded && outcome != Outcome::Cancelled && should_retry(run, outcome);
     }
-    finish(run, outcome);
+    return finish(run, outcome);
 }
 
 inline Outcome Kernel::run_attempt(Run& run) {
     JobRecord& job = run.job;
     ScopeState scope{run, ScopeKind::Body};
-    open(scope, job.policy->timeout);
+    open(scope, job.policy().timeout);
     scope.needs_arming = job.origin != Origin::Resident;
     run.phase = Phase::Body;
     emit({.job = job.number, .value = ++run.attempt, .kind = EventKind::AttemptStarted});
@@ -71,11 +66,10 @@ inline Outcome Kernel::end_body(ScopeState& scope, BodyEnd end) {
 }
 
 // It also waits out the pause, and changes the outcome if a cancel is all that stands in the way.
-bool Kernel::should_retry(Run& run, Outcome& outcome) {
+[[gnu::noinline]] bool Kernel::should_retry(Run& run, Outcome& outcome) {
     JobRecord& job = run.job;
-    const bool final =
-        outcome == Outcome::Cancelled || outcome == Outcome::Panicked || outcome == Outcome::CleanupFailed;
-    if (final || run.attempt > static_cast<std::uint64_t>(job.policy->retries) ||
+    const bool final = outcome == Outcome::Panicked || outcome == Outcome::CleanupFailed;
+    if (final || run.attempt > static_cast<std::uint64_t>(job.policy().retries) ||
         (job.in_doubt && !job.type->idempotent)) {
         return false;
     }
@@ -95,11 +89,12 @@ bool Kernel::should_retry(Run& run, Outcome& outcome) {
         outcome = job.cancelled ? Outcome::Cancelled : Outcome::TimedOut;
         return false;
     }
+    job.payload->drop_answer();
     return true;
 }
 
 Duration Kernel::backoff(Run& run) {
-    const Backoff& backoff = run.job.policy->backoff;
+    const Backoff& backoff = run.job.policy().backoff;
     const std::uint64_t factor = std::uint64_t{1} << std::min<std::uint64_t>(run.attempt - 1, 63);
     const Duration full = std::min(backoff.base * factor, backoff.cap);
     if (!backoff.jitter || full == Duration{}) {
@@ -116,8 +111,11 @@ void Kernel::abandon(Run& run) {
         close_section(*run.innermost);
     }
     ScopeState& scope = *run.outermost;
-    finish(run, run.phase == Phase::Body ? end_body(scope, {.panicked = true})
-                                         : end_cleanup(scope, "it went on waiting after its limit had passed"));
+    const Outcome outcome = run.phase == Phase::Body
+                                ? end_body(scope, {.panicked = true})
+                                : end_cleanup(scope, "it went on waiting after its limit had passed");
+    fibers_.exit_to(run.fiber, finish(run, outcome));
+    std::unreachable();
 }
 
 std::uint64_t Kernel::draw(Run& run, std::uint64_t bound) {
@@ -132,7 +130,8 @@ void Kernel::doubt(Run& run, const Name& device) {
     }
 }
 
-void Kernel::announce(EventKind kind, const Caption& caption, std::uint8_t code, std::uint64_t value) {
+[[gnu::noinline]] void Kernel::announce(EventKind kind, const Caption& caption, std::uint8_t code,
+                                        std::uint64_t value) {
     if (state_ != State::Halting) {
         read_clock();
         emit({.job = running_number(), .value = value, .kind = kind, .code = code}, caption);

@@ -8,7 +8,9 @@
 namespace sluice::detail {
 namespace {
 
-constexpr std::size_t grain = 32;
+constexpr std::size_t grain = 16;
+// glibc's malloc puts this many bytes before a block, and rounds the sum up to the grain.
+constexpr std::size_t overhead = 8;
 constexpr std::size_t kept_per_size = 4096;
 // Under AddressSanitizer nothing is kept, so that it sees a use after the free.
 constexpr std::size_t largest_pooled = SLUICE_ASAN ? 0 : 1024;
@@ -38,11 +40,11 @@ struct ShelfOwner {
     }
 };
 
-constexpr std::size_t shelf_for(std::size_t size) { return (size + grain - 1) / grain; }
+constexpr std::size_t shelf_for(std::size_t size) { return (size + grain - 1 - overhead) / grain; }
 
 [[gnu::noinline]] void* allocate_fresh(std::size_t size) {
     static thread_local const ShelfOwner owner;
-    return ::operator new(shelf_for(size) * grain);
+    return ::operator new((shelf_for(size) * grain) + overhead);
 }
 
 }  // namespace

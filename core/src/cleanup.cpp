@@ -3,7 +3,7 @@
 
 namespace sluice::detail {
 
-Outcome Kernel::clean_up(Run& run, Outcome ending) {
+[[gnu::noinline]] Outcome Kernel::clean_up(Run& run, Outcome ending) {
     if (state_ == State::Halting) {
         return ending;
     }

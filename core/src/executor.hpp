@@ -1,9 +1,11 @@
 // The seam. This is all that the core asks of the world, so it cannot tell a simulation from production.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "kernel.hpp"
 
@@ -29,8 +31,35 @@ struct Disturbance {
     bool fails = false;
 };
 
+// The small fields of an Event in one word, which travels in a register and is hashed as it is.
+class EventTags {
+public:
+    explicit EventTags(const Event& event)
+        : word_((std::uint64_t{event.lane} << 16U) | (std::uint64_t{std::to_underlying(event.kind)} << 8U) |
+                event.code) {}
+
+    [[nodiscard]] std::uint64_t word() const { return word_; }
+    [[nodiscard]] std::uint32_t lane() const { return static_cast<std::uint32_t>(word_ >> 16U); }
+    [[nodiscard]] EventKind kind() const { return static_cast<EventKind>(word_ >> 8U); }
+    [[nodiscard]] std::uint8_t code() const { return static_cast<std::uint8_t>(word_); }
+
+private:
+    std::uint64_t word_;
+};
+
 class Executor : public EventSink {
 public:
+    // The kinds of event that every job emits. Each has a reader of its own, which does what `record` does for an event
+    // with no text. An executor can put in readers that are compiled for their kind.
+    static constexpr std::size_t common_kinds = std::to_underlying(EventKind::Settled) + 1;
+    using Reader = void (*)(Executor& self, JobNumber job, std::uint64_t value, EventTags tags, const Caption& caption);
+
+    Executor() {
+        readers.fill([](Executor& self, JobNumber job, std::uint64_t value, EventTags tags, const Caption& caption) {
+            self.record({self.kernel.time(), job, value, tags.lane(), tags.kind(), tags.code()}, caption);
+        });
+    }
+
     virtual Instant now() = 0;
     // The system's (host/wall_clock.cpp), unless the executor has a wall clock of its own.
     virtual WallTime wall_time();
@@ -64,15 +93,27 @@ public:
     // Who holds a lock or a resident, as the Held and Released events tell it, or 0.
     [[nodiscard]] virtual JobNumber holder_of(std::uint64_t object) const = 0;
 
+    std::array<Reader, common_kinds> readers;
+    bool clock_runs = true;  // false if only `Kernel::release_due` moves it, so that `now` need not be asked
     Kernel kernel{*this};
     SignalDesk* signal_desk = nullptr;  // this boot's, if it declared signals
 };
 
-inline Instant Kernel::read_clock() { return time_ = executor_.now(); }
+inline Instant Kernel::read_clock() {
+    if (executor_.clock_runs) {
+        time_ = executor_.now();
+    }
+    return time_;
+}
 
-inline void Kernel::emit(Event event, const Caption& caption) {
-    event.time = time_;
-    executor_.record(event, caption);
+[[gnu::always_inline]] inline void Kernel::emit(Event event, const Caption& caption) {
+    if (const std::size_t kind = std::to_underlying(event.kind);
+        kind < Executor::common_kinds && caption.text.empty()) {
+        executor_.readers[kind](executor_, event.job, event.value, EventTags{event}, caption);
+    } else {
+        event.time = time_;
+        executor_.record(event, caption);
+    }
 }
 
 // For users' callbacks that have no caller to throw to.

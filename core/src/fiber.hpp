@@ -20,6 +20,7 @@ namespace sluice::detail {
 struct Fiber {
     boost::context::detail::fcontext_t context = nullptr;
     Stack* stack = nullptr;
+    bool fresh = false;  // it has yet to begin
 #if SLUICE_ASAN
     void* fake_stack = nullptr;
     const void* bottom = nullptr;
@@ -39,6 +40,7 @@ public:
     static void prepare(Fiber& fiber, Stack& stack, void* top, void (*entry)(Transfer)) {
         const auto size = static_cast<std::size_t>(static_cast<std::byte*>(top) - stack.bottom);
         fiber.stack = &stack;
+        fiber.fresh = true;
         fiber.context = boost::context::detail::make_fcontext(top, size, entry);
 #if SLUICE_ASAN
         fiber.bottom = stack.bottom;
@@ -59,6 +61,7 @@ public:
     }
 
     void begin(Fiber& self, Transfer transfer) {
+        self.fresh = false;
         arrive(self, transfer);
         forget_exceptions();
         *errno_ = 0;
@@ -74,13 +77,13 @@ public:
         *errno_ = error;
     }
 
-    [[noreturn, gnu::always_inline]] void exit_to(Fiber& self, Fiber& next) {
+    // It never returns, but is not marked so, because that would keep the compiler from making it a tail call.
+    [[gnu::always_inline]] void exit_to(Fiber& self, Fiber& next) {
 #if SLUICE_TSAN
         finished_ = self.tsan;
 #endif
         release_stack(*self.stack);
         leave(self, next, nullptr);
-        __builtin_unreachable();
     }
 
     void forget_exceptions() { std::memset(exceptions_, 0, sizeof(Exceptions)); }
@@ -101,8 +104,13 @@ private:
 #if SLUICE_TSAN
         __tsan_switch_to_fiber(next.tsan, 0);
 #endif
-        return boost::context::detail::jump_fcontext(target, resumable);
+        return next.fresh ? boost::context::detail::jump_fcontext(target, resumable)
+                          : boost::context::detail::ontop_fcontext(target, resumable, pass_on);
     }
+
+    // The processor predicts returns from a stack of the calls that it has seen. Boost's plain switch is a call that
+    // never returns, after which every return is mispredicted. Resuming through this function supplies that return.
+    [[gnu::no_sanitize("address", "thread")]] static Transfer pass_on(Transfer transfer) { return transfer; }
 
     [[gnu::always_inline]] void arrive([[maybe_unused]] Fiber& self, Transfer transfer) {
         auto* const previous = static_cast<Fiber*>(transfer.data);

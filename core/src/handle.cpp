@@ -6,7 +6,7 @@
 namespace sluice::detail {
 namespace {
 
-void request(JobRecord& job, Request what) noexcept {
+[[gnu::noinline]] void request(JobRecord& job, Request what) noexcept {
     if (job.gate) [[unlikely]] {
         job.gate->carry(job, what);
     } else if (job.kernel != nullptr) {
@@ -16,7 +16,7 @@ void request(JobRecord& job, Request what) noexcept {
 
 void require_untaken(const JobRecord& job) {
     if (job.taken) [[unlikely]] {
-        throw Misuse("this handle's answer was taken already: keep the Result of the first await, settle or take");
+        throw_misuse("this handle's answer was taken already: keep the Result of the first await, settle or take");
     }
 }
 
@@ -33,7 +33,7 @@ Answer take_answer(JobRecord& job) {
 
 JobRecord& AnyHandle::record() const {
     if (record_ == nullptr) [[unlikely]] {
-        throw Misuse("this handle is empty or was moved from: use the one that holds the job");
+        throw_misuse("this handle is empty or was moved from: use the one that holds the job");
     }
     return *record_;
 }
@@ -52,17 +52,17 @@ void AnyHandle::acknowledge() const { request(record(), Request::Acknowledge); }
 
 Answer AnyHandle::take() const {
     if (!done()) {
-        throw Misuse("take() needs a job that is done(): wait with await() in a job, or with settle() outside");
+        throw_misuse("take() needs a job that is done(): wait with await() in a job, or with settle() outside");
     }
     return take_answer(*record_);
 }
 
-Answer AnyHandle::await(Site site) const {
+[[gnu::flatten]] Answer AnyHandle::await(Site site) const {
     JobRecord* const job = &record();
     require_untaken(*job);
     Kernel* const kernel = Kernel::active();
     if (kernel == nullptr || kernel->running() == nullptr || kernel->running()->innermost == nullptr) [[unlikely]] {
-        throw Misuse("await() is for a running attempt or cleanup: outside a job, use the runtime's settle()");
+        throw_misuse("await() is for a running attempt or cleanup: outside a job, use the runtime's settle()");
     }
     if (const auto waited = kernel->await_any(*kernel->running()->innermost, {&job, 1}, site); !waited) {
         return {nullptr, waited.error()};
@@ -70,7 +70,7 @@ Answer AnyHandle::await(Site site) const {
     return take();
 }
 
-void AnyHandle::drop() noexcept {
+[[gnu::flatten]] void AnyHandle::drop() noexcept {
     if (!record_->taken) {
         request(*record_, Request::Drop);
     }
@@ -80,7 +80,7 @@ void AnyHandle::drop() noexcept {
 Result<std::size_t> wait_any(Scope& scope, std::span<JobRecord* const> jobs, Site site) {
     ScopeState& state = Kernel::innermost(scope);
     if (jobs.empty()) {
-        throw Misuse("wait_any() needs at least one handle");
+        throw_misuse("wait_any() needs at least one handle");
     }
     return state.run.kernel.await_any(state, jobs, site);
 }

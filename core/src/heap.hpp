@@ -20,7 +20,7 @@ constexpr std::int64_t major_of(Wide key) {
     return static_cast<std::int64_t>(static_cast<std::uint64_t>(key >> 64U) ^ (std::uint64_t{1} << 63U));
 }
 
-template <class Item, std::uint32_t Item::* Place>
+template <class Item, auto Place>
 class Heap {
 public:
     [[nodiscard]] bool empty() const { return entries_.empty(); }
@@ -31,7 +31,7 @@ public:
     [[nodiscard]] Item& item_at(std::size_t at) const { return *entries_[at].item; }
     [[nodiscard]] Wide key_at(std::size_t at) const { return entries_[at].key(); }
 
-    void push(Item& item, Wide key) {
+    [[gnu::noinline]] void push(Item& item, Wide key) {
         if (entries_.capacity() == 0) {
             entries_.reserve(16);
         }
@@ -39,7 +39,7 @@ public:
         rise(entries_.size() - 1, {static_cast<std::uint64_t>(key), static_cast<std::uint64_t>(key >> 64U), &item});
     }
 
-    void remove(Item& item) {
+    [[gnu::noinline]] void remove(Item& item) {
         std::size_t hole = item.*Place;
         item.*Place = not_in_heap;
         const Entry last = entries_.back();

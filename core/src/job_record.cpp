@@ -5,39 +5,49 @@
 
 namespace sluice::detail {
 
+namespace {
+
+[[gnu::noinline]] void apply_options(JobRecord& job, const SubmitOptions* options) {
+    const SubmitOptions& given = options != nullptr ? *options : SubmitOptions{};
+    job.has_cause = given.cause.has_value();
+    job.cause = given.cause.value_or(Position{});
+    if (given.policy || given.priority != 0 || job.type->policy.total) {
+        job.terms = std::make_unique<Terms>();
+        job.terms->policy = given.policy.value_or(job.type->policy);
+        job.terms->priority = given.priority;
+    }
+}
+
+}  // namespace
+
 JobRecord& make_record(const ErasedJob& erased) {
     const JobType& type = erased.type;
-    const SubmitOptions* const options = erased.options;
-    const bool own_policy = options != nullptr && options->policy.has_value();
-    const std::size_t header = sizeof(JobRecord) + (own_policy ? sizeof(Policy) : 0);
-    const std::size_t size = header + type.size + type.alignment - alignof(JobRecord);
-
+    const std::size_t size = sizeof(JobRecord) + type.size + type.alignment - alignof(JobRecord);
     auto* const block = static_cast<std::byte*>(allocate_block(size));
-    const std::size_t padding = -reinterpret_cast<std::uintptr_t>(block + header) & (type.alignment - 1);
-    Payload* payload = nullptr;
-    try {
-        payload = type.move_to(block + header + padding, erased.job);
-    } catch (...) {
-        free_block(block, size);
-        throw;
-    }
-
     auto& job = *new (block) JobRecord;
     job.job = &job;
-    job.block_size = size;
+    job.block_size = static_cast<std::uint32_t>(size);
     job.type = &type;
-    job.payload = payload;
-    job.policy = own_policy ? new (block + sizeof(JobRecord)) Policy(*options->policy) : &type.policy;
-    if (options != nullptr) {
-        job.cause = options->cause;
-        job.priority = options->priority;
+    job.trivial = type.trivial;
+    try {
+        if (erased.options != nullptr || type.policy.total) [[unlikely]] {
+            apply_options(job, erased.options);
+        }
+        std::byte* const end = block + sizeof(JobRecord);
+        job.payload = type.move_to(end + (-reinterpret_cast<std::uintptr_t>(end) & (type.alignment - 1)), erased.job);
+    } catch (...) {
+        job.~JobRecord();
+        free_block(block, size);
+        throw;
     }
     return job;
 }
 
-void destroy_record(JobRecord& job) noexcept {
+[[gnu::noinline, gnu::flatten]] void destroy_record(JobRecord& job) noexcept {
     const std::size_t size = job.block_size;
-    job.payload->~Payload();
+    if (!job.trivial) {
+        job.payload->~Payload();
+    }
     job.~JobRecord();
     free_block(&job, size);
 }

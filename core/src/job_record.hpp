@@ -19,7 +19,12 @@ class Kernel;
 struct Family;
 struct Run;
 
-struct TotalTimer : Timer, Pooled {};
+// What few jobs have: a policy from `under`, a priority, or a `total` limit.
+struct Terms : Pooled {
+    Policy policy;
+    int priority = 0;
+    Timer total;
+};
 
 enum class Stage : std::uint8_t {
     Submitted,
@@ -29,8 +34,8 @@ enum class Stage : std::uint8_t {
     Settling,
 };
 
-// One pooled block holds the record, then a policy if `under` gave one, then the payload.
-struct JobRecord : Step, Link<Family> {
+// One pooled block holds the record and then the payload. It is all that a queued job costs the core.
+struct JobRecord : Link<Family>, Step {
     Stage stage = Stage::Submitted;
     Origin origin = Origin::Child;
     Outcome outcome = Outcome::Succeeded;
@@ -45,30 +50,33 @@ struct JobRecord : Step, Link<Family> {
     bool acknowledged = false;
     bool dropped = false;  // its handle is gone
     bool refused_a_wait = false;
-    bool taken = false;  // the handle's own, on whichever thread that is
+    bool has_cause = false;
+    bool trivial = false;  // as in its type, which a resident's record may outlive
+    bool taken = false;    // the handle's own, on whichever thread that is
     std::atomic<bool> done = false;
     std::atomic<std::uint32_t> references = 2;  // the handle and the kernel, to begin with
 
     std::uint32_t lane = no_lane;
-    std::uint32_t queue_place = not_in_heap;
-    int priority = 0;
-    std::int64_t rank = 0;  // in its lane's queue, where the lowest goes first
-    std::size_t block_size = 0;
-    std::uint64_t boot = 0;  // of the Work that detached it
+    std::uint32_t block_size = 0;
+    union {
+        std::uint64_t boot = 0;  // until it is admitted: of the Work that detached it
+        std::int64_t rank;       // in its lane's queue, where the lowest goes first
+    };
     JobNumber number = 0;
     const JobType* type = nullptr;
-    const Policy* policy = nullptr;
     Payload* payload = nullptr;
-    std::optional<Position> cause;
+    Position cause;
 
     Kernel* kernel = nullptr;  // null once the kernel has no more use for it
     Family* family = nullptr;
     Run* run = nullptr;
     Run* awaiter = nullptr;
-    std::unique_ptr<TotalTimer> total;
+    std::unique_ptr<Terms> terms;
     std::shared_ptr<Gate> gate;  // set only if other threads may hold the handle
 
     [[nodiscard]] const Name& name() const { return type->caption.name; }
+    [[nodiscard]] const Policy& policy() const { return terms ? terms->policy : type->policy; }
+    [[nodiscard]] int priority() const { return terms ? terms->priority : 0; }
 };
 
 // The jobs of one scope, or those that belong to the runtime itself.

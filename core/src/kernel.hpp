@@ -1,6 +1,8 @@
 // The core of one runtime: it keeps the contract, on whichever executor it is given. Include executor.hpp to use it.
 //
-// Its members are defined by subject, in the files that the headings name.
+// Its members are defined by subject, in the files that the headings name. An optimised build compiles them as one
+// unit, where `flatten` makes each call on a job's ordinary path a single function, and `noinline` keeps rare work out
+// of it.
 #pragma once
 
 #include <cstdint>
@@ -17,6 +19,7 @@
 #include "gate.hpp"
 #include "lane_state.hpp"
 #include "run.hpp"
+#include "timer_wheel.hpp"
 
 namespace sluice::detail {
 
@@ -27,6 +30,9 @@ inline constexpr Caption no_caption{};
 
 // The text of the exception that is being handled.
 std::string current_exception_text();
+
+// Out of line, so that a check on a job's path costs a comparison and no more.
+[[noreturn, gnu::noinline, gnu::cold]] inline void throw_misuse(const char* text) { throw Misuse(text); }
 
 class Kernel {
 public:
@@ -120,9 +126,16 @@ public:
 
     // Moves the clock, and offers every timer that is then due.
     void release_due(Instant now);
-    [[nodiscard]] std::optional<Instant> next_due() const;
-    [[nodiscard]] const Heap<Timer, &Timer::place>& timers() const { return timers_; }
-    void arm(Timer& timer, Instant due) { arm(timer, due, ++timer_order_); }
+    [[nodiscard]] const TimerWheel& timers() const { return timers_; }
+    [[nodiscard]] std::optional<Instant> next_due() {
+        const Timer* const timer = timers_.earliest();
+        return timer != nullptr ? std::optional{timer->due} : std::nullopt;
+    }
+    void arm(Timer& timer, Instant due) {
+        timer.due = due;
+        timer.order = ++timer_order_;
+        arm(timer);
+    }
     void disarm(Timer& timer);
 
     // waiting.cpp
@@ -180,17 +193,17 @@ private:
 
     // lifetime.cpp
     Result<void, BootError> declare_lanes();
-    void stop_next();
+    [[gnu::noinline]] void stop_next();
     void go_down();
     void close_journal();
 
     // scheduling.cpp
-    static void enter_fiber(FiberSwitch::Transfer transfer) noexcept;
-    void arm(Timer& timer, Instant due, std::uint64_t order);
+    static void enter_fiber(FiberSwitch::Transfer transfer);
+    void arm(Timer& timer);
     Fiber& next_fiber();
     bool start(JobRecord& job);
     void fire(Step& timer);
-    [[noreturn]] void finish(Run& run, Outcome outcome);
+    Fiber& finish(Run& run, Outcome outcome);
 
     // waiting.cpp
     Wake park(Run& run, Parked how, const Wait& wait);
@@ -201,8 +214,8 @@ private:
     bool wait_to_start(Run& run, const Wait& wait, WaitList& list);
 
     // sync/budget.cpp and sync/budget_pool.cpp
-    Outcome meet_needs(Run& run);
-    static void return_holdings(Run& run);
+    [[gnu::noinline]] Outcome meet_needs(Run& run);
+    [[gnu::noinline]] static void return_holdings(Run& run);
 
     // admission.cpp
     [[nodiscard]] std::uint32_t lane_of(const JobType& type) const;
@@ -213,7 +226,7 @@ private:
     void refill(LaneState& lane);
 
     // attempts.cpp
-    [[noreturn]] void run_job(Run& run);
+    Fiber& run_job(Run& run) noexcept;
     Outcome run_attempt(Run& run);
     Outcome end_body(ScopeState& scope, BodyEnd end);
     bool should_retry(Run& run, Outcome& outcome);
@@ -239,6 +252,7 @@ private:
 
     // answers.cpp
     void settle(JobRecord& job, Outcome outcome);
+    void settle_unstarted(JobRecord& job, Outcome outcome);
     static Debts debts_of(const Family& family);
     void write_off(Family& family);
     void forget(JobRecord& job);
@@ -257,7 +271,6 @@ private:
     std::uint64_t errands_started_ = 0;
     std::uint64_t objects_ = 0;
     std::uint64_t timer_order_ = 0;
-    Heap<Timer, &Timer::place> timers_;
     FiberSwitch fibers_;
     Fiber thread_fiber_;
     WorldTimer* handed_back_ = nullptr;
@@ -274,6 +287,7 @@ private:
     std::shared_ptr<void> resources_;
     std::vector<std::shared_ptr<void>> parts_;
     std::vector<std::pair<const void*, std::weak_ptr<void>>> typed_parts_;
+    TimerWheel timers_;
 };
 
 }  // namespace sluice::detail

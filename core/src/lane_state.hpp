@@ -21,8 +21,8 @@ public:
 
     void push(JobRecord& job, std::int64_t aging) {
         ++size_;
-        job.rank = aging == 0 ? -std::int64_t{job.priority} : turns_ - (job.priority * aging);
-        if (job.priority == 0) {
+        job.rank = aging == 0 ? -std::int64_t{job.priority()} : turns_ - (job.priority() * aging);
+        if (job.priority() == 0) {
             plain_.push_back(job);
         } else {
             ranked_.push(job, key_of(job));
@@ -31,7 +31,7 @@ public:
 
     void remove(JobRecord& job) {
         --size_;
-        if (job.priority == 0) {
+        if (job.priority() == 0) {
             List<JobRecord, Step>::remove(job);
         } else {
             ranked_.remove(job);
@@ -50,7 +50,7 @@ private:
     static Wide key_of(const JobRecord& job) { return heap_key(job.rank, job.number); }
 
     List<JobRecord, Step> plain_;
-    Heap<JobRecord, &JobRecord::queue_place> ranked_;
+    Heap<JobRecord, &Step::seat> ranked_;
     std::int64_t size_ = 0;
     std::int64_t turns_ = 0;
 };

@@ -85,7 +85,7 @@ public:
         if (!kernel_.doomed_.empty() && !std::exchange(kernel_.settling_doomed_, true)) {
             while (!kernel_.doomed_.empty()) {
                 JobRecord& doomed = kernel_.doomed_.pop_front();
-                kernel_.settle(doomed, doomed.cancelled ? Outcome::Cancelled : Outcome::TimedOut);
+                kernel_.settle_unstarted(doomed, doomed.cancelled ? Outcome::Cancelled : Outcome::TimedOut);
             }
             kernel_.settling_doomed_ = false;
         }
@@ -110,13 +110,13 @@ private:
     ScopeState* last_ = nullptr;
 };
 
-void Kernel::cancel(JobRecord& job, MarkCause cause) {
+[[gnu::noinline]] void Kernel::cancel(JobRecord& job, MarkCause cause) {
     Marking marking{*this, cause};
     marking.job(job, cause);
     marking.finish();
 }
 
-void Kernel::cancel_children(Family& family, MarkCause cause) {
+[[gnu::noinline]] void Kernel::cancel_children(Family& family, MarkCause cause) {
     Marking marking{*this, cause};
     for (JobRecord& child : family.children) {
         marking.job(child, cause);
@@ -124,7 +124,7 @@ void Kernel::cancel_children(Family& family, MarkCause cause) {
     marking.finish();
 }
 
-void Kernel::expire(ScopeState& scope) {
+[[gnu::noinline]] void Kernel::expire(ScopeState& scope) {
     MarkCause cause = MarkCause::SectionLimit;
     if (scope.outer == nullptr) {
         cause = scope.scope_kind == ScopeKind::Body ? MarkCause::Timeout : MarkCause::CleanupLimit;
@@ -150,7 +150,7 @@ void Kernel::note_refusal(ScopeState& scope) {
     }
 }
 
-Refusal Kernel::refuse(ScopeState& scope, bool excused) {
+[[gnu::noinline]] Refusal Kernel::refuse(ScopeState& scope, bool excused) {
     note_refusal(scope);
     if (!excused && scope.refusals < refusal_limit) [[likely]] {
         ++scope.refusals;

@@ -65,8 +65,6 @@ struct ScopeState final : Scope, Timer {
     ScopeState* inner = nullptr;
     ScopeState* next_marked = nullptr;  // marking keeps a list, not a recursion, so that depth costs no stack
     Family family;
-    Instant deadline;
-    std::uint64_t deadline_order = 0;
     JobNumber last_job_before_mark = 0;
     std::uint32_t depth = 0;
     std::uint32_t refusals = 0;

@@ -33,7 +33,7 @@ void Kernel::run() {
     active_ = outer;
 }
 
-Fiber& Kernel::next_fiber() {
+[[gnu::noinline, gnu::flatten]] Fiber& Kernel::next_fiber() {
     running_ = nullptr;
     while (Step* const step = executor_.next()) {
         if (step->kind == StepKind::Job) {
@@ -43,7 +43,7 @@ Fiber& Kernel::next_fiber() {
                 running_ = job.run;
                 return job.run->fiber;
             }
-            settle(job, Outcome::Exhausted);
+            settle_unstarted(job, Outcome::Exhausted);
         } else if (step->kind == StepKind::World) {
             handed_back_ = static_cast<WorldTimer*>(step);
             break;
@@ -69,21 +69,23 @@ bool Kernel::start(JobRecord& job) {
     return true;
 }
 
-void Kernel::enter_fiber(FiberSwitch::Transfer transfer) noexcept {
+// The job's frames have all returned by the time that it leaves: see FiberSwitch.
+void Kernel::enter_fiber(FiberSwitch::Transfer transfer) {
     Kernel& kernel = *active_;
     Run& run = *kernel.running_;
     kernel.fibers_.begin(run.fiber, transfer);
-    kernel.run_job(run);
+    kernel.fibers_.exit_to(run.fiber, kernel.run_job(run));
 }
 
-void Kernel::finish(Run& run, Outcome outcome) {
+// Gives the fiber that runs next.
+Fiber& Kernel::finish(Run& run, Outcome outcome) {
     running_ = nullptr;
     run.job.run = nullptr;
     if (run.holdings != nullptr) [[unlikely]] {
         return_holdings(run);
     }
     settle(run.job, outcome);
-    fibers_.exit_to(run.fiber, next_fiber());
+    return next_fiber();
 }
 
 void Kernel::fire(Step& timer) {
@@ -96,35 +98,34 @@ void Kernel::fire(Step& timer) {
     }
 }
 
-void Kernel::arm(Timer& timer, Instant due, std::uint64_t order) {
-    if (due <= time_) {
+void Kernel::arm(Timer& timer) {
+    if (timer.due <= time_) {
         executor_.offer(timer);
     } else {
-        timers_.push(timer, heap_key(due.time_since_epoch().count(), order));
+        timers_.add(timer);
     }
 }
 
 void Kernel::disarm(Timer& timer) {
-    if (timer.place != not_in_heap) {
+    if (TimerWheel::holds(timer)) {
         timers_.remove(timer);
     } else if (timer.linked()) {
         executor_.withdraw(timer);
     }
 }
 
-std::optional<Instant> Kernel::next_due() const {
-    if (timers_.empty()) {
-        return std::nullopt;
-    }
-    return Instant{Duration{major_of(timers_.top_key())}};
-}
-
 void Kernel::release_due(Instant now) {
     time_ = now;
-    while (!timers_.empty() && major_of(timers_.top_key()) <= now.time_since_epoch().count()) {
-        Timer& timer = timers_.top();
-        timers_.remove(timer);
-        executor_.offer(timer);
+    for (const Timer* first = timers_.earliest(); first != nullptr && first->due <= now; first = timers_.earliest()) {
+        const bool is_last = first->due == now;
+        List<Timer, Step> due;
+        timers_.take_earliest(due);
+        while (!due.empty()) {
+            executor_.offer(due.pop_front());
+        }
+        if (is_last) {
+            break;
+        }
     }
 }
 

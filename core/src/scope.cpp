@@ -16,7 +16,7 @@ std::uint64_t detail::checked_bound(bool positive, std::uint64_t bound) {
     return bound;
 }
 
-detail::JobRecord* Scope::submit_erased(const detail::ErasedJob& job) {
+[[gnu::flatten]] detail::JobRecord* Scope::submit_erased(const detail::ErasedJob& job) {
     detail::ScopeState& state = Kernel::innermost(*this);
     detail::JobRecord& record = detail::make_record(job);
     state.run.kernel.submit_child(state, record);
@@ -28,7 +28,7 @@ Result<void> Scope::wait_for_room(const detail::JobType& type, Site site) {
     return state.run.kernel.wait_for_room(state, type, site);
 }
 
-Result<void> Scope::yield(Name touches, Site site) {
+[[gnu::flatten, gnu::noinline]] Result<void> Scope::yield(Name touches, Site site) {
     detail::ScopeState& state = Kernel::innermost(*this);
     return state.run.kernel.yield(state, touches, site);
 }
@@ -56,7 +56,10 @@ std::string_view Scope::lane() const {
     return run.job.lane == no_lane ? std::string_view{} : run.kernel.lanes()[run.job.lane].shape.name.text();
 }
 
-std::optional<Position> Scope::cause() const { return state_of(*this).run.job.cause; }
+std::optional<Position> Scope::cause() const {
+    const detail::JobRecord& job = state_of(*this).run.job;
+    return job.has_cause ? std::optional{job.cause} : std::nullopt;
+}
 
 Instant Scope::now() const { return state_of(*this).run.kernel.read_clock(); }
 

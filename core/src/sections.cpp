@@ -14,8 +14,8 @@ void Kernel::open(ScopeState& scope, Duration limit) {
         run.outermost = &scope;
     }
     run.innermost = &scope;
-    scope.deadline = read_clock() + limit;
-    scope.deadline_order = ++timer_order_;
+    scope.due = read_clock() + limit;
+    scope.order = ++timer_order_;
 }
 
 Kernel::Debts Kernel::close(ScopeState& scope) {

@@ -21,28 +21,28 @@ constexpr std::size_t stagger_step = 64;
 // stacks.
 constexpr int advise_guard = 102;
 
-struct Pool {
+struct StackPool {
     Stack* free = nullptr;
     std::size_t count = 0;
     std::size_t made = 0;
 };
 
-constinit thread_local Pool pool;
+constinit thread_local StackPool stack_pool;
 
 void unmap_first() {
-    const Stack& stack = *pool.free;
-    pool.free = stack.next_free;
-    --pool.count;
+    const Stack& stack = *stack_pool.free;
+    stack_pool.free = stack.next_free;
+    --stack_pool.count;
 #if SLUICE_ASAN
     __asan_unpoison_memory_region(stack.bottom, stack.mapped - Stack::guard_size);
 #endif
     munmap(stack.bottom - Stack::guard_size, stack.mapped);
 }
 
-// Apart from Pool, so that the fast path needs no check for thread-local initialisation.
+// Apart from StackPool, so that the fast path needs no check for thread-local initialisation.
 struct UnmapAtThreadExit {
     ~UnmapAtThreadExit() {
-        while (pool.free != nullptr) {
+        while (stack_pool.free != nullptr) {
             unmap_first();
         }
     }
@@ -68,20 +68,20 @@ struct UnmapAtThreadExit {
     // Before Linux 6.7, MAP_STACK does not keep huge pages away, and one would make a shallow stack cost megabytes.
     madvise(mapping, mapped, MADV_NOHUGEPAGE);
     auto* const bytes = static_cast<std::byte*>(mapping);
-    std::byte* const top = bytes + mapped - sizeof(Stack) - (pool.made++ % stagger_steps * stagger_step);
+    std::byte* const top = bytes + mapped - sizeof(Stack) - (stack_pool.made++ % stagger_steps * stagger_step);
     return new (top) Stack{.next_free = nullptr, .bottom = bytes + Stack::guard_size, .size = size, .mapped = mapped};
 }
 
 }  // namespace
 
 Stack* acquire_stack(std::size_t size) {
-    while (pool.free != nullptr && pool.free->size != size) [[unlikely]] {
+    while (stack_pool.free != nullptr && stack_pool.free->size != size) [[unlikely]] {
         unmap_first();
     }
-    Stack* stack = pool.free;
+    Stack* stack = stack_pool.free;
     if (stack != nullptr) {
-        pool.free = stack->next_free;
-        --pool.count;
+        stack_pool.free = stack->next_free;
+        --stack_pool.count;
     } else {
         stack = map_stack(size);
     }
@@ -99,13 +99,13 @@ void release_stack(Stack& stack) {
 #if SLUICE_ASAN
     __lsan_unregister_root_region(stack.bottom, stack.usable());
 #endif
-    stack.next_free = pool.free;
-    pool.free = &stack;
-    ++pool.count;
+    stack.next_free = stack_pool.free;
+    stack_pool.free = &stack;
+    ++stack_pool.count;
 }
 
 void trim_stacks() {
-    while (pool.count > kept_between_runtimes) {
+    while (stack_pool.count > kept_between_runtimes) {
         unmap_first();
     }
 }

@@ -19,6 +19,15 @@ bool is_done(const JobRecord* job) { return job->done.load(std::memory_order_acq
                            "the running attempt, cleanup or section");
 }
 
+Result<void> sleep_until(ScopeState& scope, Instant end, Site site) {
+    Kernel& kernel = scope.run.kernel;
+    if (end <= kernel.time()) {
+        return scope.yield({}, site);
+    }
+    SLUICE_TRY(kernel.wait(scope, {.kind = WaitKind::Sleep, .value = ticks(end), .until = end, .site = site}, nullptr));
+    return {};
+}
+
 // Holds the records for the length of a wait, even if their handles are destroyed meanwhile.
 class Awaiting {
 public:
@@ -60,7 +69,7 @@ void Kernel::arm_deadlines(Run& run) {
             scope->key = run.job.key + 3 + scope->depth;
             scope->turn = run.job.turn;
             scope->job = &run.job;
-            arm(*scope, scope->deadline, scope->deadline_order);
+            arm(*scope);
         } else if (scope != run.innermost) {
             break;  // an earlier wait armed the rest
         }
@@ -147,7 +156,7 @@ Result<std::size_t> Kernel::await_any(ScopeState& scope, std::span<JobRecord* co
         if (!ready) {
             for (const JobRecord* const job : jobs) {
                 if (job->kernel != this || (job->awaiter != nullptr && job->awaiter->parked != Parked::No)) {
-                    throw Misuse(job->kernel != this ? "a job waited for a handle from another runtime"
+                    throw_misuse(job->kernel != this ? "a job waited for a handle from another runtime"
                                                      : "two jobs waited for one handle: its answer is taken once");
                 }
             }
@@ -183,7 +192,7 @@ Result<std::size_t> Kernel::await_any(ScopeState& scope, std::span<JobRecord* co
     return std::unexpected(refuse(scope, first));
 }
 
-void Kernel::drain(ScopeState& scope) {
+[[gnu::noinline]] void Kernel::drain(ScopeState& scope) {
     cancel_children(scope.family, MarkCause::Parent);
     if (!scope.family.children.empty()) {
         scope.family.draining = true;
@@ -218,7 +227,7 @@ void WaitList::refuse_all() {
     }
 }
 
-Result<WaitEnd> WaitList::wait(Scope& scope, const Wait& wait) {
+[[gnu::flatten]] Result<WaitEnd> WaitList::wait(Scope& scope, const Wait& wait) {
     detail::ScopeState& state = Kernel::innermost(scope);
     return state.run.kernel.wait(state, wait, &waiters_);
 }
@@ -240,19 +249,13 @@ void WaitList::wake_all() {
     }
 }
 
-Result<void> Scope::sleep(Duration length, Site site) {
-    return sleep_until(Kernel::innermost(*this).run.kernel.read_clock() + length, site);
+[[gnu::flatten]] Result<void> Scope::sleep(Duration length, Site site) {
+    detail::ScopeState& state = Kernel::innermost(*this);
+    return detail::sleep_until(state, state.run.kernel.read_clock() + length, site);
 }
 
-Result<void> Scope::sleep_until(Instant end, Site site) {
-    detail::ScopeState& state = Kernel::innermost(*this);
-    Kernel& kernel = state.run.kernel;
-    if (end <= kernel.time()) {
-        return kernel.yield(state, {}, site);
-    }
-    SLUICE_TRY(kernel.wait(state, {.kind = WaitKind::Sleep, .value = detail::ticks(end), .until = end, .site = site},
-                           nullptr));
-    return {};
+[[gnu::flatten]] Result<void> Scope::sleep_until(Instant end, Site site) {
+    return detail::sleep_until(Kernel::innermost(*this), end, site);
 }
 
 }  // namespace sluice

@@ -13,18 +13,17 @@ namespace {
 // The lengths within the offer's range that end a delay, if it begins now, exactly when a job's limit passes.
 std::vector<std::uint64_t> lengths_to_deadlines(const Kernel& kernel, const FaultOffer& offer) {
     constexpr std::size_t most_timers = 256;  // so that a delay costs the same however many jobs there are
-    const auto& timers = kernel.timers();
     std::vector<std::uint64_t> lengths;
-    for (std::size_t at = 0; at < std::min(timers.size(), most_timers); ++at) {
-        const Timer& timer = timers.item_at(at);
+    std::size_t seen = 0;
+    kernel.timers().for_each([&](const Timer& timer) {
         const bool ends_a_rest = timer.kind == StepKind::Wake && (timer.job->run->waits_for == WaitKind::Sleep ||
                                                                   timer.job->run->waits_for == WaitKind::Pause);
-        const auto length =
-            static_cast<std::uint64_t>(major_of(timers.key_at(at)) - kernel.time().time_since_epoch().count());
+        const auto length = static_cast<std::uint64_t>((timer.due - kernel.time()).count());
         if (timer.kind != StepKind::World && !ends_a_rest && length >= offer.least && length <= offer.most) {
             lengths.push_back(length);
         }
-    }
+        return ++seen < most_timers;
+    });
     std::ranges::sort(lengths);
     lengths.erase(std::unique(lengths.begin(), lengths.end()), lengths.end());
     return lengths;

@@ -70,15 +70,19 @@ public:
     // Gives the proposal, perhaps with another length, or the given value when following. 0 is no fault.
     std::uint64_t fault(const FaultOffer& offer);
 
-    // A step other than the oldest was picked.
-    void overtook(const ChoiceKey& key, const Step& step) {
-        ++count_;
-        if (record_) {
-            record_({key, step.key, labelled_ ? label_of(step) : std::string{}});
+    // `overtook` says that it is not the oldest step. A random pick makes that a branch which cannot be predicted.
+    void picked(const ChoiceKey& key, const Step& step, bool overtook) {
+        count_ += overtook ? 1 : 0;
+        if (record_ && overtook) [[unlikely]] {
+            record_pick(key, step);
         }
     }
 
 private:
+    [[gnu::noinline]] void record_pick(const ChoiceKey& key, const Step& step) {
+        record_({key, step.key, labelled_ ? label_of(step) : std::string{}});
+    }
+
     static std::string label_of(const Step& step);
     [[nodiscard]] std::uint64_t aim(const FaultOffer& offer) const;
 

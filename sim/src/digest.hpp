@@ -3,11 +3,12 @@
 
 #include <xxhash.h>
 
+#include <bit>
 #include <cstdint>
-#include <utility>
 
 #include <sluice/event.hpp>
 
+#include "executor.hpp"
 #include "hash.hpp"
 
 namespace sluice::detail {
@@ -17,16 +18,15 @@ public:
     [[nodiscard]] std::uint64_t value() const { return combine(state_, 0); }
 
     void add(const Event& event, const Caption& caption) {
-        const std::uint64_t small =
-            (std::uint64_t{event.lane} << 16U) | (std::uint64_t{event.code} << 8U) | std::to_underlying(event.kind);
-        // Odd factors lose nothing, and these products do not wait for each other or for the state.
-        std::uint64_t sum = (static_cast<std::uint64_t>(event.time.time_since_epoch().count()) * 0xa0761d6478bd642f) +
-                            (event.job * 0xe7037ed1a0b428db) + (event.value * 0x8ebc6af09c88c6e3) +
-                            (small * 0x589965cc75374cc3) + caption.name.hash();
-        if (!caption.text.empty()) {
-            sum = combine(sum, XXH3_64bits(caption.text.data(), caption.text.size()));
-        }
-        state_ = fold(state_ + sum, golden);
+        const std::uint64_t name = caption.name.hash();
+        add(event, EventTags{event},
+            caption.text.empty() ? name : combine(name, XXH3_64bits(caption.text.data(), caption.text.size())));
+    }
+
+    void add(const Event& event, EventTags tags, std::uint64_t caption) {
+        // One product takes in every field. The constant keeps its second factor large.
+        const auto time = static_cast<std::uint64_t>(event.time.time_since_epoch().count());
+        state_ = fold((state_ ^ tags.word()) + time + caption, (std::rotl(event.job, 40) ^ golden) + event.value);
     }
 
 private:

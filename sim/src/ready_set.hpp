@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "chooser.hpp"
-#include "strategies/picker.hpp"
+#include "strategies/random.hpp"
 
 namespace sluice::detail {
 
@@ -17,6 +17,7 @@ public:
     void use(std::unique_ptr<Picker> picker) {
         picker_ = std::move(picker);
         asks_always_ = picker_ && picker_->sees_lone_steps();
+        random_ = dynamic_cast<RandomPicker*>(picker_.get());
     }
 
     // Names the step that ran last.
@@ -26,50 +27,74 @@ public:
     [[nodiscard]] const List<Step>& steps() const { return steps_; }
 
     void add(Step& step) {
-        if (steps_.empty() && !asks_always_) {
-            alone_ = &step;
-        } else if (picker_) {
-            if (alone_ != nullptr) {
-                picker_->add(*std::exchange(alone_, nullptr));
-            }
-            picker_->add(step);
-        }
+        const bool is_alone = steps_.empty() && !asks_always_;
         steps_.push_back(step);
+        if (is_alone) {
+            alone_ = &step;
+        } else {
+            add_to_picker(step);
+        }
     }
 
     void remove(Step& step) {
+        step.unlink();
         if (&step == alone_) {
             alone_ = nullptr;
         } else if (picker_) {
             picker_->remove(step);
         }
-        step.unlink();
     }
+
+    // The step that is ready alone, if there is one and the picker need not be asked.
+    [[nodiscard]] Step* alone() const { return alone_; }
 
     // The strategy's pick, which is a recorded choice.
     Step& choose() {
-        Step& oldest = steps_.front();
         if (alone_ != nullptr || !picker_) {
-            return take(oldest);
+            return take(steps_.front());
         }
-        Step& picked = picker_->pick({after_last_, oldest});
-        if (&picked != &oldest) {
-            chooser_.overtook(after_last_, picked);
-        }
-        return take(picked);
+        return random_ != nullptr ? choose_by(*random_) : choose_by(*picker_);
     }
 
     // A pick that was no choice.
     Step& take(Step& step) {
         remove(step);
+        return ran(step);
+    }
+
+private:
+    [[gnu::noinline]] void add_to_picker(Step& step) {
+        const auto add_to = [&](auto& picker) {
+            if (alone_ != nullptr) {
+                picker.add(*std::exchange(alone_, nullptr));
+            }
+            picker.add(step);
+        };
+        if (random_ != nullptr) {
+            add_to(*random_);
+        } else if (picker_) {
+            add_to(*picker_);
+        }
+    }
+
+    Step& choose_by(auto& picker) {
+        Step& oldest = steps_.front();
+        Step& picked = picker.pick({after_last_, oldest});
+        chooser_.picked(after_last_, picked, &picked != &oldest);
+        picker.remove(picked);
+        picked.unlink();
+        return ran(picked);
+    }
+
+    Step& ran(Step& step) {
         after_last_.who = step.key;
         after_last_.nth = step.turn;
         return step;
     }
 
-private:
     Chooser& chooser_;
     std::unique_ptr<Picker> picker_;
+    RandomPicker* random_ = nullptr;  // the picker, if it is that one
     List<Step> steps_;
     Step* alone_ = nullptr;  // ready, but unknown to the picker
     bool asks_always_ = false;

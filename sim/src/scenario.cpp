@@ -62,13 +62,13 @@ Result<Report, std::string> follow_plan(const Scenario& scenario, const Plan& pl
 
 void listen_with(SimExecutor& executor, Recorder& recorder) {
     executor.chooser.record_into(recorder);
-    executor.publisher.sinks.push_back(&recorder);
+    executor.watch(recorder);
 }
 
 void listen_with(SimExecutor& executor, Trace& trace, bool recorded) {
     executor.chooser.record_into(trace.choices, recorded);
     if (recorded) {
-        executor.publisher.sinks.push_back(&trace.events);
+        executor.watch(trace.events);
     }
 }
 

@@ -4,17 +4,44 @@
 
 namespace sluice::detail {
 
+// `record` for one kind, with its part of the digest and of the checkers inlined.
+template <EventKind Kind, bool Watched>
+[[gnu::flatten]] void SimExecutor::read_common(Executor& executor, JobNumber job, std::uint64_t value, EventTags tags,
+                                               const Caption& caption) {
+    auto& self = static_cast<SimExecutor&>(executor);
+    const Event event{self.kernel.time(), job, value, tags.lane(), Kind, tags.code()};
+    self.publisher.digest.add(event, tags, caption.name.hash());
+    if constexpr (Watched) {
+        self.publisher.pass_on(event, caption);
+    }
+    self.checkers.read(event, caption);
+}
+
+template <bool Watched>
+void SimExecutor::use_readers() {
+    readers = []<std::size_t... Kinds>(std::index_sequence<Kinds...>) {
+        return std::array{&read_common<EventKind{Kinds}, Watched>...};
+    }(std::make_index_sequence<common_kinds>{});
+}
+
+void SimExecutor::watch(EventSink& sink) {
+    publisher.sinks_.push_back(&sink);
+    use_readers<true>();
+}
+
 SimExecutor::SimExecutor(const SimulationOptions& options)
     : chooser(options, kernel),
       ready_(chooser, make_picker(options, kernel)),
       livelocks_(verdicts, options.step_limit) {
     kernel.gate = std::make_shared<Gate>(kernel);
     kernel.extra_lane_width = options.extra_lane_width;
+    clock_runs = false;
+    use_readers<false>();
 }
 
 // Timers and invariants refer to what the scenario made, and that may hold handles, which still reach the kernel.
 SimExecutor::~SimExecutor() {
-    publisher.sinks.clear();
+    publisher.sinks_.clear();
     world.clear();
     while (!kept.empty()) {
         kept.pop_back();
@@ -45,17 +72,17 @@ Disturbance SimExecutor::disturb(const Name& point, std::string_view detail) {
     return disturbance;
 }
 
-void SimExecutor::offer(Step& step) {
-    if (unusual_) [[unlikely]] {
-        if (withholds(step)) {
-            return held_back_.push_back(step);
-        }
-        if (step.kind != StepKind::Job && step.kind != StepKind::World) {
-            auto& timer = static_cast<Timer&>(step);
-            for (const auto& [tag, part] : parts_) {
-                if (const Instant due = now() + part->lateness(timer); due > now()) {
-                    return kernel.arm(timer, due);
-                }
+void SimExecutor::offer(Step& step) { unusual_ ? offer_unusual(step) : ready_.add(step); }
+
+[[gnu::noinline]] void SimExecutor::offer_unusual(Step& step) {
+    if (withholds(step)) {
+        return held_back_.push_back(step);
+    }
+    if (step.kind != StepKind::Job && step.kind != StepKind::World) {
+        auto& timer = static_cast<Timer&>(step);
+        for (const auto& [tag, part] : parts_) {
+            if (const Instant due = now() + part->lateness(timer); due > now()) {
+                return kernel.arm(timer, due);
             }
         }
     }
@@ -93,28 +120,39 @@ inline Step* SimExecutor::count(Step& step) {
     ++verdicts.report.steps;
     // A job's own timers are not counted, or a thousand jobs that wake together would be two thousand steps.
     if ((step.kind == StepKind::Job || step.kind == StepKind::World) && livelocks_.step()) [[unlikely]] {
-        const JobRecord* const job = step.job;
-        if (livelocks_.exceeded_by(now(), job != nullptr ? job->number : 0, job != nullptr ? job->name().text() : "")) {
-            ready_.add(step);
-            frozen_ = true;
-            cut_power();
-            return nullptr;
-        }
+        return unless_livelocked(step);
     }
     return &step;
 }
 
+[[gnu::noinline]] Step* SimExecutor::unless_livelocked(Step& step) {
+    const JobRecord* const job = step.job;
+    if (!livelocks_.exceeded_by(now(), job != nullptr ? job->number : 0, job != nullptr ? job->name().text() : "")) {
+        return &step;
+    }
+    ready_.add(step);
+    frozen_ = true;
+    cut_power();
+    return nullptr;
+}
+
+// Each rarer case is a tail call, so that the commonest saves no registers.
 Step* SimExecutor::next() {
     if (unusual_) [[unlikely]] {
         return next_unusual();
     }
-    if (reached() || (ready_.empty() && !move_clock())) {
+    if (reached()) {
         return nullptr;
     }
-    return count(ready_.choose());
+    Step* const alone = ready_.alone();
+    return alone != nullptr ? count(ready_.take(*alone)) : next_by_choice();
 }
 
-Step* SimExecutor::next_unusual() {
+[[gnu::noinline, gnu::flatten]] Step* SimExecutor::next_by_choice() {
+    return ready_.empty() && !move_clock() ? nullptr : count(ready_.choose());
+}
+
+[[gnu::noinline]] Step* SimExecutor::next_unusual() {
     if (kernel.state() == Kernel::State::Halting) {
         return kernel.drained() || ready_.empty() ? nullptr : &ready_.take(ready_.steps().front());
     }

@@ -21,13 +21,21 @@ class Publisher final : public EventSink {
 public:
     void record(const Event& event, const Caption& caption) override {
         digest.add(event, caption);
-        for (EventSink* const sink : sinks) {
+        pass_on(event, caption);
+    }
+
+    void pass_on(const Event& event, const Caption& caption) {
+        for (EventSink* const sink : sinks_) {
             sink->record(event, caption);
         }
     }
 
     Digest digest;
-    std::vector<EventSink*> sinks;
+
+private:
+    friend class SimExecutor;
+
+    std::vector<EventSink*> sinks_;
 };
 
 class SimExecutor final : public Executor {
@@ -47,6 +55,9 @@ public:
     CallRunner& call_runner() override;  // in host_model.cpp
     [[nodiscard]] JobNumber holder_of(std::uint64_t object) const override { return checkers.holder_of(object); }
 
+    // Gives the sink every later event.
+    void watch(EventSink& sink);
+
     // Before the first step: makes these choices, and the plainest everywhere else.
     void follow(std::span<const Choice> choices);
 
@@ -62,7 +73,7 @@ public:
             }
         }
         auto made = std::make_unique<Kind>(*this);
-        publisher.sinks.push_back(made.get());
+        watch(*made);
         unusual_ = true;
         return static_cast<Kind&>(*parts_.emplace_back(&type_tag<Kind>, std::move(made)).second);
     }
@@ -86,7 +97,16 @@ public:
 private:
     enum class Withheld : std::uint8_t { Nothing, World, Application };
 
+    template <bool Watched>
+    void use_readers();
+    template <EventKind Kind, bool Watched>
+    static void read_common(Executor& executor, JobNumber job, std::uint64_t value, EventTags tags,
+                            const Caption& caption);
+
+    void offer_unusual(Step& step);
+    Step* next_by_choice();
     Step* next_unusual();
+    Step* unless_livelocked(Step& step);
     Step* count(Step& step);
     [[nodiscard]] bool reached() const;
     bool move_clock();

@@ -69,7 +69,7 @@ Result<void, BootError> Simulation::reboot() {
 
 bool Simulation::booted() const { return executor().kernel.state() == Kernel::State::Running; }
 
-void Simulation::observe(EventSink& sink) { executor_of(*this).publisher.sinks.push_back(&sink); }
+void Simulation::observe(EventSink& sink) { executor_of(*this).watch(sink); }
 
 Report Simulation::finish() {
     Kernel::require_outside("finish");

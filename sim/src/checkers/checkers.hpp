@@ -11,12 +11,30 @@ namespace sluice::detail {
 class Checkers {
 public:
     explicit Checkers(Verdicts& verdicts)
-        : properties_(books_, verdicts),
+        : verdicts_(verdicts),
+          properties_(books_, verdicts),
           deadlocks_(books_, verdicts),
           lanes_(books_, verdicts),
           lifecycle_(books_, verdicts) {}
 
     void read(const Event& event, const Caption& caption) {
+        hand_out(event, caption);
+        verdicts_.report_breach();
+    }
+
+    // Nothing is ready.
+    void at_rest(Instant now, bool isolated) {
+        lanes_.require_slots_handed_on({.time = now});
+        verdicts_.report_breach();
+        deadlocks_.check(now, isolated);
+    }
+
+    [[nodiscard]] JobNumber holder_of(std::uint64_t object) const { return deadlocks_.holder_of(object); }
+
+    void expect_panic(std::string_view text) { properties_.expect_panic(text); }
+
+private:
+    void hand_out(const Event& event, const Caption& caption) {
         switch (event.kind) {
             case EventKind::Submitted: return lifecycle_.submitted(event, caption);
             case EventKind::Queued: return with_job(event, [&](JobBook& job) { lanes_.queued(event, job); });
@@ -50,17 +68,6 @@ public:
         }
     }
 
-    // Nothing is ready.
-    void at_rest(Instant now, bool isolated) {
-        lanes_.require_slots_handed_on({.time = now});
-        deadlocks_.check(now, isolated);
-    }
-
-    [[nodiscard]] JobNumber holder_of(std::uint64_t object) const { return deadlocks_.holder_of(object); }
-
-    void expect_panic(std::string_view text) { properties_.expect_panic(text); }
-
-private:
     [[gnu::noinline]] void read_rare(const Event& event, const Caption& caption) {
         switch (event.kind) {
             case EventKind::LaneDeclared: return lanes_.declared(event, caption);
@@ -93,6 +100,7 @@ private:
         }
     }
 
+    Verdicts& verdicts_;
     Books books_;
     PropertyChecker properties_;
     DeadlockChecker deadlocks_;

@@ -52,7 +52,7 @@ void DeadlockChecker::budget_changed(const Event& event, const Caption& caption)
     }
 }
 
-void DeadlockChecker::forget_details(const JobBook& job) {
+[[gnu::noinline]] void DeadlockChecker::forget_details(const JobBook& job) {
     if (const auto details = details_.find(job.number); details != details_.end()) {
         if (awaited_budget(job) != nullptr) {
             budgets_.at(job.awaited).leave(details->second.place);
@@ -75,7 +75,8 @@ std::int64_t DeadlockChecker::shortfall(const JobBook& job, const BudgetBook& bu
 }
 
 // A wait with a limit of its own, or in a section, expects that the signal may never come.
-JobBook::Blocked DeadlockChecker::classify_signal(const Event& event, const Caption& caption, const JobBook& job) {
+[[gnu::noinline]] JobBook::Blocked DeadlockChecker::classify_signal(const Event& event, const Caption& caption,
+                                                                    const JobBook& job) {
     if (event.value != 0) {
         return Blocked::OnTime;
     }
@@ -88,7 +89,7 @@ JobBook::Blocked DeadlockChecker::classify_signal(const Event& event, const Capt
     return Blocked::OnSignal;
 }
 
-void DeadlockChecker::suspect(JobNumber job) {
+[[gnu::noinline]] void DeadlockChecker::suspect(JobNumber job) {
     // Many steps at one instant must not pile up waits that are long over.
     if (suspects_.size() > (2 * books_.jobs.size()) + 64) {
         std::ranges::sort(suspects_);
@@ -236,7 +237,7 @@ private:
     std::unordered_map<const void*, std::size_t> index_;  // never iterated
 };
 
-void DeadlockChecker::search(Instant now) {
+[[gnu::noinline]] void DeadlockChecker::search(Instant now) {
     // Nearly every wait is for a job that sleeps, directly or through a few others. Those need no graph.
     std::erase_if(suspects_, [&](JobNumber number) {
         const JobBook* job = books_.jobs.find(number);
@@ -270,7 +271,7 @@ void DeadlockChecker::search(Instant now) {
     suspects_.clear();
 }
 
-void DeadlockChecker::report_unsignalled(Instant now) {
+[[gnu::noinline]] void DeadlockChecker::report_unsignalled(Instant now) {
     if (!verdicts_.failed()) {
         std::vector<const JobBook*> stuck;
         books_.jobs.for_each([&](const JobBook& job) {

@@ -21,11 +21,15 @@ public:
 
     void queued(const Event& event, JobBook& job) {
         LaneBook& lane = *books_.lanes.at(job.lane);
+        if (job.slot != JobBook::Slot::None) [[unlikely]] {
+            return verdicts_.broken(event, "A3", "it was queued after it had a place");
+        }
         if (lane.held < lane.width || lane.width == 0) [[unlikely]] {
             verdicts_.broken(event, "A2", "it was queued beside a free slot");
         }
         const auto priority = static_cast<std::int64_t>(event.value);
-        lane.queue.push(job, heap_key(lane.aging == 0 ? -priority : lane.turns - (priority * lane.aging), job.number));
+        job.slot = JobBook::Slot::Queued;
+        lane.queue.push(job, lane.aging == 0 ? -priority : lane.turns - (priority * lane.aging));
         ++books_.queued;
     }
 
@@ -45,6 +49,7 @@ public:
         }
         lane.turns += job.queued() ? 1 : 0;
         leave_queue(job);
+        job.slot = JobBook::Slot::Held;
         lane.holders.push_back(job);
         owed_ = owed_ == &lane ? nullptr : owed_;
     }
@@ -60,7 +65,7 @@ public:
         leave_queue(job);
         if (job.holds_slot()) {
             LaneBook& lane = *books_.lanes[job.lane];
-            List<JobBook, AmongHolders>::remove(job);
+            List<JobBook, OnLane>::remove(job);
             --lane.held;
             owed_ = lane.queue.empty() ? nullptr : &lane;
         }
@@ -77,6 +82,7 @@ public:
     void leave_queue(JobBook& job) {
         if (job.queued()) {
             books_.lanes[job.lane]->queue.remove(job);
+            job.slot = JobBook::Slot::None;
             --books_.queued;
         }
     }

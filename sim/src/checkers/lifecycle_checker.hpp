@@ -13,7 +13,8 @@ public:
     void submitted(const Event& event, const Caption& caption) {
         JobBook* const parent = Origin{event.code} == Origin::Child ? books_.jobs.find(event.value) : nullptr;
         JobBook& job = books_.jobs.add(event.job);
-        job.name = caption.name.text();
+        job.name = caption.name.text().data();
+        job.name_size = static_cast<std::uint16_t>(caption.name.text().size());
         job.lane = event.lane;
         if (parent != nullptr) {
             job.parent = parent;
@@ -87,7 +88,7 @@ public:
     }
 
 private:
-    void require_closed(const Event& event, const JobBook& job, std::string_view otherwise) {
+    void require_closed(const Event& event, const JobBook& job, const char* otherwise) {
         if (job.doing != JobBook::Doing::Nothing || !job.children.empty()) [[unlikely]] {
             verdicts_.broken(event, "T2", otherwise);
         }

@@ -1,8 +1,11 @@
 // Entries by number, for numbers that are handed out in order and mostly live a short time.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -17,12 +20,15 @@ public:
     NumberTable& operator=(const NumberTable&) = delete;
     ~NumberTable() {
         for_each([](Entry& entry) { delete &entry; });
+        while (spare_ != nullptr) {
+            delete std::exchange(spare_, spare_->next_in_table);
+        }
     }
 
     [[nodiscard]] std::size_t size() const { return size_; }
 
     [[nodiscard]] Entry* find(std::uint64_t number) const {
-        Entry* entry = size_ == 0 ? nullptr : buckets_[number & mask_];
+        Entry* entry = buckets_[number & mask_];
         while (entry != nullptr && entry->number != number) {
             entry = entry->next_in_table;
         }
@@ -30,10 +36,10 @@ public:
     }
 
     Entry& add(std::uint64_t number) {
-        if (size_++ == buckets_.size() / 2) [[unlikely]] {
+        if (size_++ > mask_) [[unlikely]] {
             grow();
         }
-        auto* const entry = new Entry;
+        Entry* const entry = spare_ != nullptr ? reuse_spare() : new Entry;
         entry->number = number;
         entry->next_in_table = std::exchange(buckets_[number & mask_], entry);
         return *entry;
@@ -46,7 +52,7 @@ public:
         }
         *link = entry.next_in_table;
         --size_;
-        delete &entry;
+        entry.next_in_table = std::exchange(spare_, &entry);
     }
 
     // In no useful order.
@@ -59,15 +65,25 @@ public:
     }
 
 private:
-    void grow() {
-        std::vector<Entry*> larger(buckets_.empty() ? 32 : buckets_.size() * 2);
-        mask_ = larger.size() - 1;
-        for_each([&](Entry& entry) { entry.next_in_table = std::exchange(larger[entry.number & mask_], &entry); });
-        buckets_ = std::move(larger);
+    Entry* reuse_spare() {
+        Entry* const entry = std::exchange(spare_, spare_->next_in_table);
+        std::destroy_at(entry);
+        return ::new (entry) Entry;
     }
 
-    std::vector<Entry*> buckets_;
-    std::size_t mask_ = 0;
+    [[gnu::noinline]] void grow() {
+        std::vector<Entry*> larger(buckets_.size() * 2);
+        mask_ = larger.size() - 1;
+        for_each([&](Entry& entry) { entry.next_in_table = std::exchange(larger[entry.number & mask_], &entry); });
+        more_buckets_ = std::move(larger);
+        buckets_ = more_buckets_;
+    }
+
+    std::array<Entry*, 32> first_buckets_{};  // enough for most runs, which then allocate none
+    std::vector<Entry*> more_buckets_;
+    std::span<Entry*> buckets_{first_buckets_};
+    std::size_t mask_ = first_buckets_.size() - 1;
+    Entry* spare_ = nullptr;  // a list of entries to use again
     std::size_t size_ = 0;
 };
 

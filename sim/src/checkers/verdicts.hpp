@@ -27,11 +27,18 @@ public:
         }
     }
 
-    // The core broke a rule of its contract.
-    [[gnu::cold, gnu::noinline]] void broken(const Event& at, std::string_view rule, std::string_view what) {
-        fail(at, Verdict::RuleBroken, rule,
-             "contract " + std::string{rule} + " is broken at job #" + std::to_string(at.job) + ": " +
-                 std::string{what});
+    // The core broke a rule of its contract. That is only noted here, for `report_breach`: with no call in it, a
+    // checker needs no stack frame.
+    void broken(const Event& at, const char* rule, const char* what) {
+        if (breach_.rule == nullptr) {
+            breach_ = {at.time, at.job, rule, what};
+        }
+    }
+
+    void report_breach() {
+        if (breach_.rule != nullptr) [[unlikely]] {
+            fail_for_breach();
+        }
     }
 
     // Counts toward the report's tally of that kind and name.
@@ -49,6 +56,20 @@ public:
     Report report;
 
 private:
+    struct Breach {
+        Instant time{};
+        JobNumber job = 0;
+        const char* rule = nullptr;
+        const char* what = nullptr;
+    };
+
+    [[gnu::cold, gnu::noinline]] void fail_for_breach() {
+        const auto [time, job, rule, what] = std::exchange(breach_, {});
+        fail({.time = time, .job = job}, Verdict::RuleBroken, rule,
+             "contract " + std::string{rule} + " is broken at job #" + std::to_string(job) + ": " + what);
+    }
+
+    Breach breach_;
     EventSink& sink_;
 };
 

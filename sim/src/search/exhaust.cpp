@@ -32,7 +32,7 @@ public:
     void attach(SimExecutor& executor) {
         executor_ = &executor;
         executor.chooser.consult(*this);
-        executor.publisher.sinks.push_back(this);
+        executor.watch(*this);
         executor.ready().use(std::make_unique<Steps>(*this));
     }
 

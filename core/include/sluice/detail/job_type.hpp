@@ -103,6 +103,7 @@ struct JobType {
     const LaneShape* catalog = nullptr;
     std::uint32_t lane = 0;  // within the catalog
     bool idempotent = false;
+    bool trivial = false;  // neither the job nor its answer has a destructor that does anything
     std::size_t size = 0;
     std::size_t alignment = 0;
     Payload* (*move_to)(void* place, void* job) = nullptr;
@@ -113,6 +114,7 @@ struct JobType {
 template <class J>
 constexpr JobType erase_type() {
     JobType type{};
+    type.trivial = std::is_trivially_destructible_v<J> && std::is_trivially_destructible_v<AnswerOf<J>>;
     type.size = sizeof(PayloadOf<J>);
     type.alignment = alignof(PayloadOf<J>);
     type.move_to = [](void* place, void* job) -> Payload* {

@@ -1,0 +1,176 @@
+// Memory at large numbers of jobs, and how the time grows with ten times the work.
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include <sluice/scenario.hpp>
+
+#include "lanes.hpp"
+
+namespace sluice::benchmark::scale {
+
+using namespace std::chrono_literals;
+using namespace application;
+
+constexpr Policy patient{.timeout = 1000h};
+
+template <Lanes Where>
+struct Sleeper {
+    static constexpr auto lane = Where;
+    static constexpr Policy policy = patient;
+
+    Duration length;
+
+    Result<void> attempt(Scope& scope) const { return scope.sleep(length); }
+};
+
+// Submits all of its children before it awaits the first. Child n sleeps for `first + n * more`.
+template <Lanes Where>
+struct Crowd {
+    using lanes = Lanes;
+    static constexpr Policy policy = patient;
+
+    int children;
+    Duration first;
+    Duration more;
+
+    Result<void> attempt(Scope& scope) const {
+        std::vector<Handle<void>> handles;
+        handles.reserve(children);
+        for (int child = 0; child < children; ++child) {
+            handles.push_back(scope.submit(Sleeper<Where>{first + (more * child)}));
+        }
+        for (Handle<void>& handle : handles) {
+            SLUICE_TRY(handle.await());
+        }
+        return {};
+    }
+};
+
+struct Chain {
+    using lanes = Lanes;
+    static constexpr Policy policy = patient;
+
+    int links;
+    bool* reached_the_end;
+
+    Result<void> attempt(Scope& scope) const {
+        if (links > 1) {
+            return scope.submit(Chain{links - 1, reached_the_end}).await();
+        }
+        *reached_the_end = true;
+        return scope.sleep(100h);
+    }
+};
+
+// Each child waits for the one that was submitted before it, so the deadlock checker has one long line to look at.
+struct Follower {
+    using lanes = Lanes;
+    static constexpr Policy policy = patient;
+
+    Handle<void> leader;
+
+    Result<void> attempt(Scope& scope) {
+        SLUICE_TRY(leader.await());
+        return scope.sleep(1ms);
+    }
+};
+
+struct Procession {
+    using lanes = Lanes;
+    static constexpr Policy policy = patient;
+
+    int followers;
+
+    Result<void> attempt(Scope& scope) const {
+        Handle<void> last = scope.submit(Sleeper<Lanes::Any>{1s});
+        for (int follower = 0; follower < followers; ++follower) {
+            last = scope.submit(Follower{std::move(last)});
+            SLUICE_TRY(scope.sleep(1ns));
+        }
+        return last.await();
+    }
+};
+
+struct Chatter {
+    using lanes = Lanes;
+    static constexpr Policy policy = patient;
+
+    int notes;
+
+    Result<void> attempt(Scope& scope) const {
+        for (int note = 0; note < notes; ++note) {
+            scope.note("chatter", "a line of text");
+            SLUICE_TRY(scope.sleep(1ms));
+        }
+        return {};
+    }
+};
+
+void run_once(Strategy strategy, std::uint64_t seed, auto drive, int size) {
+    Simulation sim{{.seed = seed, .strategy = strategy, .step_limit = 100'000'000}};
+    drive(sim, size);
+    finish_and_check(sim);
+}
+
+// Ten runs at `size` are set against one at ten times that. Several seeds meet every member of Mixed.
+void report_growth(int size, auto drive) {
+    constexpr std::uint64_t seeds = 8;
+    for (const Strategy strategy : {Strategy::Random, Strategy::Mixed}) {
+        run_once(strategy, 0, drive, size * 10);  // neither side pays for the first stacks
+        double small = 0;
+        double large = 0;
+        for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+            small += seconds_for([&] {
+                for (int again = 0; again < 10; ++again) {
+                    run_once(strategy, seed, drive, size);
+                }
+            });
+            large += seconds_for([&] { run_once(strategy, seed, drive, size * 10); });
+        }
+        report(std::to_string(size * 10) + " over " + std::to_string(size) + ", " + std::string{to_string(strategy)},
+               large * 10 / small, "times");
+    }
+}
+
+void park(Simulation& sim, int jobs) { boot_and_settle(sim, Crowd<Lanes::Any>{jobs, 1h, 1ms}); }
+
+void queue(Simulation& sim, int jobs) { boot_and_settle(sim, Crowd<Lanes::Serial>{jobs, 1ms, 0ms}); }
+
+void cancel_chain(Simulation& sim, int depth) {
+    bool& reached_the_end = sim.make<bool>(false);
+    sim.boot(Builder<>{}.declare(lanes<Lanes>())).value();
+    Handle<void> top = sim.submit(Chain{depth, &reached_the_end});
+    sim.advance(1s);
+    top.cancel();
+    require(reached_the_end && sim.settle(top) == std::unexpected(Refusal::Cancelled), "the whole chain was cancelled");
+}
+
+void follow(Simulation& sim, int jobs) { boot_and_settle(sim, Procession{jobs}); }
+
+void record_chatter(Simulation& sim, int notes) {
+    EventLog& log = sim.make<EventLog>();
+    sim.observe(log);
+    boot_and_settle(sim, Chatter{notes});
+    require(log.size() > 3 * static_cast<std::size_t>(notes), "every event was kept");
+}
+
+SLUICE_BENCHMARK("scale/jobs") { report_growth(1000, park); }
+SLUICE_BENCHMARK("scale/queue") { report_growth(10'000, queue); }
+SLUICE_BENCHMARK("scale/depth") { report_growth(1000, cancel_chain); }
+SLUICE_BENCHMARK("scale/line-of-waits") { report_growth(1000, follow); }
+SLUICE_BENCHMARK("scale/events") { report_growth(10'000, record_chatter); }
+
+SLUICE_BENCHMARK("memory/parked") {
+    run_once(Strategy::Random, 0, park, 100'000);
+    report("100,000 parked jobs", peak_megabytes(), "MB");
+}
+
+SLUICE_BENCHMARK("memory/queued") {
+    run_once(Strategy::Random, 0, queue, 1'000'000);
+    report("1,000,000 queued jobs", peak_megabytes(), "MB");
+}
+
+}  // namespace sluice::benchmark::scale
