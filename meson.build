@@ -42,9 +42,9 @@ if not get_option('core_only')
   subdir('tools')
   if not meson.is_subproject()
     subdir('scenarios')
-    with_tests = true
+    with_tests = get_option('tests')
     foreach package : ['doctest', 'rapidcheck', 'libmodbus']
-      with_tests = with_tests and dependency(package, required: get_option('tests')).found()
+      with_tests = with_tests and dependency(package, required: false).found()
     endforeach
     subdir('tools/benchmark')
     if with_tests

@@ -44,13 +44,13 @@ need() {
 
 # configure NAME: sets up build/NAME. There are few of them, because each costs minutes (docs/architecture.md).
 configure() {
-    local compiler=clang++-19 options=(--buildtype=debug -Ddebug=false -Dtests=enabled)
+    local compiler=clang++-19 options=(--buildtype=debug -Ddebug=false)
     case $1 in
     test) compiler=${CXX:-g++} ;;
-    release) compiler=${CXX:-g++} options=(-Dtests=disabled) ;;
+    release) compiler=${CXX:-g++} options=(-Dtests=false) ;;
     sanitize) options+=("-Db_sanitize=address,undefined" -Db_lundef=false -Dcpp_args=-fno-sanitize-recover=all) ;;
     thread) options+=(-Db_sanitize=thread -Db_lundef=false) ;;
-    shared) options=(-Dtests=disabled -Ddefault_library=shared -Doptimization=2) ;;
+    shared) options=(-Dtests=false -Ddefault_library=shared -Doptimization=2) ;;
     lint) ;;
     *) die "there is no configuration named $1" ;;
     esac

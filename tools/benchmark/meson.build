@@ -11,5 +11,5 @@ executable(
   benchmark_sources,
   objects: sluice_program.extract_all_objects(recursive: false),
   dependencies: [sim_dep],
-  build_by_default: with_tests,
+  build_by_default: get_option('tests'),
 )
