@@ -83,7 +83,7 @@ inline Outcome Kernel::end_body(ScopeState& scope, BodyEnd end) {
         return false;
     }
     if (!job.cancelled && !job.expired) {
-        pause(run, run.body_ended + backoff(run));
+        pause(run, run.body_ended + pause_before(run, job.policy().backoff, run.attempt));
     }
     if (job.cancelled || job.expired) {
         outcome = job.cancelled ? Outcome::Cancelled : Outcome::TimedOut;
@@ -93,9 +93,8 @@ inline Outcome Kernel::end_body(ScopeState& scope, BodyEnd end) {
     return true;
 }
 
-Duration Kernel::backoff(Run& run) {
-    const Backoff& backoff = run.job.policy().backoff;
-    const std::uint64_t factor = std::uint64_t{1} << std::min<std::uint64_t>(run.attempt - 1, 63);
+Duration Kernel::pause_before(Run& run, const Backoff& backoff, std::uint64_t retry) {
+    const std::uint64_t factor = std::uint64_t{1} << std::min<std::uint64_t>(retry - 1, 63);
     const Duration full = std::min(backoff.base * factor, backoff.cap);
     if (!backoff.jitter || full == Duration{}) {
         return full;

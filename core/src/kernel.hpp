@@ -176,6 +176,8 @@ public:
     // attempts.cpp
 
     std::uint64_t draw(Run& run, std::uint64_t bound);
+    // The pause before that retry, counted from 1 (contract T4).
+    Duration pause_before(Run& run, const Backoff& backoff, std::uint64_t retry);
     // Notes that the job's request to this device has no known outcome (contract T7).
     void doubt(Run& run, const Name& device);
 
@@ -230,7 +232,6 @@ private:
     Outcome run_attempt(Run& run);
     Outcome end_body(ScopeState& scope, BodyEnd end);
     bool should_retry(Run& run, Outcome& outcome);
-    Duration backoff(Run& run);
     void report_exception(const JobRecord& job);
     [[noreturn]] void abandon(Run& run);
 

@@ -65,7 +65,10 @@ void HostFaults::abort(const std::string& name) {
     }
 }
 
-void HostFaults::healed() { ++heals_; }
+void HostFaults::healed() {
+    ++heals_;
+    executor_.end_stall();
+}
 
 Duration HostFaults::lateness(const Timer& timer) {
     if (late_.erase({timer.key, timer.turn}) != 0) {

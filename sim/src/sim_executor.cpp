@@ -221,10 +221,17 @@ void SimExecutor::stall(Duration length) {
     stalled_until_ = std::max(stalled_until_, now() + length);
     withhold(Withheld::Application);
     world.at(host_, stalled_until_, [this] {
-        if (withheld_ == Withheld::Application && now() >= stalled_until_) {
-            withhold(Withheld::Nothing);
+        if (now() >= stalled_until_) {
+            end_stall();
         }
     });
+}
+
+void SimExecutor::end_stall() {
+    stalled_until_ = now();
+    if (withheld_ == Withheld::Application) {
+        withhold(Withheld::Nothing);
+    }
 }
 
 bool SimExecutor::withholds(const Step& step) const {

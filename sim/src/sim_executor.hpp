@@ -82,6 +82,7 @@ public:
     void cut_power();
     // No job or timer of the application's runs for that long. The world goes on.
     void stall(Duration length);
+    void end_stall();
     // Stops the kernel, lets the parts decide what they still have open, and completes the report.
     const Report& finish();
 

@@ -98,11 +98,8 @@ Result<void> ResidentCore::keep(Scope& scope) {
 
 Result<void> ResidentCore::back_off(Scope& scope) {
     if (need_ == Need::NewDriver && failures_in_a_row_ > 1 && queues_.back().tickets.empty()) {
-        const Backoff& backoff = options_.supervision.backoff;
-        const Instant end =
-            scope.now() +
-            std::min(backoff.base * (std::uint64_t{1} << std::min<std::uint64_t>(failures_in_a_row_ - 2, 63)),
-                     backoff.cap);
+        const Instant end = scope.now() + kernel_->pause_before(state_of(scope).run, options_.supervision.backoff,
+                                                                failures_in_a_row_ - 1);
         SLUICE_TRY(backing_off_.wait(scope, {.kind = WaitKind::Pause,
                                              .value = static_cast<std::uint64_t>(end.time_since_epoch().count()),
                                              .until = end}));
