@@ -10,6 +10,7 @@ suite_dep = declare_dependency(
 subdir('core')
 subdir('core/devices')
 subdir('faults')
+subdir('core/speed')
 subdir('project')
 subdir('scenarios')
 subdir('traces')
