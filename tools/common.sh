@@ -72,7 +72,7 @@ configure() {
 # build NAME [TARGET...]
 build() {
     configure "$1"
-    ninja -C "build/$1" -j "$JOBS" "${@:2}"
+    ninja -C "build/$1" -j "$JOBS" -k 0 "${@:2}"
 }
 
 # Shows a command's output only if it fails.
