@@ -12,6 +12,7 @@ faults_sources = files(
   'src/script_file.cpp',
   'src/script_table.cpp',
   'src/sim_device.cpp',
+  'src/sim_disk.cpp',
   'src/sim_link.cpp',
   'src/stand_in/port_recording.cpp',
   'src/stand_in/stand_in.cpp',

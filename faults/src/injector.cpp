@@ -318,6 +318,9 @@ void Injector::power_cycled(const Target& device) {
 }
 
 void Injector::power_lost() {
+    for (Target* const target : targets_) {
+        target->host_lost_power();
+    }
     end_spells([](const Spell& spell) { return spell.until == Until::PowerCycle && !spell.armed.info.on_the_wire(); });
 }
 

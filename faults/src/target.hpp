@@ -38,6 +38,8 @@ public:
     virtual void begin(const Strike& /*strike*/) {}
     // Also for a fault that strikes operations here, when its lasting is over.
     virtual void end(FaultKind /*kind*/) {}
+    // Before the faults that last until then have ended.
+    virtual void host_lost_power() {}
     // Every fault has ended.
     virtual void healed() {}
 

@@ -81,8 +81,12 @@ public:
             return run(scope, what, std::move(function), site);
         } else {
             const auto value = std::make_shared<std::optional<Value>>();
-            SLUICE_TRY(
-                run(scope, what, [value, kept = std::move(function)]() mutable { value->emplace(kept()); }, site));
+            auto ran =
+                run(scope, what, [value, kept = std::move(function)]() mutable { value->emplace(kept()); }, site);
+            // Not SLUICE_TRY, which is ambiguous where the Value is a Result too.
+            if (!ran) {
+                return DeviceResult<Value>{std::unexpect, std::move(ran.error())};
+            }
             return DeviceResult<Value>{std::in_place, std::move(**value)};
         }
     }

@@ -7,6 +7,7 @@
 #include <sluice/channel.hpp>
 #include <sluice/event.hpp>
 #include <sluice/fault_point.hpp>
+#include <sluice/file_storage.hpp>
 #include <sluice/flag.hpp>
 #include <sluice/handle.hpp>
 #include <sluice/host_ports.hpp>

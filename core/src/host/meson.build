@@ -1,5 +1,6 @@
 core_sources += files(
   'call_threads.cpp',
+  'file_storage.cpp',
   'host_executor.cpp',
   'poller.cpp',
   'runtime.cpp',

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <sluice/device.hpp>
+#include <sluice/disk.hpp>
 #include <sluice/fault.hpp>
 #include <sluice/host_model.hpp>
+#include <sluice/journal_checks.hpp>
 #include <sluice/scenario.hpp>
 #include <sluice/script.hpp>
 #include <sluice/simulation.hpp>

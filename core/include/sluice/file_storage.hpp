@@ -1,0 +1,16 @@
+// Storage in a real file.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <sluice/storage.hpp>
+
+namespace sluice {
+
+/// Nothing happens until it is opened, which makes the file if it is missing; its folder must exist. An advisory lock
+/// keeps out a second writer, in this process or another, and ends with the process. Appends are written and synced on
+/// a thread of the storage's own, so they delay no job.
+[[nodiscard]] std::shared_ptr<Storage> file_storage(std::string path);
+
+}  // namespace sluice
