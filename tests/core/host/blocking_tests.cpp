@@ -1,6 +1,8 @@
 // Blocking calls. What holds under both executors is tested under both.
 #include <vector>
 
+#include <sluice/fault.hpp>
+
 #include "stand.hpp"
 
 namespace sluice::testing::blocking_tests {
@@ -183,6 +185,24 @@ TEST_CASE("a simulated call takes exactly the time that its model says") {
     CHECK(bench.runtime.now() == at(1s));
     CHECK(bench.events.of(EventKind::FaultPoint).at(0).name == "stand");
     CHECK_THROWS_AS(block_for(bench.sim, 1s), Misuse);
+}
+
+TEST_CASE("a simulated call is a fault point: it can fail, be slow, or never return") {
+    Bench<Simulated> bench{OnCancel::Interrupt, {.hung_after = 1min}};
+    const auto echo = [&] { return bench.runtime.settle(bench.runtime.submit(echoes(bench.sdk, 8))); };
+    bench.sim.inject({.kind = FaultKind::CallError, .at = "stand", .when = {.match = "echo"}});
+    CHECK(failed_as(echo(), Trouble::Exception, Effect::Rejected));
+    CHECK(bench.stand->calls == 0);
+
+    bench.sim.inject({.kind = FaultKind::SlowCall, .at = "stand", .length = 3s});
+    CHECK(echo() == 8);
+    CHECK(bench.sim.now() == at(3s));
+
+    bench.sim.inject({.kind = FaultKind::HungCall, .at = "stand"});
+    CHECK(failed_as(echo(), Trouble::WorkerLost, Effect::Unknown));
+    CHECK(bench.sim.now() == at(63s));
+    bench.sim.advance(24h);
+    CHECK(bench.sdk.quarantined());
 }
 
 TEST_CASE("a power loss ends every call, and the boundary serves the next boot") {

@@ -188,6 +188,16 @@ TEST_CASE("a job cannot run, poll or block on its own runtime") {
     }));
 }
 
+TEST_CASE("nor can a callback that a cancel sets off") {
+    bool called = false;
+    Production host;
+    when_settled(host.runtime.submit(sleeper(1h)), [&](Result<void> /*answer*/) {
+        called = true;
+        CHECK_THROWS_AS(host.runtime.advance(1ms), Misuse);
+    }).cancel();
+    CHECK(called);
+}
+
 TEST_CASE("options that could never work are refused") {
     CHECK_THROWS_AS(Runtime{{.hold_limit = 0s}}, Misuse);
     CHECK_THROWS_AS(Runtime{{.pool_threads = 0}}, Misuse);

@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include <sluice/host_model.hpp>
+#include <sluice/resident.hpp>
 #include <sluice/wait.hpp>
 
 #include "executors.hpp"
@@ -159,6 +160,32 @@ ON_BOTH_EXECUTORS("a snapshot says who holds each lane, who waits, and for what"
     CHECK(seen.jobs[4].state == JobSnapshot::State::Running);
     host.runtime.stop();
     CHECK(host.runtime.snapshot().jobs.empty());
+}
+
+struct Pump {
+    struct Run {
+        static constexpr auto timeout = 1h;
+    };
+    struct Resources {
+        Resident<Pump> pump;
+    };
+
+    static DeviceResult<> serve(Scope& scope, Run /*call*/) { return scope.sleep(30min); }
+    static DeviceResult<> resynchronise(Scope& /*scope*/) { return {}; }
+};
+
+TEST_CASE_TEMPLATE("a snapshot shows a resident's status, and whose exchange holds it", Kind, Simulation, Runtime) {
+    Kind runtime;
+    const auto pump = resident("pump", &Pump::Resources::pump, [] { return Pump{}; });
+    REQUIRE(runtime.boot(Builder<Pump>{}.declare(lanes<Lanes>()).declare(pump)).has_value());
+    for (int caller = 0; caller < 2; ++caller) {
+        runtime.submit(task([](Scope& scope) { return scope.resources<Pump>().pump.call(scope, Pump::Run{}); }));
+        runtime.advance({});
+    }
+    const std::string text = to_string(runtime.snapshot());
+    INFO(text);
+    CHECK(mentions(text, "resident pump#1 (" + std::string{to_string(Health::Ready)} + ")"));
+    CHECK(mentions(text, "task#3 waits for 'pump', held by task#2"));
 }
 
 TEST_CASE("a snapshot prints as a tree") {
