@@ -2,6 +2,7 @@
 //
 //     SLUICE_SCENARIO("stage/any-workload", sim) {
 //         const auto tree = sluice::generate(sim, sluice::gen::job_tree({.actions = 2}));
+//         sluice::inject(sim, sluice::generate(sim, sluice::gen::fault_script({.at = {"stage"}})));
 //         const auto speeds = sluice::generate(sim, rc::gen::arbitrary<std::vector<int>>());
 //         ...
 //     }
@@ -18,6 +19,7 @@
 #include <utility>
 
 #include <sluice/detail/generated_case.hpp>
+#include <sluice/fault_script.hpp>
 #include <sluice/job_tree.hpp>
 
 namespace sluice {
@@ -40,6 +42,7 @@ Value generate(Simulation& sim, const rc::Gen<Value>& generator) {
 // RapidCheck finds these by their name.
 inline void showValue(const Policy& policy, std::ostream& out) { out << to_string(policy); }
 inline void showValue(const JobTree& tree, std::ostream& out) { out << to_string(tree); }
+inline void showValue(const FaultScript& script, std::ostream& out) { out << to_string(script); }
 
 namespace detail {
 
@@ -77,6 +80,15 @@ inline rc::Gen<JobTree> job_tree(const TreeLimits& limits = {}) {
         TreeLimits scaled = limits;
         scaled.steps = detail::share_of(limits.steps, size);
         return random_tree(dice, scaled);
+    });
+}
+
+/// For `inject`. It is shown as TOML, which `--script` takes.
+inline rc::Gen<FaultScript> fault_script(const FaultLimits& limits = {}) {
+    return detail::generator_from<FaultScript>([=](const Dice& dice, std::size_t size) {
+        FaultLimits scaled = limits;
+        scaled.faults = detail::share_of(limits.faults, size);
+        return random_script(dice, scaled);
     });
 }
 

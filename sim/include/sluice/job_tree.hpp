@@ -21,12 +21,13 @@ namespace sluice {
 
 enum class TreeLane : std::uint8_t { Any, Triple, Pair, Serial, Tight };
 
+/// Priorities do not age, so that a test can tell whose turn it is.
 constexpr auto lane_catalog(TreeLane /*tag*/) {
     return LaneCatalog{
         default_lane(TreeLane::Any, "tree-any"),
-        concurrent(TreeLane::Triple, "tree-triple", 3),
-        concurrent(TreeLane::Pair, "tree-pair", 2).queue(3),
-        serial(TreeLane::Serial, "tree-serial"),
+        concurrent(TreeLane::Triple, "tree-triple", 3).aging(0),
+        concurrent(TreeLane::Pair, "tree-pair", 2).queue(3).aging(0),
+        serial(TreeLane::Serial, "tree-serial").aging(0),
         serial(TreeLane::Tight, "tree-tight").queue(1),
     };
 }

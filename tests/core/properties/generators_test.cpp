@@ -1,6 +1,8 @@
 // The RapidCheck adapter: what its generators give, and how a generated case is kept, replayed and shrunk.
+#include <sluice/models/sensor.hpp>
 #include <sluice/rapidcheck.hpp>
-#include <sluice/shrink.hpp>
+#include <sluice/search.hpp>
+#include <sluice/sim.hpp>
 #include <sluice/trace_file.hpp>
 
 #include "support/property.hpp"
@@ -86,6 +88,79 @@ TEST_CASE("a failing generated tree shrinks to a few steps, which its trace show
     CAPTURE(shown);
     CHECK(shown.contains("act 0"));
     CHECK(std::ranges::count(shown, '\n') <= 6);
+}
+
+// Asks for six channels in turn, and believes whatever comes next.
+void trusting_reader(Simulation& sim) {
+    sim.device<models::Sensor>("sensor").truth = [](std::int64_t channel) { return static_cast<double>(channel); };
+    sim.boot(application()).value();
+    (void)sim.settle(sim.submit(task([&port = sim.link("sensor")](Scope& scope) -> DeviceResult<> {
+        SLUICE_TRY(port.connect(scope));
+        for (const std::string channel : {"1", "2", "3", "4", "5", "6"}) {
+            const auto reply = port.exchange(scope, "READ " + channel + "\n", Framing::delimited(), 1s);
+            always(scope, !reply || reply->starts_with(channel), "an answer belongs to its question");
+            SLUICE_TRY(scope.sleep(1s));
+        }
+        return {};
+    })));
+}
+
+TEST_CASE("a generated fault script is sound, and its TOML makes the same faults fire") {
+    std::uint64_t fired = 0;
+    const auto faults_in = [](const Trace& trace) {
+        std::vector<std::string> faults;
+        for (std::size_t index = 0; index < trace.events.size(); ++index) {
+            if (const Event& event = trace.events.event(index); event.kind == EventKind::FaultFired) {
+                faults.push_back(std::string{trace.events.caption(index).text} + " " + std::to_string(event.value) +
+                                 " at " + to_string(event.time.time_since_epoch()));
+            }
+        }
+        std::ranges::sort(faults);
+        return faults;
+    };
+    check_property(150, [&] {
+        const FaultScript drawn = *gen::fault_script({.at = {"sensor"}});
+        const FaultScript script = simpler(drawn, *rc::gen::inRange<std::size_t>(0, 20)).value_or(drawn);
+        const auto injects = [&](Simulation& sim) {
+            inject(sim, script);
+            trusting_reader(sim);
+        };
+        const Trace coded = record({"coded", injects}, {.strategy = Strategy::Fifo});
+        const Trace typed =
+            record({"typed", trusting_reader}, {.strategy = Strategy::Fifo, .script = to_string(script)});
+        RC_ASSERT((coded.report.verdict == Verdict::Passed || coded.report.verdict == Verdict::PropertyFailed));
+        RC_ASSERT(faults_in(typed) == faults_in(coded));
+        fired += coded.report.faults;
+    });
+    CHECK(fired > 50);
+}
+
+TEST_CASE("a script is printed with every field, and with its text quoted") {
+    const FaultScript script{{{.kind = FaultKind::Unsolicited,
+                               .at = "it's",
+                               .when = {.event = "go", .match = "READ", .chance = 0.5, .delay = {{1s, 2s}}},
+                               .text = "a\nb",
+                               .at_most = 2}}};
+    const std::string text = to_string(script);
+    for (const char* const part : {"\"it's\"", "go", "READ", "chance = 0.5", "1 s", "2 s", "at-most = 2", "text = "}) {
+        CHECK_MESSAGE(text.contains(part), text);
+    }
+    CHECK_NOTHROW(Simulation{{.script = text}});
+}
+
+TEST_CASE("explore finds a bug with generated fault scripts, and hands back a script of one fault") {
+    const Scenario scenario{"scripted", [](Simulation& sim) {
+                                inject(sim, generate(sim, gen::fault_script()));
+                                trusting_reader(sim);
+                            }};
+    const Findings findings = explore(scenario, 100);
+    REQUIRE(findings.failures.size() == 1);
+    const Trace& trace = findings.failures[0].trace;
+    const std::string shown = cases_in(trace).at(0);
+    CHECK_MESSAGE(shown.rfind("[[fault]]") == 0, shown);
+    CHECK(replay(scenario, trace).value().diverged_at == std::nullopt);
+    CHECK(run({"typed", trusting_reader}, {.seed = trace.header.seed, .script = shown}).verdict ==
+          Verdict::PropertyFailed);
 }
 
 void two_values(Simulation& sim) {

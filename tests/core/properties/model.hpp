@@ -34,6 +34,7 @@ struct ModelJob : Spec {
     Outcome outcome = Outcome::Succeeded;  // of the last attempt, until it is the answer
     int attempts = 0;
     int parents_attempt = 0;
+    int passed_over = 0;  // in the queue; 16 times are worth one level of priority
     bool cancelled = false;
     bool spent = false;
     bool observed = false;
@@ -127,8 +128,12 @@ public:
         for (std::size_t lane = 0; lane < model_lanes.size(); ++lane) {
             while (holders(lane) < model_lanes.at(lane).width && count(lane, State::Queued) > 0) {
                 start(*std::ranges::max_element(jobs, {}, [&](const ModelJob& job) {
-                    return std::pair{job.lane == lane && job.state == State::Queued, job.priority};
+                    return std::pair{job.lane == lane && job.state == State::Queued,
+                                     (16 * job.priority) + job.passed_over};
                 }));
+                for (ModelJob& job : jobs) {
+                    job.passed_over += job.lane == lane && job.state == State::Queued ? 1 : 0;
+                }
             }
         }
     }

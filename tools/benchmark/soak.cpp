@@ -1,0 +1,48 @@
+// Generated trees of jobs under stalls, late timers, aborts and power losses, with every strategy and the checkers on.
+// Each run is made twice. It looks for a broken rule, a run that does not repeat, and memory that grows.
+#include <string>
+
+#include <sluice/fault_script.hpp>
+#include <sluice/scenario.hpp>
+
+#include "benchmark.hpp"
+
+namespace sluice::benchmark::soak {
+
+void generated_day(Simulation& sim) {
+    using enum FaultKind;
+    const Dice dice = [&](std::uint64_t bound) { return sim.random(bound); };
+    sim.boot(Builder<>{}.declare(lanes<TreeLane>())).value();
+    inject(sim, random_script(dice, {.kinds = {Stall, LateTimer, Abort, PowerLoss},
+                                     .at = {"tree-job"},
+                                     .faults = 2,
+                                     .occasions = 200,
+                                     .horizon = std::chrono::minutes{1}}));
+    (void)sim.settle(submit_tree(sim, random_tree(dice, {.steps = 1 + dice(200)})));
+}
+
+SLUICE_BENCHMARK("soak/generated-trees") {
+    constexpr std::uint64_t seeds = 20'000;
+    const Scenario scenario{"soak", generated_day};
+    std::uint64_t steps = 0;
+    std::uint64_t faults = 0;
+    double warm = 0;
+    const double took = seconds_for([&] {
+        for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+            const SimulationOptions options{.seed = seed, .strategy = all_strategies()[seed % all_strategies().size()]};
+            const Report first = run(scenario, options);
+            require(first.verdict == Verdict::Passed, "seed " + std::to_string(seed) + " passes: " + first.message);
+            require(run(scenario, options) == first, "seed " + std::to_string(seed) + " repeats");
+            steps += first.steps;
+            faults += first.faults;
+            warm = seed == seeds / 10 ? resident_megabytes() : warm;
+        }
+    });
+    report("seeds, each run twice", seeds, "seeds");
+    report("steps", static_cast<double>(steps) / seeds, "a run");
+    report("faults", static_cast<double>(faults) / seeds, "a run");
+    report("speed", 2 * seeds / took, "runs/s");
+    report("growth after the first tenth", resident_megabytes() - warm, "MB");
+}
+
+}  // namespace sluice::benchmark::soak
