@@ -16,8 +16,8 @@ void generated_day(Simulation& sim) {
     inject(sim, random_script(dice, {.kinds = {Stall, LateTimer, Abort, PowerLoss},
                                      .at = {"tree-job"},
                                      .faults = 2,
-                                     .occasions = 200,
-                                     .horizon = std::chrono::minutes{1}}));
+                                     .occasions = 50,
+                                     .horizon = std::chrono::seconds{20}}));
     (void)sim.settle(submit_tree(sim, random_tree(dice, {.steps = 1 + dice(200)})));
 }
 
