@@ -2,6 +2,7 @@
 benchmark_sources = files(
   'benchmark.cpp',
   'search.cpp',
+  'soak.cpp',
   'traces.cpp',
   'workloads.cpp',
 )
