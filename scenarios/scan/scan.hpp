@@ -105,7 +105,13 @@ struct MeasurePoint {
         SLUICE_TRY(go_to(scope, point));
         asked_to_open = true;  // before the call, whose outcome may never be known
         SLUICE_TRY(hardware.laser.call(scope, drivers::OpenShutter{}));
-        return hardware.detector.call(scope, drivers::Measure{});
+        const std::int64_t reading = SLUICE_TRY(hardware.detector.call(scope, drivers::Measure{}));
+        // The interlock may have closed the shutter in the middle of that.
+        if (hardware.laser.status().get().latched) {
+            return std::unexpected(
+                sluice::DeviceError{sluice::Trouble::Latched, sluice::Effect::Rejected, "the door opened"});
+        }
+        return reading;
     }
 
     DeviceResult<> cleanup(Scope& scope) {

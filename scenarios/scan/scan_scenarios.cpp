@@ -55,7 +55,7 @@ SLUICE_SCENARIO("scan/door-and-abort", sim) {
     }
 
     sim.heal();
-    sim.advance(30s);
+    sim.advance(20s);
     instrument.door_open = false;
     const auto again = sim.settle(sim.submit(Scan{}));
     sluice::always(sim, again && is_true_to_the_sample(*again), "a scan succeeds once the faults have ended");
