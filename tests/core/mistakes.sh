@@ -42,12 +42,15 @@ fail() {
     status=1
 }
 
+# It may take several lines, and ends where the compiler quotes the source.
+first_error() { awk '/: error: / { found = 1 } found && /^ +[0-9]+ \|/ { exit } found' "$work/output"; }
+
 accepted() { compiles || fail "sound code does not compile"; }
 
 refused() {
     if compiles; then
         fail "it compiles, but should say: $1"
-    elif [[ $(grep -m 1 ': error: ' "$work/output") != *"$1"* ]]; then
+    elif [[ $(first_error) != *"$1"* ]]; then
         fail "the first error does not say: $1"
     elif (($(grep -c 'error: static assertion failed' "$work/output") > 1)); then
         fail "more than one assertion fails"
@@ -61,6 +64,12 @@ declared='Builder<>{}.declare(lanes<L>());'
 accepted
 lane='using lanes = L;' policy=$(with '.timeout = std::chrono::hours::max(), .backoff = {.base = 1s, .cap = 1s}') \
     more="$cleanup_timeout Result<void> cleanup(Scope&); bool repeatable(const Refusal&) const;" accepted
+more='std::string name;' accepted
+more='std::string name() const;' accepted
+more='static constexpr std::string_view name = "job";' accepted
+more='static constexpr char name[] = "job";' accepted
+attempt='struct E { E(Refusal); std::unique_ptr<int> detail; }; Result<std::unique_ptr<int>, E> attempt(Scope&);' \
+    use='auto answer = scope.within(1s, [](Scope& inner) { return inner.submit(Job{}).await(); });' accepted
 
 # The sentences quote C++ in backticks.
 # shellcheck disable=SC2016

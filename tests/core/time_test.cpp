@@ -42,6 +42,16 @@ TEST_CASE("T4: the longest sleep lasts until the timeout") {
     CHECK(rig.sim.now() == at(3s));
 }
 
+TEST_CASE("T4: the longest pause does not wrap round, and a total still ends it") {
+    Rig rig;
+    rig.sim.advance(1s);
+    const Policy policy{
+        .timeout = 1s, .retries = 3, .backoff = {.base = hours::max(), .cap = hours::max()}, .total = 1h};
+    CHECK(rig.run_under(policy, sleeps(2s)) == refused(Refusal::TimedOut));
+    CHECK(rig.events.count(EventKind::AttemptStarted) == 1);
+    CHECK(rig.sim.now() == at(1h + 1s));
+}
+
 TEST_CASE("a duration prints exactly, in the largest unit that fits") {
     CHECK(to_string(Duration{}) == "0 s");
     CHECK(to_string(Duration{250ms}) == "250 ms");
