@@ -9,6 +9,7 @@ test(
       'lease_test.cpp',
       'mutex_test.cpp',
       'room_test.cpp',
+      'storages_test.cpp',
       'stream_test.cpp',
       'waits_test.cpp',
       'wall_time_test.cpp',
