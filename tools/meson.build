@@ -5,13 +5,13 @@ main_lib = library(
   'sluice-main',
   files(
     'src/campaign/evidence.cpp',
-    'src/campaign/junit.cpp',
     'src/campaign/pool.cpp',
     'src/campaign/progress.cpp',
     'src/campaign/reporting.cpp',
     'src/campaign/results.cpp',
     'src/campaign/shards.cpp',
     'src/campaign/slurm.cpp',
+    'src/campaign/test_formats.cpp',
     'src/campaign/text_report.cpp',
     'src/campaign/worker.cpp',
     'src/command_line.cpp',
@@ -22,6 +22,7 @@ main_lib = library(
     'src/commands/merge.cpp',
     'src/commands/replay.cpp',
     'src/commands/run.cpp',
+    'src/commands/search.cpp',
     'src/commands/show.cpp',
     'src/commands/shrink.cpp',
     'src/console.cpp',
@@ -52,3 +53,7 @@ main_lib = library(
   kwargs: library_settings,
 )
 main_dep = declare_dependency(link_with: main_lib, include_directories: main_include, dependencies: sim_dep)
+
+if not meson.is_subproject()
+  install_data('install/sluice-scenarios.cmake', install_dir: get_option('libdir') / 'cmake/sluice')
+endif

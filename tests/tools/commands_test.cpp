@@ -7,6 +7,7 @@ namespace runner_tests::commands {
 TEST_CASE("list prints one name a line, in order") {
     const Desk desk;
     CHECK(desk("list 'fails/*'").out == "fails/race\nfails/two-ways\nfails/unlucky\n");
+    CHECK(desk("list '[f]ails/rac[e]' good/plain").out == "fails/race\ngood/plain\n");
     CHECK_SAYS(desk("list").out, "\ngood/plain\n");
     CHECK(desk("list 'good/p*' --json").json()["scenarios"] == nlohmann::json{"good/plain"});
 }

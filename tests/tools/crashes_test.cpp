@@ -26,6 +26,23 @@ TEST_CASE("a run that dies is a crashed failure whose trace replays, and the cam
     }
 }
 
+#ifdef SUBJECT_IS_SANITIZED
+TEST_CASE("a run that trips a sanitizer is a crashed failure whose trace replays") {
+    const Desk desk;
+    const nlohmann::json unlucky = desk("campaign fails/unlucky --runs 8 --json").json()["failures"][0];
+    const nlohmann::json report = desk("campaign 'unsound/*' --runs 8 --shrink-runs 0 --json").json();
+    CHECK(report["runs"] == 24);
+    REQUIRE(report["failures"].size() == 3);
+    CHECK_SAYS(report["failures"][0]["message"], "memory leak");
+    CHECK_SAYS(report["failures"][1]["output"], "signed integer overflow");
+    CHECK_SAYS(report["failures"][2]["output"], "heap-use-after-free");
+    for (const nlohmann::json& failure : report["failures"]) {
+        CHECK(failure["count"] == unlucky["count"]);
+        CHECK(desk.shell(failure["replay"]).status == 1);
+    }
+}
+#endif
+
 TEST_CASE("run reports a crash with its signal and the process's last words") {
     const Desk desk;
     const std::string seed = desk("campaign fails/unlucky --runs 8 --json").json()["failures"][0]["seed"].dump();

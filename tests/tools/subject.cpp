@@ -157,6 +157,37 @@ SLUICE_SCENARIO("dies/after-a-race", sim) {
     }
 }
 
+SLUICE_SCENARIO("dies/when-widened", sim) {
+    if (count_to<Lanes::Bench>(sim, 2) != 2) {
+        std::abort();
+    }
+}
+
+// Only a sanitizer finds these.
+SLUICE_SCENARIO("unsound/use-after-free", sim) {
+    when_unlucky(sim, [] {
+        volatile int* volatile const gone = new int;
+        delete gone;
+        [[maybe_unused]] const int read = *gone;
+    });
+}
+
+SLUICE_SCENARIO("unsound/overflow", sim) {
+    when_unlucky(sim, [] {
+        volatile int most = INT_MAX;
+        most = most + 1;
+    });
+}
+
+SLUICE_SCENARIO("unsound/leak", sim) {
+    when_unlucky(sim, [] {
+        // Several, because a stale copy of the last pointer may be left where the sanitizer looks.
+        for (int block = 0; block < 8; ++block) {
+            [[maybe_unused]] const int* volatile const lost = new int;
+        }
+    });
+}
+
 SLUICE_SCENARIO("hangs/spin", sim) {
     in_job(sim, [](Scope&) {
         for (volatile bool spinning = true; spinning;) {

@@ -1,10 +1,19 @@
 # Each file registers its own cases (benchmark.hpp).
 benchmark_sources = files(
   'benchmark.cpp',
+  'campaigns.cpp',
   'search.cpp',
   'soak.cpp',
   'traces.cpp',
   'workloads.cpp',
+)
+
+# A program of its own, because sluice-main's guard would stand between the other cases and the clock.
+campaign_subject = executable(
+  'campaign-subject',
+  files('campaign_subject.cpp', '../../examples/plate_reader.cpp'),
+  dependencies: main_dep,
+  build_by_default: false,
 )
 
 executable(
@@ -12,5 +21,6 @@ executable(
   benchmark_sources,
   objects: sluice_program.extract_all_objects(recursive: false),
   dependencies: [sim_dep],
+  link_depends: campaign_subject,
   build_by_default: get_option('tests'),
 )

@@ -1,15 +1,4 @@
-// The only file that knows CLI11.
-#include <fmt/core.h>
-
-#include <CLI/App.hpp>
-#include <CLI/Config.hpp>
-#include <CLI/Formatter.hpp>
-#include <charconv>
-#include <csignal>
-#include <limits>
-
-#include <sluice/detail/nearest.hpp>
-#include <sluice/detail/parse_duration.hpp>
+// The commands and their options.
 #include <sluice/printable.hpp>
 #include <sluice/runner.hpp>
 
@@ -17,109 +6,15 @@
 #include "inputs.hpp"
 #include "json.hpp"
 #include "telling.hpp"
+#include "typed_options.hpp"
 
 namespace sluice::runner {
 namespace {
 
-constexpr std::uint64_t any_number = std::numeric_limits<std::uint64_t>::max();
 constexpr std::uint64_t most_workers = 1024;
+constexpr std::uint64_t most_extra_slots = 1'000'000;
 constexpr std::uint64_t most_slurm_shards = 100'000;
 constexpr std::size_t largest_script_in_mib = 1;
-
-// CLI11's own conversion would read -1 as 2^64 - 1, and 010 as 8.
-std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
-    std::uint64_t number = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-    if (error != std::errc{} || end != text.end() || number < least || number > most) {
-        throw CommandError{fmt::format("it takes a whole number from {} to {}, in plain digits", least, most)};
-    }
-    return number;
-}
-
-Shard parse_shard(std::string_view text) {
-    const std::size_t slash = text.find('/');
-    try {
-        const std::uint64_t count =
-            parse_count(slash == std::string_view::npos ? "" : text.substr(slash + 1), 1, any_number);
-        return {parse_count(text.substr(0, slash), 1, count), count};
-    } catch (const CommandError&) {
-        throw CommandError{"it takes I/N, where I counts from 1 to N, such as 1/4"};
-    }
-}
-
-std::string either(const std::vector<std::string>& names) {
-    std::string text;
-    for (const std::string& name : names) {
-        text += (text.empty() ? "" : name == names.back() ? " or " : ", ") + name;
-    }
-    return text;
-}
-
-// One command's options. Each value's error names the option and what was typed.
-class Options {
-public:
-    explicit Options(CLI::App& app) : app_(app) {}
-
-    CLI::Option* parsed(const std::string& name, const std::string& type, const std::string& help,
-                        const std::function<void(const std::string&)>& take) {
-        const auto checked = [name, take](const std::string& text) {
-            try {
-                take(text);
-            } catch (const CommandError& error) {
-                throw CommandError{fmt::format("{} \"{}\": {}", name, text, error.what())};
-            }
-        };
-        return app_.add_option_function<std::string>(name, checked, help)->type_name(type);
-    }
-
-    CLI::Option* text(const std::string& name, const std::string& type, std::string& into, const std::string& help) {
-        return parsed(name, type, help, [&into](const std::string& text) {
-            into = !text.empty() ? text : throw CommandError{"it cannot be empty"};
-        });
-    }
-
-    CLI::Option* list(const std::string& name, const std::string& type, std::vector<std::string>& into,
-                      const std::string& help) {
-        // With extra arguments allowed, CLI11 would split a value such as [a,b].
-        CLI::Option* const option = app_.add_option(name, into, help)->type_name(type)->allow_extra_args(false);
-        return name.starts_with('-') ? option : option->expected(-1)->allow_extra_args();
-    }
-
-    CLI::Option* count(const std::string& name, std::uint64_t& into, const std::string& help, std::uint64_t least = 0,
-                       std::uint64_t most = any_number) {
-        return parsed(name, "N", help, [=, &into](const std::string& text) { into = parse_count(text, least, most); });
-    }
-
-    CLI::Option* time(const std::string& name, const std::string& help, const std::function<void(Duration)>& take) {
-        return parsed(name, "TIME", help, [take](const std::string& text) {
-            take(text == "0" ? Duration{} : require(detail::parse_duration(text)));
-        });
-    }
-
-    template <class T>
-    CLI::Option* choice(const std::string& name, T& into, const std::vector<std::pair<std::string, T>>& known,
-                        const std::string& help) {
-        std::vector<std::string> names(known.size());
-        std::ranges::transform(known, names.begin(), &std::pair<std::string, T>::first);
-        return parsed(name, "NAME", help + ": " + either(names), [=, &into](std::string text) {
-            std::ranges::transform(text, text.begin(), detail::lower_case);
-            const auto found = std::ranges::find(names, text);
-            into = found != names.end() ? known[found - names.begin()].second
-                                        : throw CommandError{"it takes " + either(names)};
-        });
-    }
-
-    CLI::Option* flag(const std::string& name, bool& into, const std::string& help) {
-        return app_.add_flag(name, into, help);
-    }
-
-    CLI::Option* flag(const std::string& name, const std::string& help, const std::function<void()>& take) {
-        return app_.add_flag_callback(name, take, help);
-    }
-
-private:
-    CLI::App& app_;
-};
 
 class CommandLine {
 public:
@@ -133,6 +28,7 @@ public:
         add_list();
         add_run();
         add_campaign();
+        add_searches();
         add_replay();
         add_shrink();
         add_readers();
@@ -183,8 +79,8 @@ private:
         return {*command, Options{app}};
     }
 
-    void add_json(Options& options, bool& json) {
-        options.flag("--json", "Print one JSON object", [this, &json] { json = json_ = true; });
+    CLI::Option* add_json(Options& options, bool& json) {
+        return options.flag("--json", "Print one JSON object", [this, &json] { json = json_ = true; });
     }
 
     static void add_isolation(Options& options, Isolation& isolation, bool single_run) {
@@ -211,6 +107,10 @@ private:
         });
         options.count("--step-limit", settings.options.step_limit,
                       "More steps than this at one instant are a livelock (1000000)", 1);
+        options.parsed(
+            "--widen", "N", "Give every bounded lane this many more slots", [&settings](const std::string& text) {
+                settings.options.extra_lane_width = static_cast<std::uint32_t>(parse_count(text, 0, most_extra_slots));
+            });
         add_isolation(options, settings.isolation, single_run);
     }
 
@@ -220,7 +120,8 @@ private:
             "The folder for traces, pages and the report" + (report.folder.empty() ? "" : " (" + report.folder + ")"));
         options.text("--junit", "FILE", report.junit_file, "Also write JUnit XML");
         options.flag("--quiet", report.quiet, "Show no progress");
-        add_json(options, report.json);
+        options.flag("--tap", report.tap, "Print TAP, with a test for each scenario")
+            ->excludes(add_json(options, report.json));
     }
 
     void add_list() {
@@ -237,22 +138,56 @@ private:
         add_json(options, command.json);
     }
 
-    void add_campaign() {
-        auto [command, options] = add<CampaignCommand>("campaign", "Run many seeds, and keep a trace of each failure");
+    // What campaigns and searches have in common.
+    void add_many_runs(Options& options, auto& command) {
         options.list("glob", "GLOB", command.globs, "The scenarios (all)");
         options.list("--exclude", "GLOB", command.excluded, "Leave these out");
-        options.count("--runs", command.runs, "Runs of each scenario (1000, or no limit with --for)", 1);
         options.time("--for", "Stop after this long, such as 10m", [&limit = command.time_limit](Duration length) {
             limit = length > Duration{} ? length : throw CommandError{"it must be more than zero"};
         });
         add_settings(options, command.settings, false);
-        options.count("--workers", command.workers, "Worker processes (one for each processor)", 1, most_workers);
         options.flag("--fail-fast", command.fail_fast, "Stop at the first failure");
-        options.flag("--require-coverage", command.require_coverage,
-                     "Fail if a `sometimes` or a fault point was never reached");
         options.count("--shrink-runs", command.shrink_runs, "The most runs spent on shrinking each failure (5000)");
         options.flag("--show-output", command.settings.isolation.echo, "Pass on what scenarios print");
         add_report(options, command.report);
+    }
+
+    void add_searches() {
+        auto [sweep, sweeping] = add<SearchCommand>("sweep", "Disturb a run at each point in turn");
+        sweeping
+            .choice("--kind", sweep.sweep,
+                    {{"cancel", Sweep::Cancel}, {"fault", Sweep::Fault}, {"crash", Sweep::Crash}}, "The disturbance")
+            ->required();
+        sweeping.count("--seeds", sweep.seeds, "How many seeds to sweep (1)", 1);
+        add_many_runs(sweeping, sweep);
+
+        auto [widen, widening] = add<SearchCommand>("widen", "Find what breaks when lanes are made wider");
+        widen.sweep = Sweep::Widen;
+        widen.seeds = default_runs;
+        widening.count("--seeds", widen.seeds, "How many seeds to run at each of three widths (1000)", 1);
+        add_many_runs(widening, widen);
+
+        auto [exhaust, exhausting] = add<SearchCommand>("exhaust", "Try every schedule, tie and fault within bounds");
+        Bounds& bounds = exhaust.bounds;
+        exhausting.parsed(
+            "--preemptions", "N", "The most switches away from a job that only yielded (no limit)",
+            [&bounds](const std::string& text) { bounds.preemptions = parse_count(text, 0, any_number); });
+        exhausting.count("--faults", bounds.faults, "The most faults in one run (1)");
+        exhausting.count("--draws", bounds.draws, "Try each value of a draw that has up to this many (4)");
+        exhausting.count("--depth", bounds.depth, "The most choices that are searched in one run (1000)");
+        exhausting.count("--runs", bounds.runs, "The most runs of each scenario (100000)", 1);
+        exhausting.flag("--no-reduce", "Also try orders that differ only in steps that commute",
+                        [&bounds] { bounds.reduce = false; });
+        add_many_runs(exhausting, exhaust);
+    }
+
+    void add_campaign() {
+        auto [command, options] = add<CampaignCommand>("campaign", "Run many seeds, and keep a trace of each failure");
+        options.count("--runs", command.runs, "Runs of each scenario (1000, or no limit with --for)", 1);
+        options.count("--workers", command.workers, "Worker processes (one for each processor)", 1, most_workers);
+        options.flag("--require-coverage", command.require_coverage,
+                     "Fail if a `sometimes` or a fault point was never reached");
+        add_many_runs(options, command);
         CLI::Option* const shard =
             options.parsed("--shard", "I/N", "Run only the I-th of N shares of the seeds",
                            [&into = command.shard](const std::string& text) { into = parse_shard(text); });

@@ -54,6 +54,7 @@ void fields(CampaignPlan& plan, auto& field) {
     SimulationOptions& options = plan.options;
     field("scenarios", plan.scenarios)("first_seed", options.seed)("strategy", options.strategy);
     field("step_limit", options.step_limit)("script", options.script)("runs", plan.runs);
+    field("extra_lane_width", options.extra_lane_width);
     field("time_limit_ns", plan.time_limit)("fail_fast", plan.fail_fast)("require_coverage", plan.require_coverage);
     field("shrink_runs", plan.shrink_runs)("shard", plan.shard.index)("shards", plan.shard.count)("build", plan.build);
 }
@@ -76,10 +77,15 @@ void fields(Nondeterminism& found, auto& field) {
     field("scenario", found.scenario)("seed", found.seed)("message", found.message)("detail", found.detail);
 }
 
+void fields(Search& search, auto& field) {
+    field("scenario", search.scenario)("coverage", search.coverage)("finished", search.finished);
+    field("complete", search.complete)("interleavings", search.interleavings);
+}
+
 void fields(Results& results, auto& field) {
     field("plan", results.plan)("scenarios", results.scenarios)("failures", results.failures);
     field("nondeterministic", results.nondeterministic)("unfinished", results.unfinished);
-    field("seconds", results.seconds)("workers", results.workers);
+    field("seconds", results.seconds)("workers", results.workers)("searches", results.searches);
 }
 
 template <class T>
@@ -139,7 +145,7 @@ struct FieldReader {
     template <class T>
     static void decode(const Json& json, T& value) {
         if constexpr (JsonValue<T>) {
-            if (std::same_as<T, std::uint64_t> && !json.is_number_unsigned()) {
+            if (std::unsigned_integral<T> && !std::same_as<T, bool> && !json.is_number_unsigned()) {
                 throw std::invalid_argument{"a count is not a whole number"};
             }
             json.get_to(value);
@@ -239,7 +245,7 @@ std::string json_text(const Nondeterminism& found) {
     return dumped(FieldWriter::encode(found), {{"verdict", "nondeterministic"}, {"simulated", true}});
 }
 
-std::string json_text(const Results& results, const Fields& more) {
+std::string json_text(const Results& results) {
     Json json = FieldWriter::encode(results);
     json["format"] = report_format;
     json["simulated"] = true;
@@ -260,7 +266,7 @@ std::string json_text(const Results& results, const Fields& more) {
             json["unreached"].back()["scenario"] = scenario.name;
         }
     }
-    return dumped(std::move(json), more);
+    return dumped(std::move(json));
 }
 
 Results read_results(const std::string& path) {

@@ -36,7 +36,7 @@ std::string json_text(const RunRecord& run);
 // The fields of the worst, and all of them under "traces".
 std::string json_text(const RunRecord& worst, std::span<const RunRecord> all);
 std::string json_text(const Nondeterminism& found);
-std::string json_text(const Results& results, const Fields& more = {});
+std::string json_text(const Results& results);
 
 // Reads what `json_text` wrote. It throws CommandError, which names the file.
 Results read_results(const std::string& path);

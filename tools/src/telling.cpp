@@ -61,6 +61,9 @@ std::vector<std::string> run_words(const RunSettings& settings) {
     if (settings.options.step_limit != usual.step_limit) {
         words.insert(words.end(), {"--step-limit", std::to_string(settings.options.step_limit)});
     }
+    if (settings.options.extra_lane_width != 0) {
+        words.insert(words.end(), {"--widen", std::to_string(settings.options.extra_lane_width)});
+    }
     if (!settings.script_file.empty()) {
         words.insert(words.end(), {"--script", path_argument(settings.script_file)});
     }

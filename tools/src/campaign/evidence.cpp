@@ -36,6 +36,9 @@ void file_evidence(Failure& failure, Recording& recording, const Isolation& isol
     failure.folder = folder;
     failure.report = trace.report;
     failure.lead_up = describe_lead_up(trace);
+    if (const auto wider = trace.header.options.find("extra-lane-width"); wider != trace.header.options.end()) {
+        failure.lead_up.insert(0, fmt::format("Every bounded lane was made wider by {}.\n", wider->second));
+    }
     failure.output = last_words(recording.output);
     save_trace(failure.path_of(stem + ".trace"), trace);
     failure.trace_file = stem + ".trace";

@@ -9,6 +9,7 @@
 
 #include "../json.hpp"
 #include "../process/post_mortem.hpp"
+#include "../process/probe.hpp"
 #include "worker.hpp"
 
 namespace sluice::runner {
@@ -17,7 +18,8 @@ namespace {
 using namespace std::chrono_literals;
 
 // Long enough to hide the exchange with the runner, and short enough that a death loses little work.
-constexpr double batch_seconds = 0.05;
+// A check for leaks, which ends each batch, takes far longer than that exchange.
+double batch_seconds() { return can_find_leaks() ? 0.5 : 0.05; }
 constexpr Duration grace_after_interrupt = 500ms;
 
 // Shares out the seeds, taking the scenarios in turn.
@@ -51,7 +53,7 @@ public:
 
     void pace(const Batch& batch, double seconds) {
         const auto count = static_cast<double>(batch.count);
-        const double fitting = count * batch_seconds / std::max(seconds, 1e-6);
+        const double fitting = count * batch_seconds() / std::max(seconds, 1e-6);
         cursors_[batch.scenario].size = static_cast<std::uint64_t>(std::clamp(fitting, 1.0, 16 * count));
     }
 
@@ -171,6 +173,11 @@ private:
         while (const std::optional<Message> message = worker.child->next_message()) {
             if (message->topic == Topic::Done) {
                 finish(*std::exchange(worker.batch, std::nullopt), unpack<Results>(message->body));
+            } else if (message->topic == Topic::Leaked && worker.batch->count > 1) {
+                // Any of its runs may have leaked, so it is halved until one is left.
+                const auto [scenario, first, count] = *std::exchange(worker.batch, std::nullopt);
+                queue_.give_back({scenario, first, count / 2});
+                queue_.give_back({scenario, first + (count / 2), count - (count / 2)});
             }
         }
         if (const std::optional<Death> death = worker.child->death()) {

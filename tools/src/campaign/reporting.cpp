@@ -27,6 +27,12 @@ CampaignIndex index_of(const Results& results) {
                                   {"first seed", std::to_string(plan.options.seed)},
                                   {"strategy", std::string{to_string(plan.options.strategy)}},
                                   {"build", plan.build}}};
+    if (results.simulated().in_seconds() == 0) {
+        std::erase_if(index.facts, [](const auto& fact) { return fact.first == "simulated time"; });
+    }
+    for (const Search& search : results.searches) {
+        index.facts.emplace_back(search.scenario, search.coverage);
+    }
     if (plan.shard.count > 1) {
         index.facts.emplace_back("shard", fmt::format("{} of {}", plan.shard.index, plan.shard.count));
     }
@@ -80,8 +86,8 @@ Exit publish(Results results, const ReportSettings& settings) {
     if (!results.unfinished.empty()) {
         tell(fmt::format("error: the campaign is not complete: {}\n", printable(results.unfinished)));
     }
-    print(settings.json ? json_text(results) : describe_campaign(results));
-    if (has_index && !settings.json) {
+    print(settings.json ? json_text(results) : settings.tap ? tap_text(results) : describe_campaign(results));
+    if (has_index && !settings.json && !settings.tap) {
         print(fmt::format("Report: {}\n", printable(index_path(settings.folder, shard))));
     }
     return results.exit();

@@ -1,4 +1,4 @@
-// A campaign's results for people and for CI: text, JSON, JUnit XML and the index page.
+// A campaign's results for people and for CI: text, JSON, JUnit XML, TAP and the index page.
 #pragma once
 
 #include <string>
@@ -20,6 +20,7 @@ Exit publish(Results results, const ReportSettings& settings);
 std::string describe_failure(const Failure& failure);
 std::string describe_unreached(const ScenarioResults& scenario);
 std::string describe_campaign(const Results& results);
+std::string tap_text(const Results& results);
 std::string junit_text(const Results& results);
 
 // "3.2 days"

@@ -107,6 +107,7 @@ void Results::add(const Results& other) {
         }
         failure.count = count;
     }
+    searches.insert(searches.end(), other.searches.begin(), other.searches.end());
     for (const Nondeterminism& more : other.nondeterministic) {
         add(more);
     }

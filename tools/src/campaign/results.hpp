@@ -77,11 +77,21 @@ struct Failure {
     [[nodiscard]] std::string path_of(const std::string& file) const;
 };
 
+// How far a sweep or an exhaustive search of one scenario went.
+struct Search {
+    std::string scenario{};
+    std::string coverage{};  // for people
+    bool finished = false;
+    bool complete = false;  // exhaustive, and no bound left anything out
+    std::uint64_t interleavings = 0;
+};
+
 struct Results {
     CampaignPlan plan{};
     std::vector<ScenarioResults> scenarios{};        // sorted by name
     std::vector<Failure> failures{};                 // sorted by scenario, verdict and property
     std::vector<Nondeterminism> nondeterministic{};  // one for a scenario at most, sorted
+    std::vector<Search> searches{};                  // none in a campaign
     std::string unfinished{};                        // why the campaign was cut short, if it was
     double seconds = 0;
     std::uint64_t workers = 0;

@@ -100,6 +100,9 @@ std::string describe_campaign(const Results& results) {
         text += describe(found) + "\n";
     }
     text += scenario_table(results) + describe_faults(results);
+    for (const Search& search : results.searches) {
+        text += fmt::format("\n{}: {}\n", printable(search.scenario), printable(search.coverage));
+    }
     std::string missed;
     for (const ScenarioResults& scenario : results.scenarios) {
         missed += describe_unreached(scenario);
@@ -108,9 +111,12 @@ std::string describe_campaign(const Results& results) {
         text += (results.plan.shard.count > 1 ? "\nNever reached in this shard:\n" : "\nNever reached:\n") +
                 indented(missed);
     }
-    return fmt::format("{}\n{} in {}, {} a second; {} of simulated time\n{}", text, counted(results.runs(), "run"),
-                       rough_time(results.seconds), grouped(results.runs_a_second()),
-                       rough_time(results.simulated().in_seconds()), last_line(results));
+    text += fmt::format("\n{} in {}, {} a second", counted(results.runs(), "run"), rough_time(results.seconds),
+                        grouped(results.runs_a_second()));
+    if (results.searches.empty()) {
+        text += fmt::format("; {} of simulated time", rough_time(results.simulated().in_seconds()));
+    }
+    return text + "\n" + last_line(results);
 }
 
 std::string rough_time(double seconds) {

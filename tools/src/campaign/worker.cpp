@@ -50,6 +50,7 @@ void serve_batches(Mailbox& mailbox, std::span<const Scenario* const> scenarios,
         std::string_view bytes = request;
         const auto batch = take_value<Batch>(bytes);
         const Results results = run_batch(batch, probed(*scenarios[batch.scenario]), plan, mailbox.pulse, repeat_runs);
+        die_of_leaks();
         mailbox.post(Topic::Done, {pack(results)});
         mailbox.flush();
     }

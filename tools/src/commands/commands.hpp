@@ -8,7 +8,7 @@
 
 #include <sluice/describe.hpp>
 #include <sluice/export.hpp>
-#include <sluice/options.hpp>
+#include <sluice/search.hpp>
 
 #include "../campaign/results.hpp"
 #include "../console.hpp"
@@ -27,6 +27,7 @@ struct ReportSettings {
     std::string folder{};
     std::string junit_file{};
     bool json = false;
+    bool tap = false;
     bool quiet = false;
 };
 
@@ -66,6 +67,19 @@ struct CampaignCommand {
     bool require_coverage = false;
     ReportSettings report{.folder = default_folder};
     SlurmSettings slurm{};
+};
+
+struct SearchCommand {
+    std::vector<std::string> globs{};
+    std::vector<std::string> excluded{};
+    std::optional<Sweep> sweep{};  // without one, the search is exhaustive
+    std::uint64_t seeds = 1;
+    Bounds bounds{};
+    RunSettings settings{};
+    Duration time_limit{};
+    std::uint64_t shrink_runs = default_shrink_runs;
+    bool fail_fast = false;
+    ReportSettings report{.folder = default_folder};
 };
 
 struct ReplayCommand {
@@ -115,6 +129,7 @@ struct MergeCommand {
 Exit execute(const ListCommand& command);
 Exit execute(const RunCommand& command);
 Exit execute(const CampaignCommand& command);
+Exit execute(const SearchCommand& command);
 Exit execute(const ReplayCommand& command);
 Exit execute(const ShrinkCommand& command);
 Exit execute(const ShowCommand& command);

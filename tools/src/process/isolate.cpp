@@ -16,7 +16,9 @@
 namespace sluice::runner {
 namespace {
 
+// A leak is charged to the run that has just ended.
 Product product_of(Trace trace) {
+    die_of_leaks();
     Product product;
     product.traces.push_back(std::move(trace));
     return product;
@@ -47,6 +49,14 @@ void post_product(Mailbox& mailbox, const Product& product) {
     mailbox.post(Topic::Done, {product.text});
 }
 
+// Of its options, a search changes only the width of the lanes from run to run.
+void begin_witnessed_run(Trace& witnessed, std::int64_t extra_lane_width) {
+    witnessed = {.header = std::move(witnessed.header)};
+    witnessed.header.options.erase("extra-lane-width");
+    witnessed.header.options.merge(
+        header_of({}, {.extra_lane_width = static_cast<std::uint32_t>(extra_lane_width)}).options);
+}
+
 void read_message(Message message, Product& product, Trace& witnessed) {
     switch (message.topic) {
         case Topic::Header: product.traces.push_back({.header = unpack<TraceHeader>(message.body)}); break;
@@ -55,7 +65,7 @@ void read_message(Message message, Product& product, Trace& witnessed) {
         case Topic::Report: product.traces.back().report = unpack<Report>(message.body); break;
         case Topic::Number: product.numbers.push_back(take_value<std::uint64_t>(message.body)); break;
         case Topic::Done: product.text = message.body; break;
-        case Topic::WitnessedRun: witnessed = {.header = std::move(witnessed.header)}; break;
+        case Topic::WitnessedRun: begin_witnessed_run(witnessed, take_value<std::int64_t>(message.body)); break;
         case Topic::WitnessedEvent: read_event(message.body, witnessed); break;
         case Topic::WitnessedChoice: read_choice(message.body, witnessed); break;
         default: break;

@@ -39,6 +39,7 @@ enum class Topic : std::uint8_t {
     WitnessedEvent,
     WitnessedChoice,
     Forbidden,  // the guard caught a call
+    Leaked,
     BadScript,
     Error,
 };

@@ -88,6 +88,9 @@ std::string cause_of(const Death& death) {
     if (said("overflowed its stack") || said("stack overflow") || said("Sanitizer: stack-overflow")) {
         return "stack overflow";
     }
+    if (said("LeakSanitizer: detected")) {
+        return "memory leak";
+    }
     if (said("Sanitizer") || said(": runtime error: ")) {
         return "sanitizer error";
     }

@@ -10,6 +10,8 @@
 // A sanitizer that only printed would leave the campaign green. UBSAN_OPTIONS, or a program's own, overrides this.
 extern "C" [[gnu::weak, gnu::visibility("default")]] const char* __ubsan_default_options() { return "halt_on_error=1"; }
 
+extern "C" [[gnu::weak]] int __lsan_do_recoverable_leak_check();
+
 namespace sluice::runner {
 namespace {
 
@@ -53,7 +55,7 @@ public:
           hung_step_(witness.hung_step),
           posting_(witness.run != 0 && witness.run <= probe_mailbox->pulse.runs) {
         if (posting_) {
-            probe_mailbox->post(Topic::WitnessedRun, {});
+            probe_mailbox->post(Topic::WitnessedRun, {bytes_of(executor.kernel.extra_lane_width)});
             executor.chooser.record_into(*this);
         }
     }
@@ -121,6 +123,15 @@ void forbid(const char* call, const char* instead) {
         run != nullptr ? fmt::format("{}#{}", run->job.name().text(), run->job.number) : "a device model or a callback";
     probe_mailbox->post(Topic::Forbidden, {who, " called ", call, ": ", instead});
     ::_exit(EXIT_FAILURE);
+}
+
+bool can_find_leaks() { return __lsan_do_recoverable_leak_check != nullptr; }
+
+void die_of_leaks() {
+    if (probe_mailbox != nullptr && can_find_leaks() && __lsan_do_recoverable_leak_check() != 0) {
+        probe_mailbox->post(Topic::Leaked, {});
+        ::_exit(EXIT_FAILURE);
+    }
 }
 
 std::uint64_t digest_of(const EventLog& events) {

@@ -35,6 +35,11 @@ void link_guard();
 // Called by the guard. If a job or a device model made the call, it reports that and ends the process.
 void forbid(const char* call, const char* instead);
 
+// Whether this program has LeakSanitizer, whose own check at exit never comes in a child.
+bool can_find_leaks();
+// In a child: if memory has leaked, this prints the sanitizer's report, posts `Topic::Leaked` and ends the process.
+void die_of_leaks();
+
 // For the trace of a run that never made its own report.
 std::uint64_t digest_of(const EventLog& events);
 

@@ -1,4 +1,5 @@
-// One test case for each scenario, so that its history in CI does not depend on how it failed.
+// JUnit XML and TAP. There is one test case for each scenario, so that its history in CI does not depend on how it
+// failed.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,7 +12,7 @@
 namespace sluice::runner {
 namespace {
 
-struct JunitOutcome {
+struct CaseOutcome {
     std::string element{};  // empty for a pass
     std::string type{};
     std::string message{};
@@ -26,8 +27,8 @@ std::string markup_lines(std::string_view text) {
     return lines + markup_text(text);
 }
 
-JunitOutcome junit_outcome(const Results& results, const ScenarioResults& scenario) {
-    JunitOutcome outcome;
+CaseOutcome case_outcome(const Results& results, const ScenarioResults& scenario) {
+    CaseOutcome outcome;
     const auto add = [&](std::string_view type, const std::string& message, const std::string& text) {
         if (outcome.element.empty()) {
             outcome = {"failure", std::string{type}, message};
@@ -55,10 +56,31 @@ JunitOutcome junit_outcome(const Results& results, const ScenarioResults& scenar
 
 }  // namespace
 
+std::string tap_text(const Results& results) {
+    std::string text;
+    std::size_t cases = 0;
+    const auto add_case = [&](const std::string& name, const CaseOutcome& outcome) {
+        const bool skipped = outcome.element == "skipped";
+        text += fmt::format("{} {} - ", outcome.element.empty() || skipped ? "ok" : "not ok", ++cases);
+        for (const char letter : printable(name)) {
+            text += letter == '#' ? std::string{"\\x23"} : std::string{letter};  // it would begin a directive
+        }
+        text += skipped ? " # SKIP no run was made\n" : "\n";
+        text += outcome.text.empty() ? "" : "# " + printable_lines(outcome.text, "# ") + "\n";
+    };
+    for (const ScenarioResults& scenario : results.scenarios) {
+        add_case(scenario.name, case_outcome(results, scenario));
+    }
+    if (!results.unfinished.empty()) {
+        add_case("the campaign is complete", {.element = "error", .text = results.unfinished});
+    }
+    return fmt::format("1..{}\n# {}\n{}", cases, counted(results.runs(), "simulated run"), text);
+}
+
 std::string junit_text(const Results& results) {
     std::string cases;
     std::vector<std::string> elements;
-    const auto add_case = [&](const std::string& name, double seconds, const JunitOutcome& outcome,
+    const auto add_case = [&](const std::string& name, double seconds, const CaseOutcome& outcome,
                               const std::string& said) {
         cases += fmt::format("    <testcase classname=\"sluice\" name=\"{}\" time=\"{:.3f}\">\n", markup_text(name),
                              seconds);
@@ -72,7 +94,7 @@ std::string junit_text(const Results& results) {
     };
     for (const ScenarioResults& scenario : results.scenarios) {
         const std::string missed = describe_unreached(scenario);
-        add_case(scenario.name, scenario.seconds, junit_outcome(results, scenario),
+        add_case(scenario.name, scenario.seconds, case_outcome(results, scenario),
                  fmt::format("{}, {} failed\n{}{}", counted(scenario.runs, "simulated run"), grouped(scenario.failed),
                              missed.empty() ? "" : "Never reached:\n", indented(missed)));
     }

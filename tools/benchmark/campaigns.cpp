@@ -1,0 +1,80 @@
+// What the runner costs: whole campaigns of a real test program, from its start to its exit.
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "benchmark.hpp"
+
+namespace sluice::benchmark::campaigns {
+
+const std::string scenario = "plate/abort-at-any-time";
+
+struct Cost {
+    double wall_seconds = 0;
+    double processor_seconds = 0;  // of the runner and its workers
+    double peak_megabytes = 0;     // of the largest of them
+};
+
+Cost cost_of(std::vector<std::string> words) {
+    std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("campaign-subject");
+    std::vector<char*> arguments{program.data()};
+    for (std::string& word : words) {
+        arguments.push_back(word.data());
+    }
+    arguments.push_back(nullptr);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    rusage used{};
+    int status = -1;
+    const double wall = wall_seconds_for([&] {
+        if (pid_t child = 0; posix_spawn(&child, program.c_str(), &actions, nullptr, arguments.data(), environ) == 0) {
+            wait4(child, &status, 0, &used);
+        }
+    });
+    posix_spawn_file_actions_destroy(&actions);
+    require(status == 0, "every run passed");
+    const auto seconds = [](timeval time) {
+        return static_cast<double>((time.tv_sec * 1'000'000) + time.tv_usec) / 1e6;
+    };
+    return {wall, seconds(used.ru_utime) + seconds(used.ru_stime), static_cast<double>(used.ru_maxrss) * 1024 / 1e6};
+}
+
+Cost campaign(int runs, int workers) {
+    const auto out = std::filesystem::temp_directory_path() / ("sluice-campaign-" + std::to_string(getpid()));
+    const Cost cost = cost_of({"campaign", scenario, "--runs", std::to_string(runs), "--workers",
+                               std::to_string(workers), "--quiet", "--out", out});
+    std::filesystem::remove_all(out);
+    return cost;
+}
+
+SLUICE_BENCHMARK("campaign/overhead") {
+    constexpr int runs = 200'000;
+    const Cost bare = cost_of({"bare", scenario, std::to_string(runs)});
+    const Cost whole = campaign(runs, 1);
+    report("time of a campaign over a bare loop", whole.wall_seconds / bare.wall_seconds, "times");
+    report("processor time of a campaign over a bare loop", whole.processor_seconds / bare.processor_seconds, "times");
+}
+
+SLUICE_BENCHMARK("campaign/workers") {
+    constexpr int runs = 300'000;
+    const double one = campaign(runs, 1).wall_seconds;
+    const double two = campaign(runs, 2).wall_seconds;
+    report("two workers", runs / two, "runs/s");
+    report("speed of two workers over one", one / two, "times");
+}
+
+SLUICE_BENCHMARK("campaign/memory") {
+    const double short_one = campaign(100'000, 2).peak_megabytes;
+    const double long_one = campaign(1'000'000, 2).peak_megabytes;
+    report("largest process in a million runs", long_one, "MB");
+    report("that over 100,000 runs", long_one / short_one, "times");
+}
+
+}  // namespace sluice::benchmark::campaigns
