@@ -20,6 +20,7 @@ class CommandLine {
 public:
     CommandLine() {
         app_.name(printable(program_name()));
+        app_.formatter(std::make_shared<HelpFormat>());
         app_.require_subcommand(0, 1);
         app_.set_version_flag("--version", [] { return build_identity(); }, "Print the identity of this build");
         app_.footer(

@@ -26,9 +26,7 @@ std::span<const Scenario> checked_scenarios() {
 }
 
 // `list` shows names in their printable form, so that form is taken too.
-bool is_named(const Scenario& scenario, const std::string& name) {
-    return scenario.name == name || printable(scenario.name) == name;
-}
+bool is_named(const Scenario& scenario, const std::string& name) { return printable(scenario.name) == printable(name); }
 
 bool matches_glob(const Scenario& scenario, const std::string& glob) {
     return is_named(scenario, glob) || ::fnmatch(glob.c_str(), scenario.name.c_str(), 0) == 0;

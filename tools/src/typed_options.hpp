@@ -49,6 +49,15 @@ inline std::string either(const std::vector<std::string>& names) {
     return text;
 }
 
+// It keeps the number that `Options::list` sets out of the usage line.
+class HelpFormat final : public CLI::Formatter {
+public:
+    std::string make_option_usage(const CLI::Option* option) const override {
+        const std::string usage = option->get_type_name() + (option->get_expected_min() > 1 ? "..." : "");
+        return option->get_required() ? usage : "[" + usage + "]";
+    }
+};
+
 // One command's options. Each value's error names the option and what was typed.
 class Options {
 public:
@@ -74,9 +83,15 @@ public:
 
     CLI::Option* list(const std::string& name, const std::string& type, std::vector<std::string>& into,
                       const std::string& help) {
-        // With extra arguments allowed, CLI11 would split a value such as [a,b].
-        CLI::Option* const option = app_.add_option(name, into, help)->type_name(type)->allow_extra_args(false);
-        return name.starts_with('-') ? option : option->expected(1, most_words);
+        // With extra arguments allowed, CLI11 would take a glob such as [ab]*[cd] for a list. Without them, a
+        // positional takes words only up to its least number, which TakeAll does not then demand.
+        CLI::Option* const option = app_.add_option(name, into, help)->type_name(type);
+        if (!name.starts_with('-')) {
+            option->expected(most_words)
+                ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)
+                ->option_text(type + " ...");
+        }
+        return option->allow_extra_args(false);
     }
 
     CLI::Option* count(const std::string& name, std::uint64_t& into, const std::string& help, std::uint64_t least = 0,

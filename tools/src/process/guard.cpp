@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <cstdint>
 #include <cstdlib>
 #include <ctime>
 
@@ -63,6 +64,7 @@ SLUICE_GUARD(sleep, for_sleeps, unsigned, (unsigned length), (length))
 
 SLUICE_GUARD(getrandom, for_entropy, ssize_t, (void* bytes, size_t size, unsigned flags), (bytes, size, flags))
 SLUICE_GUARD(getentropy, for_entropy, int, (void* bytes, size_t size), (bytes, size))
+SLUICE_GUARD(arc4random, for_entropy, std::uint32_t, (), ())
 // libstdc++ may ask the processor, and make no call at all.
 SLUICE_GUARD_AS(_ZNSt13random_device9_M_getvalEv, "std::random_device", for_entropy, unsigned, (void* device), (device))
 
