@@ -12,6 +12,8 @@ fi
 
 hostname localhost
 ip link set lo up
+# Slurm resolves names with AI_ADDRCONFIG, which finds nothing while 127.0.0.1 is the only address.
+ip address add 127.0.0.2/8 dev lo
 cluster=$(mktemp -d)
 export SLURM_CONF=$cluster/slurm.conf PATH=$PATH:/usr/sbin
 daemons=()
@@ -32,7 +34,8 @@ fail() {
 
 # await WHAT COMMAND...
 await() {
-    for _ in {1..300}; do
+    local deadline=$((SECONDS + 60))
+    while ((SECONDS < deadline)); do
         "${@:2}" && return
         sleep 0.2
     done
