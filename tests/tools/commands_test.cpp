@@ -113,6 +113,37 @@ TEST_CASE("diff tells equal traces from different ones, and show filters") {
     CHECK(desk.status("show plain.trace --device nothing") == 2);
 }
 
+TEST_CASE("export writes each format, and never over its own trace") {
+    const Desk desk;
+    REQUIRE(desk.status("run changes/pump --trace a.trace") == 1);
+    CHECK(desk.status("export a.trace --format html --out a.html") == 0);
+    CHECK_SAYS(desk.read("a.html"), "<html");
+    CHECK(desk("export a.trace --format perfetto --out /dev/stdout | cat").json().contains("traceEvents"));
+    CHECK(desk("export a.trace --format json --out /dev/stdout | cat").json().contains("events"));
+    CHECK(desk.status("export a.trace --format json --out ./a.trace") == 2);
+    CHECK(desk.status("show a.trace >/dev/full") == 2);
+    CHECK(desk.status("replay a.trace") == 1);
+}
+
+TEST_CASE("a script goes into the trace, and a mistake in it is told after its file's name") {
+    const Desk desk;
+    desk.write("abort.toml", "[[fault]]\nkind = \"abort\"\nwhere = \"Probe\"\nat = \"500ms\"\n");
+    const Ran ran = desk("run changes/pump --script abort.toml --trace a.trace --json");
+    CHECK(ran.status == 0);
+    CHECK(ran.json()["faults"] == 1);
+    CHECK_SAYS(desk("campaign changes/pump --runs 7 --script abort.toml").out,
+               "Faults fired:\n  abort                                    7\n");
+    CHECK(desk.shell("rm abort.toml; subject replay a.trace").status == 0);
+
+    desk.write("bad.toml", "\n[[fault]]\nkind = \"abrot\"\n");
+    for (const std::string command :
+         {"run good/plain", "run good/plain --no-fork", "campaign good/plain", "exhaust good/plain"}) {
+        const Ran refused = desk(command + " --script bad.toml");
+        CHECK(refused.status == 2);
+        CHECK_SAYS(refused.err, "error: bad.toml: line 3");
+    }
+}
+
 TEST_CASE("bad usage exits 2, and names what was wrong") {
     const Desk desk;
     desk.write("big.toml", std::string((1U << 20U) + 1, '#'));

@@ -51,6 +51,7 @@ TEST_CASE("run reports a crash with its signal and the process's last words") {
     CHECK_SAYS(ran.out, "crashed: Probe#1 crashed: SIGABRT");
     CHECK_SAYS(ran.out, "the pump is on fire");
     CHECK(desk.status("replay a.trace") == 1);
+    CHECK(desk("run dies/overflow --json --seed " + seed).json()["message"] == "Probe#1 crashed: stack overflow");
 }
 
 TEST_CASE("a crash that needs a schedule keeps its choices, and shrinks") {
@@ -115,6 +116,7 @@ TEST_CASE("a campaign repeats its first runs, and shows the first event that dif
     CHECK(ran.status == 3);
     CHECK_SAYS(ran.out, "NOT DETERMINISTIC leaks/state, seed 0");
     CHECK_SAYS(ran.out, "it is the first run");
+    CHECK(desk.status("campaign leaks/addresses --runs 8") == 3);
     CHECK(desk.status("campaign leaks/state --runs 1 --no-guard") == 0);
 }
 

@@ -9,8 +9,10 @@
 #include <cstdlib>
 #include <ctime>
 #include <functional>
+#include <memory>
 #include <random>
 #include <thread>
+#include <vector>
 
 #include <sluice/runner.hpp>
 #include <sluice/sim.hpp>
@@ -226,6 +228,15 @@ SLUICE_SCENARIO("real/thread", sim) {
 SLUICE_SCENARIO("leaks/state", sim) {
     static int earlier_runs = 0;
     in_job(sim, [](Scope& scope) { sluice::sometimes(scope, earlier_runs++ == 0, "it is the first run"); });
+}
+
+// Its order depends on where the allocator put things.
+SLUICE_SCENARIO("leaks/addresses", sim) {
+    std::vector<std::unique_ptr<std::array<char, 700>>> blocks(8);
+    for (auto& block : blocks) {
+        block = std::make_unique<std::array<char, 700>>();
+        sluice::sometimes(sim, std::hash<void*>{}(block.get()) % 7 < 3, "it is in an early bucket");
+    }
 }
 
 SLUICE_SCENARIO("leaks/until-it-dies", sim) {

@@ -41,7 +41,7 @@ public:
         } catch (const Nondeterminism& found) {
             print(json_ ? json_text(found) : describe(found));
             return std::to_underlying(Exit::Diverged);
-        } catch (const BadScript& error) {
+        } catch (const ScriptError& error) {
             throw CommandError{script_file_ + ": " + error.what()};
         }
     }

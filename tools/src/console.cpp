@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <cstdio>
 #include <cstring>
@@ -18,10 +20,16 @@ namespace {
 std::string typed_program;
 volatile std::sig_atomic_t interrupt_count = 0;
 volatile std::sig_atomic_t last_interrupt = 0;
+std::atomic<std::chrono::steady_clock::time_point> interrupted_at;
 
+// `timeout` and its like signal the process and then its group, which is one interrupt and not two.
 void note_interrupt(int signal) {
-    last_interrupt = signal;
-    interrupt_count = interrupt_count + 1;
+    const auto now = std::chrono::steady_clock::now();
+    if (interrupt_count == 0 || now - interrupted_at.load() > std::chrono::milliseconds{250}) {
+        interrupted_at = now;
+        last_interrupt = signal;
+        interrupt_count = interrupt_count + 1;
+    }
 }
 
 std::string shell_word(std::string_view word) {
@@ -74,6 +82,7 @@ void tell(std::string_view text) {
 }
 
 void count_interrupts() {
+    interrupted_at = std::chrono::steady_clock::now();  // the guard looks up the clock now, and not in the handler
     struct sigaction action{};
     action.sa_handler = note_interrupt;
     action.sa_flags = SA_RESTART;  // which never restarts a poll

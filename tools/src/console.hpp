@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <sluice/options.hpp>
 #include <sluice/result.hpp>
 
 namespace sluice::runner {
@@ -18,11 +19,6 @@ enum class Exit : std::uint8_t { Passed, Failed, Unusable, Diverged };
 // Bad usage, or a file that cannot be read or written.
 struct CommandError : std::runtime_error {
     using std::runtime_error::runtime_error;
-};
-
-// The fault script was refused. Whoever catches this knows the file's name.
-struct BadScript : CommandError {
-    using CommandError::CommandError;
 };
 
 // Ctrl-C or SIGTERM ended a wait.
@@ -45,6 +41,8 @@ auto blaming(const std::string& path, auto&& work) {
     } catch (const CommandError& error) {
         const std::string what = error.what();
         throw CommandError{what.contains(path) ? what : path + ": " + what};
+    } catch (const ScriptError& error) {
+        throw CommandError{path + ": in its script, " + error.what()};
     }
 }
 

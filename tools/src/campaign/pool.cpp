@@ -102,8 +102,10 @@ public:
             }
             Child::attend(busy);
             for (Worker& worker : workers_) {
-                if (worker.batch) {
+                try {
                     hear(worker);
+                } catch (const ScriptError& error) {
+                    throw ScriptError{fmt::format("{} (running {})", error.what(), name_in(*worker.batch))};
                 }
             }
             progress_.update(results_);
@@ -170,6 +172,9 @@ private:
     }
 
     void hear(Worker& worker) {
+        if (!worker.batch) {
+            return;
+        }
         while (const std::optional<Message> message = worker.child->next_message()) {
             if (message->topic == Topic::Done) {
                 finish(*std::exchange(worker.batch, std::nullopt), unpack<Results>(message->body));

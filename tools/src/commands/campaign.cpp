@@ -32,6 +32,17 @@ CampaignPlan plan_for(const CampaignCommand& command, std::span<const Scenario* 
     return plan;
 }
 
+// A mistake in the script is told at once, and not by every shard after its wait in the queue.
+void try_script(std::span<const Scenario* const> chosen, const RunSettings& settings) {
+    const Task first_run = [&](const Scenario& scenario) {
+        run(scenario, settings.options);
+        return Product{};
+    };
+    for (const Scenario* const scenario : settings.script_file.empty() ? chosen.first(0) : chosen) {
+        static_cast<void>(Sandbox{*scenario, settings.isolation}.attempt(first_run));
+    }
+}
+
 std::string describe_start(const Results& results) {
     const CampaignPlan& plan = results.plan;
     std::string text = "simulating " + counted(plan.scenarios.size(), "scenario");
@@ -56,6 +67,7 @@ Exit execute(const CampaignCommand& command) {
     prepare_outputs(command.report, results.plan.shard);
     count_interrupts();
     if (command.slurm.shards != 0) {
+        try_script(chosen, command.settings);
         return publish(run_on_slurm(command, results.plan), command.report);
     }
     for (const Scenario* const scenario : chosen) {

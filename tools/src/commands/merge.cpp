@@ -1,10 +1,12 @@
 #include "../campaign/reporting.hpp"
 #include "../campaign/shards.hpp"
+#include "../outputs.hpp"
 #include "commands.hpp"
 
 namespace sluice::runner {
 
 Exit execute(const MergeCommand& command) {
+    remove_stale(command.report.junit_file);
     std::vector<std::string> reports;
     for (const std::string& folder : command.folders) {
         const std::vector<std::string> found = reports_in(folder);

@@ -10,6 +10,10 @@ Exit execute(const ShowCommand& command) {
     if (filter.from && filter.to && *filter.from > *filter.to) {
         throw CommandError{"--from is later than --to"};
     }
+    if ((command.json || command.summary_only) &&
+        (filter.from || filter.to || !filter.jobs.empty() || !filter.devices.empty())) {
+        throw CommandError{"--json and --summary list no events to filter; `export --format json` has them all"};
+    }
     const TraceSource trace = require(TraceSource::open(command.trace));
     if (command.json) {
         const Fields more{{"trace", command.trace}, {"events", trace.event_count()}, {"build", trace.header().build}};

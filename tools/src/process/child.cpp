@@ -165,7 +165,7 @@ std::optional<Message> Child::next_message() {
     taken_ = inbox_.size() - rest.size() + size;
     const std::string_view body = rest.substr(0, size);
     if (topic == Topic::BadScript) {
-        throw BadScript{std::string{body}};
+        throw ScriptError{std::string{body}};
     }
     if (topic == Topic::Error) {
         throw CommandError{std::string{body}};

@@ -123,6 +123,10 @@ Result<Product, Death> Sandbox::attempt(const Task& task) const {
 Result<Product, Recording> Sandbox::witness(const Task& task, TraceHeader header, const Watch& watch) const {
     Recording crash{{.header = std::move(header)}};
     Result<Product, Death> result = supervise(task, watch, crash.trace);
+    // A kill is the run's own doing, or its hunger for memory, only if it keeps coming.
+    for (int again = 0; again < 3 && !result && was_killed(result.error()); ++again) {
+        result = supervise(task, watch, crash.trace);
+    }
     if (result) {
         if (result->traces.size() == 1) {
             result->traces[0].choices = std::move(crash.trace.choices);  // the witness took them

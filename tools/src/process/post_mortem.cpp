@@ -101,11 +101,12 @@ std::string cause_of(const Death& death) {
     return name != nullptr ? fmt::format("SIG{}", name) : fmt::format("signal {}", death.code);
 }
 
-bool came_from_outside(const Death& death) {
-    return death.kind == Death::Kind::Hung ||
-           (death.kind == Death::Kind::Signalled &&
-            (death.code == SIGKILL || death.code == SIGTERM || death.code == SIGHUP));
+bool was_killed(const Death& death) {
+    return death.kind == Death::Kind::Signalled &&
+           (death.code == SIGKILL || death.code == SIGTERM || death.code == SIGHUP);
 }
+
+bool came_from_outside(const Death& death) { return death.kind == Death::Kind::Hung || was_killed(death); }
 
 Nondeterminism unrepeated_death(const std::string& scenario, const Death& death) {
     return {scenario, death.seed,

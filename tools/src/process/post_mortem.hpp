@@ -21,6 +21,9 @@ Death death_in(const Report& report);
 // "SIGSEGV", "stack overflow", "hang" and so on.
 std::string cause_of(const Death& death);
 
+// By a signal that other processes send.
+bool was_killed(const Death& death);
+
 // Whether a death that does not repeat can be put down to an operator, the kernel or a stalled machine.
 bool came_from_outside(const Death& death);
 
