@@ -48,7 +48,7 @@ TEST_CASE("failures are grouped by property, each with a count and one trace") {
     CHECK(desk.shell("ls out/*.trace | wc -l").out == "2\n");
     for (const nlohmann::json& failure : failures) {
         const std::string page = failure["timeline_file"];
-        CHECK_SAYS(desk.read("out/index.html"), "href=\"" + page);
+        CHECK_SAYS(desk.read("out/index.html"), page + "\">");
         CHECK(desk.has("out/" + page));
         CHECK(desk("replay --json " + failure["trace"].get<std::string>()).json()["digest"] == failure["digest"]);
     }

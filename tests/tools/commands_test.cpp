@@ -127,7 +127,7 @@ TEST_CASE("export writes each format, and never over its own trace") {
 
 TEST_CASE("a script goes into the trace, and a mistake in it is told after its file's name") {
     const Desk desk;
-    desk.write("abort.toml", "[[fault]]\nkind = \"abort\"\nwhere = \"Probe\"\nat = \"500ms\"\n");
+    desk.write("abort.toml", "[[fault]]\nkind = \"abort\"\nat = \"Probe\"\ntime = \"500ms\"\n");
     const Ran ran = desk("run changes/pump --script abort.toml --trace a.trace --json");
     CHECK(ran.status == 0);
     CHECK(ran.json()["faults"] == 1);
