@@ -1,6 +1,7 @@
 # Each file registers its own cases (benchmark.hpp).
 benchmark_sources = files(
   'benchmark.cpp',
+  'devices.cpp',
   'production.cpp',
   'campaigns.cpp',
   'search.cpp',
