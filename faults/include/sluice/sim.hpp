@@ -8,5 +8,6 @@
 #include <sluice/journal_checks.hpp>
 #include <sluice/scenario.hpp>
 #include <sluice/script.hpp>
+#include <sluice/search.hpp>
 #include <sluice/simulation.hpp>
 #include <sluice/sluice.hpp>

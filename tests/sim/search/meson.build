@@ -8,3 +8,9 @@ test(
     dependencies: suite_dep,
   ),
 )
+
+test(
+  'recorded-traces',
+  files('recorded.sh'),
+  args: [sluice_program, meson.project_source_root() / 'traces/recorded'],
+)

@@ -114,6 +114,21 @@ TEST_CASE("faults, schedule and workload shrink together") {
     }
 }
 
+TEST_CASE("each bundled bug comes back with at most 3 faults and 10 choices") {
+    std::size_t bugs = 0;
+    for (const Scenario& scenario : scenarios()) {
+        // The reorders need a choice for each job that is overtaken.
+        if (scenario.name.ends_with("/buggy") && !scenario.name.starts_with("reorder")) {
+            CAPTURE(scenario.name);
+            const Report report = shrunk(scenario).report;
+            CHECK(report.faults <= 3);
+            CHECK(report.choices <= 10);
+            ++bugs;
+        }
+    }
+    CHECK(bugs >= 13);
+}
+
 TEST_CASE("shrinking does not slip to a simpler failure of another property") {
     const Scenario scenario = scenario_of([](Simulation& sim) {
         const int value = sim.random(1000);

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Usage: recorded.sh PROGRAM FOLDER
+# Every bundled bug has a trace, which replays exactly against its buggy twin and passes as a regression on the fixed.
+set -euo pipefail
+program=$1 folder=$2 failed=0
+
+# expect STATUS ARGUMENT...
+expect() {
+    local output status=0
+    output=$("$program" "${@:2}" 2>&1) || status=$?
+    if ((status != $1)); then
+        printf '%s\n"%s" ended with status %s and not %s\n\n' "$output" "${*:2}" "$status" "$1"
+        failed=1
+    fi
+}
+
+mapfile -t bugs < <("$program" list '*/buggy')
+for bug in "${bugs[@]}"; do
+    topic=${bug%/buggy}
+    trace=$folder/${topic//\//-}.trace
+    expect 1 replay "$trace"
+    expect 1 replay --regress "$trace"
+    expect 0 replay --regress --runs 100 --scenario "$topic/fixed" "$trace"
+done
+
+traces=("$folder"/*.trace)
+if ((${#traces[@]} != ${#bugs[@]})); then
+    echo "There are ${#traces[@]} traces for ${#bugs[@]} bugs."
+    failed=1
+fi
+((failed == 0)) || echo "If the events were meant to change, run traces/recorded/record."
+exit "$failed"
