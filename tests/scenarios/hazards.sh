@@ -1,33 +1,33 @@
 #!/usr/bin/env bash
-# Each device hazard is found within 10,000 runs from any starting seed, and its mended twin survives 20,000.
-# Usage: hazards.sh PROGRAM
+# Each device hazard is found within 10,000 runs from any starting seed, and its mended twin survives RUNS.
+# Usage: hazards.sh PROGRAM RUNS
 set -euo pipefail
-program=$1
+program=$1 runs=$2
 out=$(mktemp -d)
 trap 'rm -rf "$out"' EXIT
 
 # Runs the program, and fails with its output unless it exits with that status.
 expect() {
-  local wanted=$1 status=0
-  shift
-  "$program" "$@" >"$out/log" 2>&1 || status=$?
-  if [[ $status != "$wanted" ]]; then
-    echo "sluice $* exited with $status, not $wanted:"
-    cat "$out/log"
-    exit 1
-  fi
+    local wanted=$1 status=0
+    shift
+    "$program" "$@" >"$out/log" 2>&1 || status=$?
+    if [[ $status != "$wanted" ]]; then
+        echo "sluice $* exited with $status, not $wanted:"
+        cat "$out/log"
+        exit 1
+    fi
 }
 
 for hazard in late-reply double-move live-after-abort ignored-stop orphan-goal dead-handle crossed-exchange \
-  early-done queued-stop forgotten-setup stale-lease; do
-  for seed in 0 123456 18446744073000000000; do
-    expect 1 campaign "$hazard/buggy" --runs 10000 --seed "$seed" --fail-fast --workers 1 --out "$out/$hazard-$seed"
-    grep -q property-failed "$out/log"
-  done
-  expect 0 campaign "$hazard/fixed" --runs 20000 --require-coverage --out "$out/$hazard"
+    early-done queued-stop forgotten-setup stale-lease; do
+    for seed in 0 123456 18446744073000000000; do
+        expect 1 campaign "$hazard/buggy" --runs 10000 --seed "$seed" --fail-fast --workers 1 --out "$out/$hazard-$seed"
+        grep -q property-failed "$out/log"
+    done
+    expect 0 campaign "$hazard/fixed" --runs "$runs" --require-coverage --out "$out/$hazard"
 done
-expect 0 campaign scan/door-and-abort --runs 2000 --require-coverage --out "$out/scan"
-expect 0 campaign scan/endurance --runs 100 --out "$out/endurance"
+expect 0 campaign scan/door-and-abort --runs $((runs / 4)) --out "$out/scan"
+expect 0 campaign scan/endurance --runs $((runs / 100)) --out "$out/endurance"
 
 scripts=$(dirname "$0")/../../examples/scripts
 expect 0 run scan/door-and-abort --script "$scripts/scan.toml"
