@@ -42,7 +42,7 @@ void RuntimeBase::advance(Duration length) {
     executor_->drive({.time = now() + length});
 }
 
-void RuntimeBase::stop() { (void)stop({}); }
+void RuntimeBase::stop() { stop({}).value(); }
 
 Result<void, Stuck> RuntimeBase::stop(const StopOptions& options) {
     Kernel::require_outside("stop");

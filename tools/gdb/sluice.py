@@ -116,6 +116,8 @@ def activity(job: gdb.Value, kernel: gdb.Value) -> str:
     run = job["run"]
     if not run:
         return "has not started"
+    if not run["fiber"]["stack"]:
+        raise gdb.GdbError("the jobs' stacks are not in this core file: gcore leaves them out, but the kernel does not")
     if run == kernel["running_"]:
         return "is running: see `backtrace`"
     if enumerator(run["parked"]) == "No":

@@ -106,7 +106,7 @@ template <class Api>
 class Sdk {
 public:
     Sdk(std::string name, std::shared_ptr<Api> object, OnCancel on_cancel, BoundaryOptions options = {},
-        std::function<void(Api&)> interrupt = {})
+        const std::function<void(Api&)>& interrupt = {})
         : object_(std::move(object)),
           boundary_(std::move(name), on_cancel, options,
                     interrupt ? [api = object_, interrupt] { interrupt(*api); } : std::function<void()>{}) {}

@@ -19,10 +19,8 @@ struct Meter {
 };
 
 Builder<Meter> metering(Port& port) {
-    const ModbusDriver driver{port, 1, 200ms};
-    return Builder<Meter>{}.declare(lanes<Lanes>()).declare(resident("meter", &Meter::Resources::meter, [driver] {
-        return driver;
-    }));
+    const auto make = [driver = ModbusDriver{port, 1, 200ms}] { return driver; };
+    return Builder<Meter>{}.declare(lanes<Lanes>()).declare(resident("meter", &Meter::Resources::meter, make));
 }
 
 auto calls(auto request) {

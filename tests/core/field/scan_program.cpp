@@ -1,5 +1,5 @@
 // The bundled scan as a production program. It links no simulator.
-// Usage: scan-program FOLDER COLUMNS interlock|plain
+// Usage: scan-program FOLDER COLUMNS
 //
 // FOLDER holds the four serial devices. The flight recording is written there too, as scan.trace.
 #include <cstdio>
@@ -10,8 +10,23 @@
 
 #include "scan/scan.hpp"
 
+namespace sluice::testing::scan_program {
+
+// On a loaded machine the door's reply can be late, which trips the interlock. So it starts only when a test asks.
+struct InterlockOnRequest {
+    using lanes = scan::Lanes;
+    static constexpr Policy policy = scan::Interlock::policy;
+
+    static DeviceResult<> attempt(Scope& scope) {
+        SLUICE_TRY(wait_for_signal(scope, ProcessSignal::User1));
+        return scope.submit(scan::Interlock{}).await();
+    }
+};
+
+}  // namespace sluice::testing::scan_program
+
 int main(int count, char** words) {
-    if (count != 4) {
+    if (count != 3) {
         return 2;
     }
     const std::string folder = words[1];
@@ -24,15 +39,11 @@ int main(int count, char** words) {
     sluice::FlightRecorder recorder{{.program = "scan-program"}};
     sluice::Runtime runtime;
     runtime.observe(recorder);
-    runtime.boot(scan::scanner({&stage, &laser, &detector, &door}).declare(sluice::stop_on_signals())).value();
-    if (std::string{words[3]} == "interlock") {
-        runtime.submit(scan::Interlock{});
-    }
-    // On a loaded machine the door's reply can be late, and that trips the interlock.
-    auto image = runtime.settle(runtime.submit(scan::Scan{grid}));
-    while (!image && image.error().trouble == sluice::Trouble::Latched) {
-        image = runtime.settle(runtime.submit(scan::Scan{grid}));
-    }
+    auto builder = scan::scanner({&stage, &laser, &detector, &door});
+    builder.declare(sluice::stop_on_signals()).declare(sluice::catch_signal(sluice::ProcessSignal::User1));
+    runtime.boot(builder).value();
+    runtime.submit(sluice::testing::scan_program::InterlockOnRequest{});
+    const auto image = runtime.settle(runtime.submit(scan::Scan{grid}));
     runtime.stop();
     recorder.write(folder + "/scan.trace").value();
 

@@ -61,7 +61,7 @@ private:
 TEST_CASE("SIGINT in mid-scan leaves the shutter closed") {
     ServedInstrument served;
     const models::Laser& laser = served.instrument.laser;
-    Child program{{SCAN_PROGRAM, served.folder.path, "1000", "interlock"}};
+    Child program{{SCAN_PROGRAM, served.folder.path, "1000"}};
     REQUIRE_MESSAGE(served.serve_until([&] { return laser.openings >= 2 && laser.lit(); }), program.output());
     program.send(SIGINT);
     REQUIRE(served.serve_until([&] { return program.ended(); }));
@@ -71,6 +71,18 @@ TEST_CASE("SIGINT in mid-scan leaves the shutter closed") {
     CHECK(mentions(program.output(), "no image: " + std::string{to_string(Trouble::Cancelled)}));
     CHECK(!laser.open);
     CHECK(served.instrument.x.position == -2000);  // the scan's own cleanup has parked it
+}
+
+TEST_CASE("the interlock ends the production scan when the door is open") {
+    ServedInstrument served;
+    const models::Laser& laser = served.instrument.laser;
+    Child program{{SCAN_PROGRAM, served.folder.path, "1000"}};
+    REQUIRE_MESSAGE(served.serve_until([&] { return laser.lit(); }), program.output());
+    served.instrument.door_open = true;
+    program.send(SIGUSR1);
+    REQUIRE(served.serve_until([&] { return program.ended(); }));
+    CHECK_MESSAGE(program.wait() == 1, program.output());
+    CHECK(!laser.open);
 }
 
 // Gives the program's line for a scan on these ports.
@@ -95,7 +107,7 @@ TEST_CASE("an incident that the production scan recorded happens again in a simu
                        .when = {.match = "READ", .nth = 3},
                        .lasts = Lasting::window(1h),
                        .amount = 5000});
-    Child program{{SCAN_PROGRAM, served.folder.path, "3", "plain"}};
+    Child program{{SCAN_PROGRAM, served.folder.path, "3"}};
     REQUIRE(served.serve_until([&] { return program.ended(); }));
     REQUIRE_MESSAGE(program.wait() == 0, program.output());
     const std::string seen = program.output().substr(program.output().rfind("image"));

@@ -7,7 +7,7 @@ namespace sluice::testing::conformance_tests {
 
 using Log = std::vector<std::string>;
 
-auto logs(Log& log, std::string word, Duration pause = {}) {
+auto logs(Log& log, const std::string& word, Duration pause = {}) {
     return [&log, word, pause](Scope& scope) -> Result<void> {
         SLUICE_TRY(scope.sleep(pause));
         log.push_back(word);
@@ -168,7 +168,7 @@ ON_BOTH_EXECUTORS("C6: a job that ignores its refusals is unwound") {
     Executor host;
     const auto stubborn = [](Scope& scope) -> Result<void> {
         for (;;) {
-            (void)scope.sleep(1h);
+            std::ignore = scope.sleep(1h);
         }
     };
     CHECK(host.runtime.settle(host.runtime.submit(job(task(stubborn)).under({.timeout = 1ms}))) ==
@@ -207,7 +207,7 @@ ON_BOTH_EXECUTORS("S1 and S6: wait_any gives the first to answer, and detached w
         return wait_any(scope, detached, quick);
     }) == 1);
     CHECK(!detached.done());
-    CHECK_THROWS_AS(detached.take(), Misuse);
+    CHECK_THROWS_AS(std::ignore = detached.take(), Misuse);
 }
 
 ON_BOTH_EXECUTORS("a callback gets the answer once, can submit more, and runs at once for a job that is done") {
@@ -278,6 +278,7 @@ TEST_CASE("with no timer in play, both executors give the same events") {
         CHECK(!host.runtime.settle(parent).has_value());
         host.runtime.stop();
         std::vector<std::tuple<EventKind, JobNumber, int, std::uint32_t, std::string>> events;
+        events.reserve(host.events.all.size());
         for (const Seen& seen : host.events.all) {
             events.emplace_back(seen.kind, seen.job, seen.code, seen.lane, seen.name);
         }

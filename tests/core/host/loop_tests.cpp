@@ -181,9 +181,9 @@ TEST_CASE("an exception out of a posted action is an event, and later actions st
 TEST_CASE("a job cannot run, poll or block on its own runtime") {
     Production host;
     CHECK(host.run([&](Scope&) -> Result<void> {
-        CHECK_THROWS_AS(host.runtime.run(), Misuse);
+        CHECK_THROWS_AS(std::ignore = host.runtime.run(), Misuse);
         CHECK_THROWS_AS(host.runtime.poll(), Misuse);
-        CHECK_THROWS_AS(wait_for_answer(host.runtime.submit(sleeper(1ms))), Misuse);
+        CHECK_THROWS_AS(std::ignore = wait_for_answer(host.runtime.submit(sleeper(1ms))), Misuse);
         return {};
     }));
 }

@@ -3,7 +3,7 @@ host_internals = declare_dependency(include_directories: core_internals)
 host_subject = executable(
   'host-subject',
   'subject.cpp',
-  cpp_args: meson.get_compiler('cpp').get_supported_arguments('-g', '-fstandalone-debug'),
+  cpp_args: meson.get_compiler('cpp').get_supported_arguments('-g', '-femit-class-debug-always', '-fstandalone-debug'),
   include_directories: '../..',
   dependencies: [sim_dep, host_internals],
 )

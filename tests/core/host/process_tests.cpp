@@ -34,6 +34,8 @@ TEST_CASE("the gdb helper prints the stack of each parked job, and leaves the pr
                "-ex",
                "sluice-stacks",
                "-ex",
+               "sluice-stacks runtime",
+               "-ex",
                "continue",
                "--args",
                HOST_SUBJECT,
@@ -43,9 +45,9 @@ TEST_CASE("the gdb helper prints the stack of each parked job, and leaves the pr
     const std::string& output = gdb.output();
     INFO(output);
     std::size_t at = 0;
-    for (const char* const part :
-         {"task#1 waits: Answer", "await", "Bake#3 (child of task#1) waits: Sleep", "wait_for_the_oven",
-          "subject.cpp:", "task#2 has not started", "task#4 is running", "exited normally"}) {
+    for (const char* const part : {"task#1 waits: Answer", "await", "Bake#3 (child of task#1) waits: Sleep",
+                                   "wait_for_the_oven", "subject.cpp:", "task#2 has not started", "task#4 is running",
+                                   "Bake#3", "wait_for_the_oven", "exited normally"}) {
         at = output.find(part, at);
         REQUIRE_MESSAGE(at != std::string::npos, std::string{part});
     }

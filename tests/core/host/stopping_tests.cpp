@@ -105,7 +105,7 @@ ON_BOTH_EXECUTORS("a caught signal wakes all who wait, is kept once for a later 
     CHECK(host.runtime.settle(first).has_value());
     CHECK(host.runtime.settle(second).has_value());
     CHECK(host.run([](Scope& scope) -> Result<void> {
-        CHECK_THROWS_AS((void)wait_for_signal(scope, ProcessSignal::User1), Misuse);
+        CHECK_THROWS_AS(std::ignore = wait_for_signal(scope, ProcessSignal::User1), Misuse);
         return {};
     }));
 }

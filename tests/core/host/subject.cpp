@@ -4,6 +4,7 @@
 
 #include <array>
 #include <string_view>
+#include <tuple>
 
 #include <sluice/runtime.hpp>
 #include <sluice/simulation.hpp>
@@ -41,21 +42,23 @@ struct Bake {
     static Result<void> attempt(Scope& scope) { return wait_for_the_oven(scope); }
 };
 
-extern "C" [[gnu::noinline]] void all_parked() { asm volatile("" : : "r"(detail::Kernel::active()) : "memory"); }
+extern "C" [[gnu::noinline]] void all_parked(RuntimeBase& runtime) {
+    asm volatile("" : : "r"(&runtime), "r"(detail::Kernel::active()) : "memory");
+}
 
 void play(RuntimeBase& runtime, std::string_view part) {
     runtime.boot(application()).value();
     auto bystander = runtime.submit(task<Lanes::Serial>([](Scope& scope) { return scope.submit(Bake{}).await(); }));
     auto queued = runtime.submit(sleeper<Lanes::Serial>(1s));
     runtime.advance({});
-    (void)runtime.settle(runtime.submit(task([part](Scope& scope) -> Result<void> {
+    std::ignore = runtime.settle(runtime.submit(task([&runtime, part](Scope& scope) -> Result<void> {
         if (part == "overflow") {
             return scope.submit(Bottomless{}).await();
         }
         if (part == "stray") {
             *static_cast<volatile char*>(mmap(nullptr, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)) = 1;
         }
-        all_parked();
+        all_parked(runtime);
         return {};
     })));
 }

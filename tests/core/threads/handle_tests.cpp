@@ -17,7 +17,7 @@ struct Background : Production {
         : Production(std::move(builder), {.hold_limit = 1ms, .on_overrun = [](const Overrun&) {}}) {
         std::promise<void> running;
         runtime.post([&] { running.set_value(); });
-        loop = std::jthread{[this] { runtime.run(); }};
+        loop = std::jthread{[this] { CHECK(runtime.run().has_value()); }};
         running.get_future().wait();
     }
     ~Background() { runtime.request_stop(); }
