@@ -13,7 +13,10 @@ sluice::Trace device_story() {
     story.start(1, "Move").add({.kind = EventKind::DeviceState}, "stage", "x=0");
     story.at(1s).add({.job = 1, .kind = EventKind::Sent}, "stage", "GO\x01\n");
     story.at(2s).add({.kind = EventKind::DeviceState}, "stage", "x=5");
-    story.add({.kind = EventKind::StatusChanged}, "driver", "ready");
+    story.add({.kind = EventKind::StatusChanged}, "driver", "ready").start(2, "Watch");
+    for (const sluice::JobNumber job : {1, 2}) {
+        story.add({.job = job, .kind = EventKind::Waiting}, "position").add({.job = job, .kind = EventKind::Resumed});
+    }
     return story.at(3s).fail(0, "in range", "too far").trace;
 }
 

@@ -126,6 +126,19 @@ TEST_CASE("The lead-up finds the cause behind a thousand unrelated events") {
     CHECK(text.ends_with("FAILED: \"answers match\" is false in Query#4\n"));
 }
 
+TEST_CASE("Polling does not crowd the lead-up") {
+    Story story;
+    story.start(1, "Move").add({.job = 1, .kind = EventKind::Sent}, "stage", "GO");
+    for (int poll = 0; poll < 100; ++poll) {
+        story.at(poll * 1s).add({.job = 1, .kind = EventKind::Sent}, "stage", "STATUS");
+        story.add({.job = 1, .kind = EventKind::Waiting}).add({.kind = EventKind::Arrived}, "stage", "BUSY");
+        story.add({.job = 1, .kind = EventKind::Read}, "stage", "BUSY");
+    }
+    const std::string text = sluice::describe_lead_up(story.fail(1, "arrives", "it is late").trace);
+    CHECK(text.contains("sends \"GO\""));
+    CHECK(events_in(text) == 8);  // the job's start, GO, the first and last polls, and the failure
+}
+
 TEST_CASE("The lead-up follows the jobs that the message names") {
     Story story;
     story.start(1, "Left").start(2, "Right").start(3, "Ticker");

@@ -34,6 +34,23 @@ function timeText(nanoseconds, step) {
   return `${Number((nanoseconds / 1000 ** power).toFixed(digits))} ${["ns", "µs", "ms", "s"][power]}`;
 }
 
+/**
+ * The words beside a mark, for the first few of the events that it stands for.
+ * @param {Row} row
+ * @param {TraceEvent[]} events
+ */
+function markLabel(row, events) {
+  const arrived = events.some(({ kind }) => kind === "arrived");
+  return events.flatMap((event) => {
+    if (row.shared) return event.job?.title ?? [];
+    if (!MARKS[event.topic].glyph || (event.kind === "read" && arrived)) return [];
+    if (event.kind.endsWith("connected")) return event.kind;
+    if (event.kind === "read" || event.kind === "discarded") return `${event.kind} ${event.text}`;
+    if (event.kind === "device-replied") return `→ ${event.text}`;
+    return event.topic === "failure" ? [] : event.text || event.what;
+  }).join("  ");
+}
+
 class Chart {
   /**
    * @param {Model} model
@@ -116,7 +133,7 @@ class Chart {
     const position = this.position(event.at);
     const half = (this.to - this.from) / 2;
     if (position < this.from || position > this.to) this.setView(position - half, position + half);
-    const facet = this.model.devices.get(event.device)?.get(DEVICE_ROWS[event.kind]);
+    const facet = this.model.devices.get(event.name)?.get(DEVICE_ROWS[event.kind]);
     const row = facet ?? event.job?.row;
     const top = row ? this.model.rows.indexOf(row) * ROW_HEIGHT : this.scroller.scrollTop;
     const room = this.scroller.clientHeight - AXIS_HEIGHT - 2 * ROW_HEIGHT;
@@ -229,7 +246,7 @@ class Chart {
   visibleMarks({ marks, bars }) {
     /** @type {(event: TraceEvent) => number} */
     const rank = (event) => MARKS[event.topic].rank + (event === this.selected ? 20 : this.found.has(event) ? 10 : 0);
-    /** @type {{x: number, event: TraceEvent}[]} */
+    /** @type {{x: number, event: TraceEvent, all: TraceEvent[]}[]} */
     const shown = [];
     let spot = -Infinity;
     for (let place = firstWhere(marks.length, (n) => this.position(marks[n].at) >= this.from); place < marks.length; ++place) {
@@ -240,10 +257,11 @@ class Chart {
       if (bars.length > 0 && event.topic === "wire" && this.byTime && rank(event) < 10) continue;
       if (x >= spot + MARK_WIDTH) {
         spot = x;
-        shown.push({ x, event });
-      } else if (rank(event) > rank(shown[shown.length - 1].event)) {
-        shown[shown.length - 1] = { x, event };
+        shown.push({ x, event, all: [] });
       }
+      const last = shown[shown.length - 1];
+      if (rank(event) > rank(last.event)) Object.assign(last, { x, event });
+      if (last.all.length < 8) last.all.push(event);
     }
     return shown;
   }
@@ -253,8 +271,8 @@ class Chart {
     const middle = top + ROW_HEIGHT / 2;
     const shown = this.visibleMarks(row);
     const sparse = shown.length * 2 * MARK_WIDTH < this.plotWidth;
-    shown.forEach(({ x, event }, place) => {
-      const { glyph } = MARKS[event.topic];
+    shown.forEach(({ x, event, all }, place) => {
+      const [glyph, style] = row.shared ? ["■", "ink"] : [MARKS[event.topic].glyph, event.topic];
       const picked = event === this.selected || this.found.has(event);
       if (!glyph && !picked && !sparse) return;
       if (event.kind === "fault-fired" && this.byTime) {
@@ -262,11 +280,10 @@ class Chart {
       }
       if (picked) this.box(event === this.selected ? "ink" : "fault", x - 8, middle - 8, 16, 16);
       if (picked) this.box("chosen", x - 7, middle - 7, 14, 14);
-      if (glyph) this.write(glyph, event.topic, x - this.pen.measureText(glyph).width / 2, middle, Infinity);
+      if (glyph) this.write(glyph, style, x - this.pen.measureText(glyph).width / 2, middle, Infinity);
       else this.box("faint", x - 1, top + ROW_HEIGHT - 6, 2, 4);
       if (row.bars.length === 0 && glyph) {
-        const label = event.hex ? event.text : event.topic === "fault" || event.kind.startsWith("call") ? event.text || event.what : event.what;
-        this.write(label, event.topic, x + 10, middle, (shown[place + 1]?.x ?? this.width) - x - 18);
+        this.write(markLabel(row, all), style, x + 10, middle, (shown[place + 1]?.x ?? this.width) - x - 18);
       }
       this.targets.push({ left: x - MARK_WIDTH / 2, right: x + MARK_WIDTH / 2, top, event });
     });

@@ -6,7 +6,7 @@
  * @property {boolean} simulated
  * @property {number} first The trace's index of the first event here.
  * @property {string[]} strings
- * @property {number[][]} events Each is [time, job or -1, when, kind, topic, what, device, text, hex, phase, value].
+ * @property {number[][]} events Each is [time, job or -1, when, kind, topic, what, name, text, hex, phase, value].
  * @property {number[][]} jobs Each is [name, lane, phase, number, parent or -1, is a resident, holds a slot].
  * @property {number[][]} lanes Each is [name, slots or 0].
  * @property {[number, string, string, string][]} leadUp Each is [index, when, job, what].
@@ -20,7 +20,7 @@
  * @property {string} kind
  * @property {string} topic
  * @property {string} what
- * @property {string} device
+ * @property {string} name Of its device, of what it waits for, and so on.
  * @property {string} text
  * @property {string} hex
  * @property {string} phase Of its job, afterwards.
@@ -36,11 +36,12 @@
  * @property {boolean} holds
  * @property {number} attempt
  * @property {Bar[]} bars
+ * @property {string} [awaits] What it touches when it next resumes.
  * @property {Row} [row]
  * @property {Row} [slot]
  *
  * @typedef {{from: number, to: number, style: string, label: string, job?: Job, open: boolean}} Bar
- * @typedef {{label: string, depth: number, heading: boolean, bars: Bar[], marks: TraceEvent[]}} Row
+ * @typedef {{label: string, depth: number, heading: boolean, bars: Bar[], marks: TraceEvent[], shared?: boolean}} Row
  */
 
 /** With more jobs than this, jobs of one name share rows. */
@@ -123,13 +124,14 @@ class Model {
       phase: text[phase], holds: holds === 1, attempt: 0, bars: [],
     }));
     /** @type {TraceEvent[]} */
-    this.events = data.events.map(([time, job, when, kind, topic, what, device, words, hex, phase, value], at) => ({
+    this.events = data.events.map(([time, job, when, kind, topic, what, name, words, hex, phase, value], at) => ({
       at, time, when: text[when], job: this.jobs[job], kind: text[kind], topic: text[topic], what: text[what],
-      device: text[device], text: text[words], hex: text[hex], phase: text[phase], value,
+      name: text[name], text: text[words], hex: text[hex], phase: text[phase], value,
     }));
     this.lanes = new Map(data.lanes.map(([name, width]) => [text[name], new Lane(text[name], width)]));
     /** @type {Map<string, Map<string, Row>>} */ this.devices = new Map();
     /** @type {Map<string, RowPool>} */ this.jobPools = new Map();
+    /** @type {Map<string, Row>} */ this.objects = new Map();
     this.runtime = newRow(data.simulated ? "scenario and runtime" : "runtime");
 
     // Jobs that were under way before the first event here.
@@ -147,17 +149,20 @@ class Model {
     const job = event.job;
     if (job) {
       if (event.kind === "attempt-started") job.attempt = event.value;
-      if (event.kind === "body-ended" && job.phase === "running") {
+      if (event.kind === "body-ended" && job.phase === "running" && !event.what.endsWith("succeeded")) {
         job.bars[job.bars.length - 1].label += event.what.slice(event.what.indexOf(":"));
       }
       const holds = (job.holds || event.kind === "admitted") && event.phase !== "settled";
       this.moveJob(job, event.phase, holds, event.at);
       job.row?.marks.push(event);
+      const object = job.awaits;
+      if (event.kind === "waiting") job.awaits = event.name;
+      if (event.kind === "resumed" && object) entryOf(this.objects, object, () => ({ ...newRow(object), shared: true })).marks.push(event);
     }
     const facet = DEVICE_ROWS[event.kind];
     if (facet) {
-      const rows = entryOf(this.devices, event.device, () => new Map());
-      const row = entryOf(rows, facet, () => newRow(`${event.device} · ${facet}`));
+      const rows = entryOf(this.devices, event.name, () => new Map());
+      const row = entryOf(rows, facet, () => newRow(`${event.name} · ${facet}`));
       if (facet === "status" || facet === "true state") this.nextBar(row, event.at, "state", event.text);
       else row.marks.push(event);
     } else if (!job) {
@@ -241,10 +246,13 @@ class Model {
       return used.length > 0 ? [{ ...newRow(label), heading: true }, ...used] : [];
     };
     const shared = [...this.jobPools.values()].flatMap((pool) => pool.rows);
+    const contended = [...this.objects.values()].filter(({ label, marks }) =>
+      !this.devices.has(label) && marks.some(({ job }) => job !== marks[0].job));
     return [
       ...section("Devices", deviceRows(false)),
       ...section("Residents", [...deviceRows(true), ...this.jobs.flatMap((job) => (job.resident && job.row) || [])]),
       ...section("Jobs", [this.runtime, ...(this.jobs.length > MOST_JOBS_WITH_OWN_ROWS ? shared : this.familyRows())]),
+      ...section("Touched by several jobs", contended),
       ...section("Lanes", [...this.lanes.values()].flatMap((lane) => [...lane.slots.rows, lane.active.row, lane.queued.row])),
     ];
   }

@@ -54,7 +54,7 @@ try {
   await check("device", async () => {
     assert.deepEqual(await rowLabels(), [
       "Devices", "stage · host sent", "stage · true state", "Residents", "driver · status",
-      "Jobs", "scenario and runtime", "Move#1",
+      "Jobs", "scenario and runtime", "Move#1", "Watch#2", "Touched by several jobs", "position",
     ]);
     await shows("#details", /true state\s+x=5/);
     await clickMark("sent");

@@ -62,7 +62,7 @@ std::string timeline_header(const TraceSource& trace, Stretch stretch) {
 std::string with_commas(std::span<const std::size_t> numbers) {
     std::string text;
     for (const std::size_t number : numbers) {
-        text += (text.empty() ? "" : ",") + std::to_string(number);
+        text.append(text.empty() ? "" : ",").append(std::to_string(number));
     }
     return text;
 }
@@ -158,7 +158,7 @@ private:
                                text(traits.name),
                                text(to_string(topic_of(event))),
                                text(sentence(event, walk.caption, walk.roster)),
-                               text(traits.names_device ? printable(walk.caption.name.text()) : ""),
+                               text(printable(walk.caption.name.text())),
                                text(words),
                                text(traits.carries_bytes ? hex_of(bytes, " ") : ""),
                                text(to_string(job != nullptr ? job->phase : JobPhase::Settled))};

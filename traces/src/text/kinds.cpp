@@ -71,8 +71,10 @@ KindTraits traits_of(EventKind kind) {
 Topic topic_of(const Event& event) {
     switch (event.kind) {
         case EventKind::Marked:
-            // Every scope that closes marks its children, so only the first cause stands out.
-            return MarkCause{event.code} == MarkCause::Parent ? Topic::Progress : Topic::Interrupt;
+            // Every scope that closes marks its children, and every run ends with a stop.
+            return MarkCause{event.code} == MarkCause::Parent || MarkCause{event.code} == MarkCause::Stop
+                       ? Topic::Progress
+                       : Topic::Interrupt;
         case EventKind::CleanupEnded: return event.code != 0 ? Topic::Interrupt : Topic::Routine;
         case EventKind::BodyEnded: return event.code != 0 ? Topic::Progress : Topic::Routine;
         default: return traits_of(event.kind).topic;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <deque>
 #include <optional>
 #include <vector>
 
@@ -56,58 +55,91 @@ bool is_relative(const Walk& walk, const FailureSite& site) {
                                                 (site.parent != 0 && job->parent == site.parent)));
 }
 
-// The latest events of one sort.
+// The latest events of one sort. Of many that say the same, such as polls, it keeps the first and the last.
 class Latest {
 public:
     explicit Latest(std::size_t limit) : limit_(limit) {}
 
+    void add(const Walk& walk) {
+        const Entry entry{walk.index, walk.event, walk.caption.name.hash(), Name{walk.caption.text}.hash()};
+        const auto same = [&](const Entry& other) { return entry.says_as(other); };
+        if (std::ranges::count_if(entries_, same) >= 2) {
+            entries_.erase(std::find_if(entries_.rbegin(), entries_.rend(), same).base() - 1);
+        }
+        keep(entry);
+    }
+
     void add(std::uint64_t index) {
-        indexes_.push_back(index);
-        if (indexes_.size() > limit_) {
-            indexes_.pop_front();
+        if (std::ranges::find(entries_, index, &Entry::index) == entries_.end()) {
+            keep({index});
+        }
+    }
+
+    // Bytes that are read as soon as they arrive need only one line.
+    void drop_arrival_of(const Walk& read) {
+        if (!entries_.empty() && entries_.back().event.kind == EventKind::Arrived &&
+            entries_.back().event.time == read.event.time && entries_.back().name == read.caption.name.hash()) {
+            entries_.pop_back();
         }
     }
 
     // Moves up to `count` of them, newest first, while `picked` has room.
     void give(std::size_t count, std::set<std::uint64_t>& picked) {
-        for (; count > 0 && !indexes_.empty() && picked.size() < limit_; --count) {
-            picked.insert(indexes_.back());
-            indexes_.pop_back();
+        for (; count > 0 && !entries_.empty() && picked.size() < limit_; --count) {
+            picked.insert(entries_.back().index);
+            entries_.pop_back();
         }
     }
 
 private:
+    struct Entry {
+        [[nodiscard]] bool says_as(const Entry& other) const {
+            return event.kind == other.event.kind && event.code == other.event.code && event.job == other.event.job &&
+                   name == other.name && text == other.text;
+        }
+
+        std::uint64_t index;
+        Event event{};
+        std::uint64_t name = 0;
+        std::uint64_t text = 0;
+    };
+
+    void keep(const Entry& entry) {
+        entries_.push_back(entry);
+        if (entries_.size() > limit_) {
+            entries_.erase(entries_.begin());
+        }
+    }
+
     std::size_t limit_;
-    std::deque<std::uint64_t> indexes_;
+    std::vector<Entry> entries_;
 };
 
+// Waits and locks explain a race or a deadlock. Between a driver's requests they are only noise.
+bool is_small_step(const Event& event) {
+    return event.kind == EventKind::Held || event.kind == EventKind::Released ||
+           (event.kind == EventKind::Waiting && WaitKind{event.code} != WaitKind::Pause);
+}
+
 // Each sort has its own list, so that a chatty port cannot push out the one fault, long ago, that started it all.
-struct Candidates {
-    explicit Candidates(std::size_t limit)
-        : faults(limit), interrupts(limit), wire(limit), states(limit), family(limit), others(limit) {}
+class Candidates {
+public:
+    explicit Candidates(std::size_t limit) : limit_(limit) {}
 
     void add(const Walk& walk, bool relative, bool recent) {
         const EventKind kind = walk.event.kind;
         switch (topic_of(walk.event)) {
-            case Topic::Fault:
-                if (last_request) {
-                    faults.add(*last_request);
-                }
-                faults.add(walk.index);
-                break;
-            case Topic::Interrupt: interrupts.add(walk.index); break;
-            case Topic::Wire:
-                last_request = kind == EventKind::Sent ? walk.index : last_request;
-                wire.add(walk.index);
-                break;
+            case Topic::Fault: add_with_request(faults_, walk); break;
+            case Topic::Interrupt: add_with_request(interrupts_, walk); break;
+            case Topic::Wire: add_traffic(walk); break;
             case Topic::Device:
                 if (kind == EventKind::DeviceState) {
-                    states.add(walk.index);
+                    states_.add(walk);
                 }
                 break;
             case Topic::Progress:
                 if (relative || recent) {
-                    (relative ? family : others).add(walk.index);
+                    (!relative ? strangers_ : is_small_step(walk.event) ? steps_ : family_).add(walk);
                 }
                 break;
             case Topic::Routine:
@@ -115,13 +147,53 @@ struct Candidates {
         }
     }
 
-    Latest faults;  // each after the request that it most likely struck
-    Latest interrupts;
-    Latest wire;
-    Latest states;
-    Latest family;
-    Latest others;
-    std::optional<std::uint64_t> last_request;
+    void pick(Verdict verdict, std::set<std::uint64_t>& picked) {
+        const bool among_jobs = !last_request_ || verdict == Verdict::Deadlock || verdict == Verdict::Livelock;
+        for (std::size_t round = 0; round < 2 * limit_; ++round) {
+            faults_.give(2, picked);
+            interrupts_.give(2, picked);
+            wire_.give(3, picked);
+            states_.give(1, picked);
+            (round % 2 == 0 ? family_ : statuses_).give(1, picked);
+            if (among_jobs) {
+                calls_.give(2, picked);
+                steps_.give(3, picked);
+                strangers_.give(2, picked);
+            }
+        }
+    }
+
+private:
+    // The request before it is the one that it most likely struck.
+    void add_with_request(Latest& list, const Walk& walk) {
+        if (last_request_) {
+            list.add(*last_request_);
+        }
+        list.add(walk);
+    }
+
+    void add_traffic(const Walk& walk) {
+        const EventKind kind = walk.event.kind;
+        if (kind == EventKind::Sent) {
+            last_request_ = walk.index;
+        } else if (kind == EventKind::Read && !walk.caption.text.empty()) {
+            wire_.drop_arrival_of(walk);
+        }
+        const bool call = kind == EventKind::Called || kind == EventKind::CallEnded;
+        (call ? calls_ : kind == EventKind::StatusChanged ? statuses_ : wire_).add(walk);
+    }
+
+    std::size_t limit_;
+    Latest faults_{limit_};
+    Latest interrupts_{limit_};
+    Latest wire_{limit_};
+    Latest calls_{limit_};
+    Latest states_{limit_};
+    Latest statuses_{limit_};
+    Latest family_{limit_};
+    Latest steps_{limit_};
+    Latest strangers_{limit_};
+    std::optional<std::uint64_t> last_request_;
 };
 
 }  // namespace
@@ -131,21 +203,14 @@ std::set<std::uint64_t> lead_up(const TraceSource& trace, std::size_t limit) {
         return {};
     }
     const FailureSite site = find_failure(trace);
+    limit = std::min<std::uint64_t>(limit, site.index);
     Candidates candidates{limit + 1};
     const auto follow = [&](std::string_view, JobNumber number) { return number == site.job; };
     for (Walk walk{trace, follow}; walk.next() && walk.index < site.index;) {
         candidates.add(walk, is_relative(walk, site), site.index - walk.index <= 3 * limit);
     }
     std::set<std::uint64_t> picked{site.index};
-    for (std::size_t round = 0; round < std::min<std::uint64_t>(limit, site.index); ++round) {
-        candidates.faults.give(2, picked);
-        candidates.interrupts.give(1, picked);
-        candidates.wire.give(3, picked);
-        candidates.states.give(1, picked);
-        candidates.family.give(2, picked);
-        // Where no device is involved, the cause may be a race with a job that is no relative.
-        candidates.others.give(candidates.last_request ? 0 : 2, picked);
-    }
+    candidates.pick(trace.report().verdict, picked);
     return picked;
 }
 
