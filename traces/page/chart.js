@@ -9,8 +9,12 @@ const FONT = "12px system-ui, sans-serif";
 
 /** @type {Record<string, {rank: number, glyph: string}>} Where marks would overlap, the highest rank is drawn. */
 const MARKS = {
-  routine: { rank: 0, glyph: "" }, progress: { rank: 1, glyph: "" }, device: { rank: 2, glyph: "○" },
-  wire: { rank: 3, glyph: "●" }, interrupt: { rank: 4, glyph: "▼" }, fault: { rank: 5, glyph: "◆" },
+  routine: { rank: 0, glyph: "" },
+  progress: { rank: 1, glyph: "" },
+  device: { rank: 2, glyph: "○" },
+  wire: { rank: 3, glyph: "●" },
+  interrupt: { rank: 4, glyph: "▼" },
+  fault: { rank: 5, glyph: "◆" },
   failure: { rank: 6, glyph: "✖" },
 };
 
@@ -41,14 +45,16 @@ function timeText(nanoseconds, step) {
  */
 function markLabel(row, events) {
   const arrived = events.some(({ kind }) => kind === "arrived");
-  return events.flatMap((event) => {
-    if (row.shared) return event.job?.title ?? [];
-    if (!MARKS[event.topic].glyph || (event.kind === "read" && arrived)) return [];
-    if (event.kind.endsWith("connected")) return event.kind;
-    if (event.kind === "read" || event.kind === "discarded") return `${event.kind} ${event.text}`;
-    if (event.kind === "device-replied") return `→ ${event.text}`;
-    return event.topic === "failure" ? [] : event.text || event.what;
-  }).join("  ");
+  return events
+    .flatMap((event) => {
+      if (row.shared) return event.job?.title ?? [];
+      if (!MARKS[event.topic].glyph || (event.kind === "read" && arrived)) return [];
+      if (event.kind.endsWith("connected")) return event.kind;
+      if (event.kind === "read" || event.kind === "discarded") return `${event.kind} ${event.text}`;
+      if (event.kind === "device-replied") return `→ ${event.text}`;
+      return event.topic === "failure" ? [] : event.text || event.what;
+    })
+    .join("  ");
 }
 
 class Chart {
@@ -78,24 +84,37 @@ class Chart {
     new ResizeObserver(() => this.redraw()).observe(scroller);
   }
 
-  get width() { return this.scroller.clientWidth; }
+  get width() {
+    return this.scroller.clientWidth;
+  }
 
   /** @param {number} at */
-  position(at) { return this.byTime ? this.model.events[at]?.time ?? 0 : at; }
+  position(at) {
+    return this.byTime ? (this.model.events[at]?.time ?? 0) : at;
+  }
 
   /** @param {number} position */
-  x(position) { return LABEL_WIDTH + ((position - this.from) / (this.to - this.from)) * this.plotWidth; }
+  x(position) {
+    return LABEL_WIDTH + ((position - this.from) / (this.to - this.from)) * this.plotWidth;
+  }
 
   /** @param {number} x */
-  positionAt(x) { return this.from + ((x - LABEL_WIDTH) / this.plotWidth) * (this.to - this.from); }
+  positionAt(x) {
+    return this.from + ((x - LABEL_WIDTH) / this.plotWidth) * (this.to - this.from);
+  }
 
   /** The first and last events in view. */
   inView() {
     const count = this.model.events.length;
-    return [firstWhere(count, (at) => this.position(at) >= this.from), firstWhere(count, (at) => this.position(at) > this.to) - 1];
+    return [
+      firstWhere(count, (at) => this.position(at) >= this.from),
+      firstWhere(count, (at) => this.position(at) > this.to) - 1,
+    ];
   }
 
-  get plotWidth() { return Math.max(100, this.width - LABEL_WIDTH); }
+  get plotWidth() {
+    return Math.max(100, this.width - LABEL_WIDTH);
+  }
 
   /** @param {number} first @param {number} last */
   showEvents(first, last) {
@@ -123,7 +142,9 @@ class Chart {
   }
 
   /** @param {number} pixels */
-  pan(pixels) { this.setView(this.positionAt(LABEL_WIDTH + pixels), this.positionAt(LABEL_WIDTH + this.plotWidth + pixels)); }
+  pan(pixels) {
+    this.setView(this.positionAt(LABEL_WIDTH + pixels), this.positionAt(LABEL_WIDTH + this.plotWidth + pixels));
+  }
 
   /**
    * Moves as little as brings the event into view.
@@ -144,7 +165,9 @@ class Chart {
   /** @param {number} x @param {number} y */
   eventAt(x, y) {
     if (x < LABEL_WIDTH || y < AXIS_HEIGHT) return undefined;
-    return this.targets.filter(({ left, right, top }) => x >= left && x <= right && y >= top && y < top + ROW_HEIGHT).pop()?.event;
+    return this.targets
+      .filter(({ left, right, top }) => x >= left && x <= right && y >= top && y < top + ROW_HEIGHT)
+      .pop()?.event;
   }
 
   redraw() {
@@ -218,21 +241,32 @@ class Chart {
 
   /** @param {Row} row @param {number} top */
   drawBars({ bars }, top) {
-    let [covered, hidden] = [-Infinity, 0];
-    for (let place = firstWhere(bars.length, (n) => this.position(bars[n].to) >= this.from); place < bars.length; ++place) {
+    let [covered, mixed] = [-Infinity, false];
+    for (
+      let place = firstWhere(bars.length, (n) => this.position(bars[n].to) >= this.from);
+      place < bars.length;
+      ++place
+    ) {
       const bar = bars[place];
       if (this.position(bar.from) > this.to) break;
       const left = Math.max(this.x(this.position(bar.from)), LABEL_WIDTH - 2);
       const right = Math.max(Math.min(this.x(this.position(bar.to)), this.width), left + 2);
       if (right < covered + 1) {
-        ++hidden;
+        mixed = mixed || bar.style !== bars[place - 1].style;
         continue;
       }
       // The colour of any one of many bars on a pixel would mislead.
-      const style = hidden > 3 && right - left <= 2 && bar.style !== "held" ? "many" : bar.style;
-      [covered, hidden] = [right, 0];
+      const style = mixed && right - left < 3 ? "many" : bar.style;
+      [covered, mixed] = [right, false];
       const wide = right - left > 5;
-      if (wide) this.box(bar.job && bar.job === this.selected?.job ? "ink" : "faint", left, top + 2, right - left, ROW_HEIGHT - 4);
+      if (wide)
+        this.box(
+          bar.job && bar.job === this.selected?.job ? "ink" : "faint",
+          left,
+          top + 2,
+          right - left,
+          ROW_HEIGHT - 4,
+        );
       this.box(style, left + (wide ? 0.5 : 0), top + 2.5, right - left - (wide ? 1 : 0), ROW_HEIGHT - 5);
       this.write(bar.label, "ink", left + 9, top + ROW_HEIGHT / 2, right - left - 16);
       this.targets.push({ left, right, top, event: this.model.events[bar.from] });
@@ -249,7 +283,11 @@ class Chart {
     /** @type {{x: number, event: TraceEvent, all: TraceEvent[]}[]} */
     const shown = [];
     let spot = -Infinity;
-    for (let place = firstWhere(marks.length, (n) => this.position(marks[n].at) >= this.from); place < marks.length; ++place) {
+    for (
+      let place = firstWhere(marks.length, (n) => this.position(marks[n].at) >= this.from);
+      place < marks.length;
+      ++place
+    ) {
       const event = marks[place];
       const x = this.x(this.position(event.at));
       if (x > this.width) break;

@@ -51,11 +51,19 @@ const MOST_SLOT_ROWS = 8;
 
 /** @type {Record<string, string>} Which of a device's rows each kind of event is on, in the order of the rows. */
 const DEVICE_ROWS = {
-  "status-changed": "status", "called": "calls", "call-ended": "calls",
-  "sent": "host sent", "connected": "host sent", "disconnected": "host sent",
-  "arrived": "host received", "read": "host received", "discarded": "host received",
-  "device-received": "at the device", "device-replied": "at the device",
-  "device-state": "true state", "fault-fired": "faults",
+  "status-changed": "status",
+  called: "calls",
+  "call-ended": "calls",
+  sent: "host sent",
+  connected: "host sent",
+  disconnected: "host sent",
+  arrived: "host received",
+  read: "host received",
+  discarded: "host received",
+  "device-received": "at the device",
+  "device-replied": "at the device",
+  "device-state": "true state",
+  "fault-fired": "faults",
 };
 
 /** @type {(label: string, depth?: number) => Row} */
@@ -81,7 +89,7 @@ function entryOf(map, key, make) {
  */
 function firstWhere(size, reached) {
   let low = 0;
-  for (let high = size; low < high; ) {
+  for (let high = size; low < high;) {
     const middle = (low + high) >> 1;
     if (reached(middle)) high = middle;
     else low = middle + 1;
@@ -120,13 +128,30 @@ class Model {
     const text = data.strings;
     /** @type {Job[]} */
     this.jobs = data.jobs.map(([name, lane, phase, number, parent, resident, holds]) => ({
-      name: text[name], title: `${text[name]}#${number}`, lane: text[lane], parent, resident: resident === 1,
-      phase: text[phase], holds: holds === 1, attempt: 0, bars: [],
+      name: text[name],
+      title: `${text[name]}#${number}`,
+      lane: text[lane],
+      parent,
+      resident: resident === 1,
+      phase: text[phase],
+      holds: holds === 1,
+      attempt: 0,
+      bars: [],
     }));
     /** @type {TraceEvent[]} */
     this.events = data.events.map(([time, job, when, kind, topic, what, name, words, hex, phase, value], at) => ({
-      at, time, when: text[when], job: this.jobs[job], kind: text[kind], topic: text[topic], what: text[what],
-      name: text[name], text: text[words], hex: text[hex], phase: text[phase], value,
+      at,
+      time,
+      when: text[when],
+      job: this.jobs[job],
+      kind: text[kind],
+      topic: text[topic],
+      what: text[what],
+      name: text[name],
+      text: text[words],
+      hex: text[hex],
+      phase: text[phase],
+      value,
     }));
     this.lanes = new Map(data.lanes.map(([name, width]) => [text[name], new Lane(text[name], width)]));
     /** @type {Map<string, Map<string, Row>>} */ this.devices = new Map();
@@ -157,7 +182,8 @@ class Model {
       job.row?.marks.push(event);
       const object = job.awaits;
       if (event.kind === "waiting") job.awaits = event.name;
-      if (event.kind === "resumed" && object) entryOf(this.objects, object, () => ({ ...newRow(object), shared: true })).marks.push(event);
+      if (event.kind === "resumed" && object)
+        entryOf(this.objects, object, () => ({ ...newRow(object), shared: true })).marks.push(event);
     }
     const facet = DEVICE_ROWS[event.kind];
     if (facet) {
@@ -213,7 +239,13 @@ class Model {
     const alive = (phase) => phase !== "" && phase !== "settled";
     count(lane.queued, job.phase === "queued", phase === "queued", "queued", "queued");
     if (!lane.showsSlots) {
-      count(lane.active, lane.bounded ? job.holds : alive(job.phase), lane.bounded ? holds : alive(phase), "held", "active");
+      count(
+        lane.active,
+        lane.bounded ? job.holds : alive(job.phase),
+        lane.bounded ? holds : alive(phase),
+        "held",
+        "active",
+      );
     } else if (holds && !job.holds) {
       job.slot = lane.slots.take();
       this.nextBar(job.slot, at, "held", job.title, job);
@@ -226,34 +258,44 @@ class Model {
   /** Each job's own row, beneath its parent's. */
   familyRows() {
     /** @type {(parent: number, depth: number) => Row[]} */
-    const beneath = (parent, depth) => this.jobs.flatMap((job, place) => {
-      if (job.parent !== parent) return [];
-      if (!job.row || job.resident) return beneath(place, depth);
-      return [Object.assign(job.row, { depth }), ...beneath(place, depth + 1)];
-    });
+    const beneath = (parent, depth) =>
+      this.jobs.flatMap((job, place) => {
+        if (job.parent !== parent) return [];
+        if (!job.row || job.resident) return beneath(place, depth);
+        return [Object.assign(job.row, { depth }), ...beneath(place, depth + 1)];
+      });
     return beneath(-1, 0);
   }
 
   arrange() {
     const facets = [...new Set(Object.values(DEVICE_ROWS))];
     /** @type {(resident: boolean) => Row[]} */
-    const deviceRows = (resident) => [...this.devices.values()].flatMap((rows) => facets.flatMap((facet) =>
-      rows.has("status") && (facet === "status" || facet === "calls") ? (resident && rows.get(facet)) || []
-                                                                      : (!resident && rows.get(facet)) || []));
+    const deviceRows = (resident) =>
+      [...this.devices.values()].flatMap((rows) =>
+        facets.flatMap((facet) =>
+          rows.has("status") && (facet === "status" || facet === "calls")
+            ? (resident && rows.get(facet)) || []
+            : (!resident && rows.get(facet)) || [],
+        ),
+      );
     /** @type {(label: string, rows: Row[]) => Row[]} */
     const section = (label, rows) => {
       const used = rows.filter((row) => row.bars.length + row.marks.length > 0);
       return used.length > 0 ? [{ ...newRow(label), heading: true }, ...used] : [];
     };
     const shared = [...this.jobPools.values()].flatMap((pool) => pool.rows);
-    const contended = [...this.objects.values()].filter(({ label, marks }) =>
-      !this.devices.has(label) && marks.some(({ job }) => job !== marks[0].job));
+    const contended = [...this.objects.values()].filter(
+      ({ label, marks }) => !this.devices.has(label) && marks.some(({ job }) => job !== marks[0].job),
+    );
     return [
       ...section("Devices", deviceRows(false)),
       ...section("Residents", [...deviceRows(true), ...this.jobs.flatMap((job) => (job.resident && job.row) || [])]),
       ...section("Jobs", [this.runtime, ...(this.jobs.length > MOST_JOBS_WITH_OWN_ROWS ? shared : this.familyRows())]),
       ...section("Touched by several jobs", contended),
-      ...section("Lanes", [...this.lanes.values()].flatMap((lane) => [...lane.slots.rows, lane.active.row, lane.queued.row])),
+      ...section(
+        "Lanes",
+        [...this.lanes.values()].flatMap((lane) => [...lane.slots.rows, lane.active.row, lane.queued.row]),
+      ),
     ];
   }
 
@@ -263,9 +305,11 @@ class Model {
    * @returns {[string, string][]}
    */
   statesAt(at) {
-    return [...this.devices.values()].flatMap((rows) => [...rows.values()]).flatMap((row) => {
-      const bar = row.bars[firstWhere(row.bars.length, (place) => row.bars[place].from > at) - 1];
-      return bar ? [/** @type {[string, string]} */ ([row.label, bar.label])] : [];
-    });
+    return [...this.devices.values()]
+      .flatMap((rows) => [...rows.values()])
+      .flatMap((row) => {
+        const bar = row.bars[firstWhere(row.bars.length, (place) => row.bars[place].from > at) - 1];
+        return bar ? [/** @type {[string, string]} */ ([row.label, bar.label])] : [];
+      });
   }
 }

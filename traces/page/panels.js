@@ -19,7 +19,9 @@ function element(tag, className, ...children) {
 
 /** @param {[string, string][]} pairs */
 function pairTable(pairs) {
-  const rows = pairs.map(([label, value]) => element("tr", "", element("th", "", label), element("td", "", element("pre", "", value))));
+  const rows = pairs.map(([label, value]) =>
+    element("tr", "", element("th", "", label), element("td", "", element("pre", "", value))),
+  );
   return element("table", "", ...rows);
 }
 
@@ -30,7 +32,8 @@ class Page {
     this.model = new Model(data);
     this.events = this.model.events;
     this.chart = new Chart(this.model, data, byId("rows"), byId("flag"));
-    this.chart.failure = data.leadUp.length > 0 ? this.events[data.leadUp[data.leadUp.length - 1][0] - data.first] : undefined;
+    this.chart.failure =
+      data.leadUp.length > 0 ? this.events[data.leadUp[data.leadUp.length - 1][0] - data.first] : undefined;
     this.axis = /** @type {HTMLSelectElement} */ (byId("axis"));
     this.tab = this.chart.failure ? "cause" : "events";
     /** @type {TraceEvent[]} */ this.found = [];
@@ -58,7 +61,8 @@ class Page {
 
   goToFailure() {
     const failure = /** @type {TraceEvent} */ (this.chart.failure);
-    const earliest = failure.at < OPENING_EVENTS ? 0 : Math.max(this.data.leadUp[0][0] - this.data.first, failure.at - OPENING_EVENTS);
+    const earliest =
+      failure.at < OPENING_EVENTS ? 0 : Math.max(this.data.leadUp[0][0] - this.data.first, failure.at - OPENING_EVENTS);
     this.showRange(Math.max(0, Math.min(earliest, failure.at - 60)), failure.at);
     this.tab = "cause";
     this.select(failure);
@@ -69,7 +73,9 @@ class Page {
     this.chart.selected = event;
     if (event && reveal) this.chart.reveal(event);
     this.chart.redraw();
-    byId("details").replaceChildren(...(event ? this.details(event) : [element("p", "aside", "Click a bar, a mark or a line for its details.")]));
+    byId("details").replaceChildren(
+      ...(event ? this.details(event) : [element("p", "aside", "Click a bar, a mark or a line for its details.")]),
+    );
     byId("details").scrollTop = 0;
     this.showList();
   }
@@ -77,12 +83,27 @@ class Page {
   /** @param {TraceEvent} event */
   details(event) {
     const parts = [
-      element("h2", event.topic === "routine" ? "" : event.topic, event.kind === "failed" ? "The run failed here" : event.what),
-      element("div", "aside", `Event ${this.data.first + event.at}, at ${event.when}${event.job ? `, in ${event.job.title}` : ""}`),
+      element(
+        "h2",
+        event.topic === "routine" ? "" : event.topic,
+        event.kind === "failed" ? "The run failed here" : event.what,
+      ),
+      element(
+        "div",
+        "aside",
+        `Event ${this.data.first + event.at}, at ${event.when}${event.job ? `, in ${event.job.title}` : ""}`,
+      ),
     ];
     /** @type {(heading: string, body: HTMLElement) => void} */
     const add = (heading, body) => void parts.push(element("h3", "", heading), body);
-    if (event.hex) add("Bytes", pairTable([["text", event.text], ["hex", event.hex]]));
+    if (event.hex)
+      add(
+        "Bytes",
+        pairTable([
+          ["text", event.text],
+          ["hex", event.hex],
+        ]),
+      );
     else if (event.text) add(event.kind === "failed" ? "What broke" : "Text", element("pre", "", event.text));
     const states = this.model.statesAt(event.at);
     if (states.length > 0) add("Devices at this moment", pairTable(states));
@@ -98,7 +119,10 @@ class Page {
   biography(job, at) {
     const first = Math.max(0, firstWhere(job.bars.length, (place) => job.bars[place].to >= at) - 10);
     /** @type {[string, string][]} */
-    const facts = [["lane", job.lane], ["submitted by", this.model.jobs[job.parent]?.title ?? ""]];
+    const facts = [
+      ["lane", job.lane],
+      ["submitted by", this.model.jobs[job.parent]?.title ?? ""],
+    ];
     for (const bar of job.bars.slice(first, first + 20)) {
       facts.push([`${this.events[bar.from].when} to ${bar.open ? "the end" : this.events[bar.to].when}`, bar.label]);
     }
@@ -110,8 +134,13 @@ class Page {
     const list = byId("list");
     const scrolled = list.scrollTop;
     if (this.tab === "run") return list.replaceChildren(pairTable(this.data.facts));
-    const lines = this.tab === "cause" ? this.data.leadUp.map((line) => this.line(...line)) : this.linesAround(this.tab === "found" ? this.found : this.events);
-    const heading = ["event", "time", "job", "what happened"].map((label, place) => element("th", place < 2 ? "number" : "", label));
+    const lines =
+      this.tab === "cause"
+        ? this.data.leadUp.map((line) => this.line(...line))
+        : this.linesAround(this.tab === "found" ? this.found : this.events);
+    const heading = ["event", "time", "job", "what happened"].map((label, place) =>
+      element("th", place < 2 ? "number" : "", label),
+    );
     list.replaceChildren(element("table", "", element("tr", "", ...heading), ...lines));
     list.scrollTop = scrolled;
     list.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
@@ -127,10 +156,15 @@ class Page {
     const first = Math.max(0, (Math.round(centre / step) - 2) * step);
     const end = Math.min(events.length, first + LIST_LENGTH);
     /** @type {(event: TraceEvent | undefined, words: string) => HTMLElement[]} */
-    const onward = (event, words) => event ? [this.choosable(element("tr", "wire", ...["", "", "", words].map((text) => element("td", "", text))), event)] : [];
+    const onward = (event, words) =>
+      event
+        ? [this.choosable(element("tr", "wire", ...["", "", "", words].map((text) => element("td", "", text))), event)]
+        : [];
     return [
       ...onward(events[first - 1], `Show earlier events (${first} more)`),
-      ...events.slice(first, end).map((event) => this.line(this.data.first + event.at, event.when, event.job?.title ?? "", event.what)),
+      ...events
+        .slice(first, end)
+        .map((event) => this.line(this.data.first + event.at, event.when, event.job?.title ?? "", event.what)),
       ...onward(events[end], `Show later events (${events.length - end} more)`),
     ];
   }
@@ -138,8 +172,14 @@ class Page {
   /** @param {number} index @param {string} when @param {string} job @param {string} what */
   line(index, when, job, what) {
     const event = this.events[index - this.data.first];
-    const line = element("tr", "", element("td", "number aside", String(index)), element("td", "number", when),
-                         element("td", "", job), element("td", event?.topic ?? "", what));
+    const line = element(
+      "tr",
+      "",
+      element("td", "number aside", String(index)),
+      element("td", "number", when),
+      element("td", "", job),
+      element("td", event?.topic ?? "", what),
+    );
     return event ? this.choosable(line, event) : line;
   }
 
@@ -148,7 +188,9 @@ class Page {
     line.tabIndex = 0;
     line.setAttribute("aria-current", String(event === this.chart.selected));
     line.onclick = () => this.select(event);
-    line.onkeydown = ({ key }) => { if (key === "Enter") this.select(event); };
+    line.onkeydown = ({ key }) => {
+      if (key === "Enter") this.select(event);
+    };
     return line;
   }
 
@@ -157,11 +199,18 @@ class Page {
    * @param {string} query
    */
   search(query) {
-    const words = query.toLowerCase().split(" ").filter((word) => word !== "");
-    this.found = words.length === 0 ? [] : this.events.filter((event) => {
-      const text = `${event.job?.title ?? ""} ${event.job?.lane ?? ""} ${event.what} ${event.text} ${event.hex}`.toLowerCase();
-      return words.every((word) => text.includes(word));
-    });
+    const words = query
+      .toLowerCase()
+      .split(" ")
+      .filter((word) => word !== "");
+    this.found =
+      words.length === 0
+        ? []
+        : this.events.filter((event) => {
+            const text =
+              `${event.job?.title ?? ""} ${event.job?.lane ?? ""} ${event.what} ${event.text} ${event.hex}`.toLowerCase();
+            return words.every((word) => text.includes(word));
+          });
     this.chart.found = new Set(this.found);
     byId("tab-found").hidden = words.length === 0;
     byId("tab-found").textContent = `${this.found.length} found`;
@@ -171,16 +220,27 @@ class Page {
 
   showLegend() {
     const phases = {
-      queued: "waiting for a slot in its lane", running: "an attempt's body", drain: "waiting for its children to settle",
-      cleanup: "its cleanup", backoff: "the pause before a retry",
+      queued: "waiting for a slot in its lane",
+      running: "an attempt's body",
+      drain: "waiting for its children to settle",
+      cleanup: "its cleanup",
+      backoff: "the pause before a retry",
     };
     const many = "more phases than there is room to draw";
     for (const [phase, meaning] of Object.entries({ ...phases, many })) {
       const swatch = element("i", "");
       swatch.style.background = colour(phase);
-      byId("legend").append(Object.assign(element("span", "", swatch, phase === "many" ? "several: zoom in" : phase), { title: meaning }));
+      byId("legend").append(
+        Object.assign(element("span", "", swatch, phase === "many" ? "several: zoom in" : phase), { title: meaning }),
+      );
     }
-    const marks = { wire: "traffic", device: "seen by the device", fault: "injected fault", interrupt: "timeout, cancel or exception", failure: "failure" };
+    const marks = {
+      wire: "traffic",
+      device: "seen by the device",
+      fault: "injected fault",
+      interrupt: "timeout, cancel or exception",
+      failure: "failure",
+    };
     for (const [topic, words] of Object.entries(marks)) {
       byId("legend").append(element("span", "", element("b", topic, MARKS[topic].glyph), words));
     }
@@ -207,7 +267,8 @@ class Page {
     const search = /** @type {HTMLInputElement} */ (byId("search"));
     search.oninput = () => this.search(search.value);
     search.onkeydown = ({ key }) => {
-      if (key === "Enter") this.select(this.found.find(({ at }) => at > (chart.selected?.at ?? -1)) ?? this.found[0] ?? chart.selected);
+      if (key === "Enter")
+        this.select(this.found.find(({ at }) => at > (chart.selected?.at ?? -1)) ?? this.found[0] ?? chart.selected);
     };
     document.onkeydown = (key) => {
       if (key.target === search || key.target === this.axis || key.ctrlKey || key.metaKey || key.altKey) return;
@@ -246,12 +307,17 @@ class Page {
         this.select(event, false);
       }
     };
-    canvas.addEventListener("wheel", (wheel) => {
-      if (wheel.ctrlKey || wheel.metaKey) chart.zoom(Math.exp(-wheel.deltaY / 200), chart.positionAt(wheel.offsetX));
-      else if (wheel.shiftKey || Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY)) chart.pan(wheel.deltaX || wheel.deltaY);
-      else return;
-      wheel.preventDefault();
-    }, { passive: false });
+    canvas.addEventListener(
+      "wheel",
+      (wheel) => {
+        if (wheel.ctrlKey || wheel.metaKey) chart.zoom(Math.exp(-wheel.deltaY / 200), chart.positionAt(wheel.offsetX));
+        else if (wheel.shiftKey || Math.abs(wheel.deltaX) > Math.abs(wheel.deltaY))
+          chart.pan(wheel.deltaX || wheel.deltaY);
+        else return;
+        wheel.preventDefault();
+      },
+      { passive: false },
+    );
   }
 }
 

@@ -16,13 +16,22 @@ export class Chromium {
 
   async start(profile) {
     const flags = [
-      "--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-      "--disable-component-update", "--disable-sync", "--disable-dev-shm-usage", "--remote-debugging-pipe",
+      "--headless",
+      "--disable-gpu",
+      "--disable-quic",
+      "--no-first-run",
+      "--disable-background-networking",
+      "--disable-component-update",
+      "--disable-sync",
+      "--disable-dev-shm-usage",
+      "--remote-debugging-pipe",
       `--user-data-dir=${profile}`,
       // Chromium does not start as root with its sandbox.
       ...(process.getuid?.() === 0 ? ["--no-sandbox"] : []),
     ];
-    this.process = spawn(process.env.CHROMIUM ?? "chromium", flags, { stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"] });
+    this.process = spawn(process.env.CHROMIUM ?? "chromium", flags, {
+      stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"],
+    });
     this.exited = once(this.process, "exit");
     let unread = "";
     this.process.stdio[4].setEncoding("utf8").on("data", (text) => {
@@ -33,7 +42,12 @@ export class Chromium {
     const { targetId } = await this.send("Target.createTarget", { url: "about:blank" });
     this.#session = (await this.send("Target.attachToTarget", { targetId, flatten: true })).sessionId;
     for (const domain of ["Page", "Runtime", "Network", "Log"]) await this.send(`${domain}.enable`);
-    await this.send("Emulation.setDeviceMetricsOverride", { width: 1360, height: 860, deviceScaleFactor: 1, mobile: false });
+    await this.send("Emulation.setDeviceMetricsOverride", {
+      width: 1360,
+      height: 860,
+      deviceScaleFactor: 1,
+      mobile: false,
+    });
   }
 
   async stop() {
@@ -63,21 +77,29 @@ export class Chromium {
     await loaded;
   }
 
-  open(path) { return this.navigate(() => this.send("Page.navigate", { url: pathToFileURL(path).href })); }
+  open(path) {
+    return this.navigate(() => this.send("Page.navigate", { url: pathToFileURL(path).href }));
+  }
 
   /** The expression's value, once what is pending has been drawn. */
   async value(expression) {
     const drawn = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))";
     const { result, exceptionDetails } = await this.send("Runtime.evaluate", {
-      expression: `${drawn}.then(() => (${expression}))`, awaitPromise: true, returnByValue: true,
+      expression: `${drawn}.then(() => (${expression}))`,
+      awaitPromise: true,
+      returnByValue: true,
     });
     if (exceptionDetails) throw new Error(`${expression}: ${result.description}`);
     return result.value;
   }
 
-  text(selector) { return this.value(`document.querySelector(${JSON.stringify(selector)}).innerText`); }
+  text(selector) {
+    return this.value(`document.querySelector(${JSON.stringify(selector)}).innerText`);
+  }
 
-  mouse(type, x, y, more = {}) { return this.send("Input.dispatchMouseEvent", { type, x, y, button: "left", clickCount: 1, ...more }); }
+  mouse(type, x, y, more = {}) {
+    return this.send("Input.dispatchMouseEvent", { type, x, y, button: "left", clickCount: 1, ...more });
+  }
 
   async clickAt(x, y) {
     await this.mouse("mousePressed", x, y);
@@ -85,12 +107,16 @@ export class Chromium {
   }
 
   async click(selector) {
-    const box = await this.value(`document.querySelector(${JSON.stringify(selector)}).getBoundingClientRect().toJSON()`);
+    const box = await this.value(
+      `document.querySelector(${JSON.stringify(selector)}).getBoundingClientRect().toJSON()`,
+    );
     if (box.width === 0) throw new Error(`${selector} is not shown`);
     await this.clickAt(box.x + box.width / 2, box.y + box.height / 2);
   }
 
-  press(key) { return this.send("Input.dispatchKeyEvent", { type: "keyDown", key }); }
+  press(key) {
+    return this.send("Input.dispatchKeyEvent", { type: "keyDown", key });
+  }
 
   async screenshot(path) {
     await this.value("0");

@@ -19,7 +19,10 @@ async function check(name, steps) {
 async function clickMark(kind) {
   const { left, right, top } = await browser.value(`(({ left, right, top }) => ({ left, right, top }))(
     page.chart.targets.find(({ event }) => event.kind === "${kind}"))`);
-  await browser.clickAt((left + right) / 2, top + 11 + (await browser.value("page.chart.canvas.getBoundingClientRect().y")));
+  await browser.clickAt(
+    (left + right) / 2,
+    top + 11 + (await browser.value("page.chart.canvas.getBoundingClientRect().y")),
+  );
 }
 
 async function search(text) {
@@ -53,8 +56,17 @@ try {
 
   await check("device", async () => {
     assert.deepEqual(await rowLabels(), [
-      "Devices", "stage · host sent", "stage · true state", "Residents", "driver · status",
-      "Jobs", "scenario and runtime", "Move#1", "Watch#2", "Touched by several jobs", "position",
+      "Devices",
+      "stage · host sent",
+      "stage · true state",
+      "Residents",
+      "driver · status",
+      "Jobs",
+      "scenario and runtime",
+      "Move#1",
+      "Watch#2",
+      "Touched by several jobs",
+      "position",
     ]);
     await shows("#details", /true state\s+x=5/);
     await clickMark("sent");
@@ -68,7 +80,10 @@ try {
       return model.rows[row].bars.slice(0, 5).map((bar) => [bar.style, chart.pen.getImageData(
         chart.x((chart.position(bar.from) + chart.position(bar.to)) / 2), AXIS_HEIGHT + row * ROW_HEIGHT + 3, 1, 1).data.join()]);
     })()`);
-    assert.deepEqual(colours.map(([style]) => style), ["queued", "running", "drain", "cleanup", "backoff"]);
+    assert.deepEqual(
+      colours.map(([style]) => style),
+      ["queued", "running", "drain", "cleanup", "backoff"],
+    );
     assert.equal(new Set(colours.map(([, colour]) => colour)).size, 5);
     assert.deepEqual((await rowLabels()).slice(-3), ["optics · slot 1 of 2", "optics · slot 2 of 2", "optics · queue"]);
 
