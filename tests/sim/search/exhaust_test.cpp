@@ -78,6 +78,18 @@ TEST_CASE("steps on different objects are taken in one order only") {
     CHECK(kept < 70);
 }
 
+TEST_CASE("the name of a library's wait is no promise about the code after it") {
+    const auto waits_for = [](const char* name) -> Body {
+        return [name](Scope& scope) -> Result<void> {
+            for (int step = 1; step < 4; ++step) {
+                SLUICE_TRY(scope.yield(name, Site::here()));
+            }
+            return {};
+        };
+    };
+    CHECK(interleavings(together({waits_for("x"), waits_for("y")})) == 70);
+}
+
 TEST_CASE("a bound on preemptions leaves the known number, and says what it left out") {
     const Scenario scenario = together({takes(3), takes(3)});
     // Orders of aaabbb in 2, 3 and 4 blocks number 2, 4 and 8.
