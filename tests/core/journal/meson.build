@@ -3,6 +3,8 @@ journal_tests = executable(
   files(
     'checks_test.cpp',
     'commit_test.cpp',
+    'disk_test.cpp',
+    'file_test.cpp',
     'format_test.cpp',
     'fuzz_reader.cpp',
     'journal_test.cpp',
