@@ -1,5 +1,5 @@
 # Each folder adds its files to this list.
-scenario_sources = files('../examples/plate_reader.cpp', 'stale_lease.cpp')
+scenario_sources = files('../examples/plate_reader.cpp', 'lost_dose.cpp', 'stale_lease.cpp')
 subdir('devices')
 subdir('races')
 subdir('scan')

@@ -1,1 +1,1 @@
-scenario_sources += files('scan_scenarios.cpp')
+scenario_sources += files('power_cut.cpp', 'scan_scenarios.cpp')
