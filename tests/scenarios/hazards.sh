@@ -19,7 +19,7 @@ expect() {
 }
 
 for hazard in late-reply double-move live-after-abort ignored-stop orphan-goal dead-handle crossed-exchange \
-    early-done queued-stop forgotten-setup stale-lease; do
+    early-done queued-stop forgotten-setup lost-dose stale-lease; do
     for seed in 0 123456 18446744073000000000; do
         expect 1 campaign "$hazard/buggy" --runs 10000 --seed "$seed" --fail-fast --workers 1 --out "$out/$hazard-$seed"
         grep -q property-failed "$out/log"
@@ -28,6 +28,9 @@ for hazard in late-reply double-move live-after-abort ignored-stop orphan-goal d
 done
 expect 0 campaign scan/door-and-abort --runs $((runs / 4)) --out "$out/scan"
 expect 0 campaign scan/endurance --runs $((runs / 100)) --out "$out/endurance"
+expect 0 campaign scan/power-cut --runs $((runs / 4)) --out "$out/power-cut"
+expect 0 sweep scan/power-cut lost-dose/fixed --kind crash --out "$out/crashes"
+expect 1 sweep lost-dose/buggy --kind crash --fail-fast --out "$out/crashes-buggy"
 
 scripts=$(dirname "$0")/../../examples/scripts
 expect 0 run scan/door-and-abort --script "$scripts/scan.toml"

@@ -2,6 +2,7 @@
 benchmark_sources = files(
   'benchmark.cpp',
   'devices.cpp',
+  'journal.cpp',
   'production.cpp',
   'campaigns.cpp',
   'search.cpp',
