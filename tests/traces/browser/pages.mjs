@@ -8,11 +8,12 @@ const browser = new Chromium();
 async function check(name, steps) {
   browser.requests.length = 0;
   await browser.open(`${folder}/${name}.html`);
+  const loaded = await browser.value("performance.now()");
   if (process.env.SCREENSHOTS) await browser.screenshot(`${process.env.SCREENSHOTS}/${name}.png`);
   assert.equal(browser.requests.length, 1, "a page loads nothing but itself");
   await steps();
   assert.deepEqual(browser.errors, []);
-  console.log(`${name}: passed`);
+  console.log(`${name}: passed; it loaded in ${Math.round(loaded)} ms`);
 }
 
 /** Clicks where the first event of that kind is drawn. */

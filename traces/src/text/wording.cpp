@@ -107,7 +107,7 @@ std::string sentence(const Event& event, const Caption& caption, const Roster& r
     const auto detail = [&] { return caption.text.empty() ? "" : ": " + text(); };
     const auto value = [&] { return std::to_string(event.value); };
     switch (event.kind) {
-        case EventKind::LaneDeclared: return "lane declared, with " + slot_words(event.value);
+        case EventKind::LaneDeclared: return "lane " + name + " declared, with " + slot_words(event.value);
         case EventKind::Booted: return "booted" + if_set(event.value - 1, " again (boot " + value() + ")");
         case EventKind::Stopping: return "the runtime begins to stop";
         case EventKind::Stopped: return "the runtime has stopped";
