@@ -4,6 +4,8 @@ doctest_dep = dependency('doctest')
 suite_dep = declare_dependency(
   link_with: static_library('doctest-main', 'main.cpp', dependencies: doctest_dep),
   include_directories: '.',
+  # To optimise the suites would take several times as long as to run them. The libraries keep the build's own level.
+  compile_args: '-O0',
   dependencies: [doctest_dep, sim_dep],
 )
 

@@ -110,7 +110,7 @@ private:
 
     // The processor predicts returns from a stack of the calls that it has seen. Boost's plain switch is a call that
     // never returns, after which every return is mispredicted. Resuming through this function supplies that return.
-    [[gnu::no_sanitize("address", "thread")]] static Transfer pass_on(Transfer transfer) { return transfer; }
+    __attribute__((no_sanitize("address", "thread"))) static Transfer pass_on(Transfer transfer) { return transfer; }
 
     [[gnu::always_inline]] void arrive([[maybe_unused]] Fiber& self, Transfer transfer) {
         auto* const previous = static_cast<Fiber*>(transfer.data);

@@ -196,7 +196,7 @@ struct ResidentDeclaration {
 
     Result<void, BootError> install(Kernel& kernel, Resources& resources) const {
         // Not make_shared, which would need a driver that can move.
-        const auto make_driver = [maker = make, &resources]() -> std::shared_ptr<void> {
+        const auto make_driver = [&, maker = make]() -> std::shared_ptr<void> {
             if constexpr (std::invocable<const Make&, Resources&>) {
                 return std::shared_ptr<Driver>{new Driver(maker(resources))};  // NOLINT(modernize-make-shared)
             } else {

@@ -15,7 +15,7 @@ constexpr Name journal_name{"journal"};
 struct GroupCommit::Writer {
     // On destruction, because a job that gets no stack, or loses power first, never runs.
     struct Ended {
-        void operator()(GroupCommit* owner) const { owner->writer_ended(); }
+        void operator()(GroupCommit* finished) const { finished->writer_ended(); }
     };
 
     std::unique_ptr<GroupCommit, Ended> commits;

@@ -18,14 +18,14 @@ bool LivelockChecker::exceeded_by(Instant now, JobNumber job, std::string_view n
 
     std::vector<std::pair<JobNumber, Spinner>> busiest{spinners_.begin(), spinners_.end()};
     std::ranges::stable_sort(busiest, std::greater{}, [](const auto& entry) { return entry.second.steps; });
-    constexpr std::size_t most_named = 12;
+    constexpr std::size_t most_spinners = 12;
     std::string message =
         fmt::format("livelock: more than {} steps at one instant. Of the last {}:", limit_, steps_ - watch_from_);
-    for (std::size_t at = 0; at < std::min(busiest.size(), most_named); ++at) {
+    for (std::size_t at = 0; at < std::min(busiest.size(), most_spinners); ++at) {
         message += fmt::format("\n  {} took {}", busiest[at].second.name, busiest[at].second.steps);
     }
-    if (busiest.size() > most_named) {
-        message += fmt::format("\n  and {} more jobs took the rest", busiest.size() - most_named);
+    if (busiest.size() > most_spinners) {
+        message += fmt::format("\n  and {} more jobs took the rest", busiest.size() - most_spinners);
     }
     verdicts_.fail({.time = now, .job = busiest.front().first}, Verdict::Livelock, "livelock", std::move(message));
     time_moved();
