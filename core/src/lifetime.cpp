@@ -17,7 +17,7 @@ Kernel::Kernel(Executor& executor) : executor_(executor) {}
 
 Kernel::~Kernel() {
     gate->close();
-    trim_stacks();
+    trim_stacks(jobs_);
 }
 
 Result<void, BootError> Kernel::declare_lanes() {

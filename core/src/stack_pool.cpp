@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <limits>
 #include <new>
 
@@ -104,8 +105,8 @@ void release_stack(Stack& stack) {
     ++stack_pool.count;
 }
 
-void trim_stacks() {
-    while (stack_pool.count > kept_between_runtimes) {
+void trim_stacks(std::size_t jobs) {
+    while (stack_pool.count > std::max(jobs, kept_between_runtimes)) {
         unmap_first();
     }
 }

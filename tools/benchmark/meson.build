@@ -1,10 +1,12 @@
 # Each file registers its own cases (benchmark.hpp).
 benchmark_sources = files(
   'benchmark.cpp',
+  'compile_time.cpp',
   'devices.cpp',
   'journal.cpp',
   'production.cpp',
   'campaigns.cpp',
+  'scale.cpp',
   'search.cpp',
   'soak.cpp',
   'traces.cpp',
@@ -23,6 +25,10 @@ executable(
   'sluice-benchmark',
   benchmark_sources,
   objects: sluice_program.extract_all_objects(recursive: false),
+  cpp_args: [
+    '-DSLUICE_CHECKOUT="@0@"'.format(meson.project_source_root()),
+    '-DSLUICE_COMPILER="@0@"'.format(meson.get_compiler('cpp').cmd_array()[-1]),
+  ],
   dependencies: [sim_dep],
   link_depends: campaign_subject,
   build_by_default: get_option('tests'),

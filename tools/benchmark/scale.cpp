@@ -1,10 +1,9 @@
 // Memory at large numbers of jobs, and how the time grows with ten times the work.
-#include <algorithm>
 #include <chrono>
-#include <limits>
 #include <string>
 #include <vector>
 
+#include <sluice/device.hpp>
 #include <sluice/scenario.hpp>
 
 #include "lanes.hpp"
@@ -109,29 +108,50 @@ struct Chatter {
     }
 };
 
+struct Echoer {
+    static void receive(Device& device, std::string_view /*request*/) {
+        device.after(8ms, [&device] { device.reply("OK\n"); });
+    }
+};
+
+struct Converse {
+    using lanes = Lanes;
+    static constexpr Policy policy = patient;
+
+    Port* port;
+
+    DeviceResult<> attempt(Scope& scope) const {
+        SLUICE_TRY(port->connect(scope));
+        for (int turn = 0; turn < 10; ++turn) {
+            SLUICE_TRY(port->exchange(scope, "ping\n", Framing::delimited(), 1s));
+        }
+        return {};
+    }
+};
+
 void run_once(Strategy strategy, std::uint64_t seed, auto drive, int size) {
     Simulation sim{{.seed = seed, .strategy = strategy, .step_limit = 100'000'000}};
     drive(sim, size);
     finish_and_check(sim);
 }
 
-// Ten runs at `size` are set against one at ten times that. Several seeds meet every member of Mixed.
-void report_growth(int size, auto drive) {
-    constexpr std::uint64_t seeds = 8;
-    for (const Strategy strategy : {Strategy::Random, Strategy::Mixed}) {
-        run_once(strategy, 0, drive, size * 10);  // neither side pays for the first stacks
-        double small = 0;
-        double large = 0;
-        for (std::uint64_t seed = 0; seed < seeds; ++seed) {
-            small += seconds_for([&] {
-                for (int again = 0; again < 10; ++again) {
-                    run_once(strategy, seed, drive, size);
-                }
-            });
-            large += seconds_for([&] { run_once(strategy, seed, drive, size * 10); });
+// Several seeds meet every member of Mixed.
+double seconds_a_run(Strategy strategy, auto drive, int size, int repeats) {
+    constexpr int seeds = 8;
+    run_once(strategy, 0, drive, size);  // so that the stacks are there
+    const double took = seconds_for([&] {
+        for (int count = 0; count < seeds * repeats; ++count) {
+            run_once(strategy, count % seeds, drive, size);
         }
+    });
+    return took / (seeds * repeats);
+}
+
+void report_growth(int size, auto drive) {
+    for (const Strategy strategy : {Strategy::Random, Strategy::Mixed}) {
+        const double small = seconds_a_run(strategy, drive, size, 10);
         report(std::to_string(size * 10) + " over " + std::to_string(size) + ", " + std::string{to_string(strategy)},
-               large * 10 / small, "times");
+               seconds_a_run(strategy, drive, size * 10, 1) / small, "times");
     }
 }
 
@@ -150,6 +170,19 @@ void cancel_chain(Simulation& sim, int depth) {
 
 void follow(Simulation& sim, int jobs) { boot_and_settle(sim, Procession{jobs}); }
 
+void converse(Simulation& sim, int devices) {
+    sim.boot(Builder<>{}.declare(lanes<Lanes>())).value();
+    std::vector<HandleOf<Converse>> talks;
+    for (int number = 0; number < devices; ++number) {
+        const std::string name = "device-" + std::to_string(number);
+        sim.device<Echoer>(name);
+        talks.push_back(sim.submit(Converse{&sim.link(name)}));
+    }
+    for (auto& talk : talks) {
+        require(sim.settle(talk).has_value(), "every device answered");
+    }
+}
+
 void record_chatter(Simulation& sim, int notes) {
     EventLog& log = sim.make<EventLog>();
     sim.observe(log);
@@ -161,6 +194,7 @@ SLUICE_BENCHMARK("scale/jobs") { report_growth(1000, park); }
 SLUICE_BENCHMARK("scale/queue") { report_growth(10'000, queue); }
 SLUICE_BENCHMARK("scale/depth") { report_growth(1000, cancel_chain); }
 SLUICE_BENCHMARK("scale/line-of-waits") { report_growth(1000, follow); }
+SLUICE_BENCHMARK("scale/devices") { report_growth(100, converse); }
 SLUICE_BENCHMARK("scale/events") { report_growth(10'000, record_chatter); }
 
 SLUICE_BENCHMARK("memory/parked") {

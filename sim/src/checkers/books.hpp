@@ -44,6 +44,7 @@ struct JobBook : Pooled, Link<AmongSiblings>, Link<OnLane> {
     Blocked blocked = Blocked::No;
     WaitKind wait = WaitKind::Yield;
     bool may_retry = true;
+    bool was_awaited = false;  // some job has waited for its answer
 
     [[nodiscard]] bool queued() const { return slot == Slot::Queued; }
     [[nodiscard]] bool holds_slot() const { return slot == Slot::Held; }

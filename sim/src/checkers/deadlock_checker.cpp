@@ -237,10 +237,18 @@ private:
     std::unordered_map<const void*, std::size_t> index_;  // never iterated
 };
 
+bool DeadlockChecker::may_be_awaited(const JobBook& job) const {
+    return job.was_awaited || job.holds_slot() || (job.parent != nullptr && job.parent->wait == WaitKind::Drain) ||
+           holds_.size() > 0 || !budgets_.empty();
+}
+
 [[gnu::noinline]] void DeadlockChecker::search(Instant now) {
     // Nearly every wait is for a job that sleeps, directly or through a few others. Those need no graph.
     std::erase_if(suspects_, [&](JobNumber number) {
         const JobBook* job = books_.jobs.find(number);
+        if (job != nullptr && !may_be_awaited(*job)) {
+            return true;  // it closes no cycle, so a line that grows at its end is not walked again for each job
+        }
         for (int hops = 0; hops < 8 && waits_for_jobs(job) && (job->queued() || job->wait != WaitKind::Drain); ++hops) {
             if (const LaneBook* const lane = awaited_lane(*job)) {
                 job = lane->holders.empty() ? nullptr : &lane->holders.front();

@@ -41,7 +41,10 @@ public:
         }
     }
 
-    void also_awaiting(const Event& event) { details_[event.job].alternatives.push_back(event.value); }
+    void also_awaiting(const Event& event) {
+        note_awaited(event.value);
+        details_[event.job].alternatives.push_back(event.value);
+    }
     void held(const Event& event, const Caption& caption);
     void released(const Event& event);
     [[nodiscard]] JobNumber holder_of(std::uint64_t object) const {
@@ -81,10 +84,18 @@ private:
 
     std::int64_t& count(Blocked blocked) { return counts_[std::to_underlying(blocked)]; }
 
+    const JobBook* note_awaited(JobNumber number) {
+        JobBook* const job = books_.jobs.find(number);
+        if (job != nullptr) {
+            job->was_awaited = true;
+        }
+        return job;
+    }
+
     Blocked classify(const Event& event, const Caption& caption, const JobBook& job) {
         switch (job.wait) {
             case WaitKind::Answer: {
-                const JobBook* const other = books_.jobs.find(event.value);
+                const JobBook* const other = note_awaited(event.value);
                 return other != nullptr && other->parent == &job && details_.empty() ? Blocked::OnOwnChildren
                                                                                      : Blocked::OnOthers;
             }
@@ -104,6 +115,7 @@ private:
     Blocked classify_signal(const Event& event, const Caption& caption, const JobBook& job);
     void forget_details(const JobBook& job);
     void suspect(JobNumber job);
+    [[nodiscard]] bool may_be_awaited(const JobBook& job) const;
     void search(Instant now);
     void report_unsignalled(Instant now);
     void report(Instant now, std::vector<const JobBook*> stuck, std::string_view headline);
