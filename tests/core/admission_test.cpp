@@ -97,9 +97,9 @@ TEST_CASE("A3: a job keeps its slot through drain, cleanup, backoff and retries"
 
 TEST_CASE("A4: a queue holds 1,024 jobs unless the catalog says otherwise") {
     Rig rig;
-    std::vector<Handle<void>> accepted;
-    for (int count = 0; count < 1 + 1024; ++count) {
-        accepted.push_back(rig.sim.submit(sleeper<Lanes::Serial>(1s)));
+    std::vector<Handle<void>> accepted(1 + 1024);
+    for (Handle<void>& handle : accepted) {
+        handle = rig.sim.submit(sleeper<Lanes::Serial>(1s));
     }
     CHECK_FALSE(accepted.back().done());
     CHECK(rig.sim.submit(sleeper<Lanes::Serial>(1s)).take() == refused(Refusal::Exhausted));

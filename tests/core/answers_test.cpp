@@ -1,5 +1,6 @@
 // Contract S1 to S7.
 #include <optional>
+#include <tuple>
 
 #include "support/bodies.hpp"
 
@@ -22,19 +23,19 @@ TEST_CASE("S1: a handle is move-only, and its answer is taken once") {
     static_assert(!std::is_copy_constructible_v<Handle<int>> && std::is_nothrow_move_constructible_v<Handle<int>>);
     Rig rig;
     auto handle = rig.sim.submit(sleeper(1s));
-    CHECK_THROWS_AS((void)handle.take(), Misuse);
-    CHECK_THROWS_AS((void)handle.await(), Misuse);
+    CHECK_THROWS_AS(std::ignore = handle.take(), Misuse);
+    CHECK_THROWS_AS(std::ignore = handle.await(), Misuse);
     CHECK(rig.sim.settle(handle).has_value());
     CHECK(handle.done());
-    CHECK_THROWS_AS((void)handle.take(), Misuse);
-    CHECK_THROWS_AS((void)rig.sim.settle(handle), Misuse);
-    CHECK_THROWS_AS((void)Handle<void>{}.done(), Misuse);
+    CHECK_THROWS_AS(std::ignore = handle.take(), Misuse);
+    CHECK_THROWS_AS(std::ignore = rig.sim.settle(handle), Misuse);
+    CHECK_THROWS_AS(std::ignore = Handle<void>{}.done(), Misuse);
 
     CHECK(rig.run([](Scope& scope) {
         auto child = scope.submit(task(fails));
         CHECK(child.await() == error(Flaw::Noisy));
-        CHECK_THROWS_AS((void)child.await(), Misuse);
-        CHECK_THROWS_AS((void)child.take(), Misuse);
+        CHECK_THROWS_AS(std::ignore = child.await(), Misuse);
+        CHECK_THROWS_AS(std::ignore = child.take(), Misuse);
         return scope.yield();
     }));
 }
@@ -50,7 +51,7 @@ TEST_CASE("S1: any job can await a handle, but one at a time, and only in the ha
     CHECK(rig.run(awaits) == refused(Refusal::Panicked));
     other.sim.expect_panic("another runtime");
     CHECK(other.run(awaits) == refused(Refusal::Panicked));
-    CHECK_THROWS_AS((void)other.sim.settle(shared), Misuse);
+    CHECK_THROWS_AS(std::ignore = other.sim.settle(shared), Misuse);
     CHECK(rig.sim.settle(first).has_value());
 }
 
@@ -65,7 +66,7 @@ TEST_CASE("S1: wait_any gives the first handle that is done, and takes and cance
         CHECK(scope.sleep(9s).has_value());  // the other handle's answer does not end a later wait
         CHECK(scope.now() == at(10s));
         CHECK(wait_any(scope, work, monitor) == 0U);
-        CHECK_THROWS_AS((void)wait_any(scope, std::vector<Handle<void>>{}), Misuse);
+        CHECK_THROWS_AS(std::ignore = wait_any(scope, std::vector<Handle<void>>{}), Misuse);
         return work.take();
     }));
 }
@@ -90,7 +91,7 @@ TEST_CASE("S2: a child is observed once its answer has been taken, and not by do
     const auto looks = [&](auto look) {
         return rig.run([&](Scope& scope) -> Result<void> {
             auto child = scope.submit(Stranger{});
-            (void)look(scope, child);
+            std::ignore = look(scope, child);
             return {};
         });
     };
@@ -200,8 +201,8 @@ TEST_CASE("S4: CleanupFailed, Panicked, Cancelled, TimedOut, the error, the earl
             if (first <= 1) {
                 spawn(scope, task(throws));
             }
-            (void)insists(first <= 3 ? 5s : 0s)(scope);
-            (void)scope.yield();
+            std::ignore = insists(first <= 3 ? 5s : 0s)(scope);
+            std::ignore = scope.yield();
             return first <= 4 ? Result<int, Error>{error(Flaw::Noisy)} : 7;
         };
         return cancelled_after(rig, first <= 2 ? 3s : 9s, job(task(body)).under({.timeout = 2s}));
@@ -230,7 +231,7 @@ TEST_CASE("S4: a mark counts only if it refused a wait, a section or a submit: f
     const auto then = [&](auto last) {
         const auto body = [last](Scope& scope) -> Result<int> {
             SLUICE_TRY(insists(2s)(scope));
-            (void)last(scope);
+            std::ignore = last(scope);
             return 7;
         };
         return std::vector{cancelled_after(rig, 1s, task(body)), rig.run_under({.timeout = 1s}, body)};

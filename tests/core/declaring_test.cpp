@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <tuple>
 
 #include "support/bodies.hpp"
 
@@ -210,11 +211,11 @@ TEST_CASE("D5: naming another application throws Misuse") {
 }
 
 void check_unusable(Scope& scope) {
-    CHECK_THROWS_AS((void)scope.sleep(1s), Misuse);
-    CHECK_THROWS_AS((void)scope.yield(), Misuse);
-    CHECK_THROWS_AS((void)scope.submit(sleeper(1s)), Misuse);
-    CHECK_THROWS_AS((void)scope.within(1s, succeeds), Misuse);
-    CHECK_THROWS_AS((void)scope.uninterrupted(1s, succeeds), Misuse);
+    CHECK_THROWS_AS(std::ignore = scope.sleep(1s), Misuse);
+    CHECK_THROWS_AS(std::ignore = scope.yield(), Misuse);
+    CHECK_THROWS_AS(std::ignore = scope.submit(sleeper(1s)), Misuse);
+    CHECK_THROWS_AS(std::ignore = scope.within(1s, succeeds), Misuse);
+    CHECK_THROWS_AS(std::ignore = scope.uninterrupted(1s, succeeds), Misuse);
 }
 
 TEST_CASE("D5: waiting or submitting on any but the running job's innermost scope throws Misuse") {

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <exception>
 #include <limits>
+#include <tuple>
 
 #include "support/bodies.hpp"
 
@@ -68,7 +69,7 @@ TEST_CASE("a new job sees no exception of the job or the caller that ran before 
 TEST_CASE("an exception of any type is a panic") {
     Rig rig;
     rig.sim.expect_panic("not a std::exception");
-    CHECK(rig.run([](Scope& /*scope*/) -> Result<void> { throw Flaw::Fatal; }) == refused(Refusal::Panicked));
+    CHECK(rig.run([](Scope& /*scope*/) -> Result<void> { throw Error{Flaw::Fatal}; }) == refused(Refusal::Panicked));
 }
 
 TEST_CASE("each job keeps its own errno across a wait") {
@@ -134,7 +135,7 @@ int signal_from(std::size_t stack_size, Result<void> (*body)(Scope&)) {
         const rlimit no_core{0, 0};
         setrlimit(RLIMIT_CORE, &no_core);
         close(STDERR_FILENO);
-        (void)std::signal(SIGSEGV, SIG_DFL);  // not doctest's handler, nor a sanitizer's
+        std::ignore = std::signal(SIGSEGV, SIG_DFL);  // not doctest's handler, nor a sanitizer's
         Simulation sim{{.strategy = Strategy::Fifo}};
         const bool booted = sim.boot(application().stack_size(stack_size)).has_value();
         auto handle =

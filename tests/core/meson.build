@@ -14,6 +14,7 @@ test(
       'sections_test.cpp',
       'time_test.cpp',
     ),
+    cpp_args: '-Wno-psabi',  # a note about the over-aligned job
     dependencies: suite_dep,
   ),
 )

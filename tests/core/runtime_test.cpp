@@ -1,5 +1,6 @@
 // Contract R1 and R2, on one thread. Each case runs on both executors.
 #include <optional>
+#include <tuple>
 
 #include <sluice/runtime.hpp>
 
@@ -16,7 +17,7 @@ TEST_CASE_TEMPLATE("R1: jobs run only inside settle, advance or stop, and a job 
     REQUIRE(runtime.boot(application()).has_value());
     auto handle = runtime.submit(task([&](Scope& scope) {
         auto other = runtime.submit(task(succeeds));
-        CHECK_THROWS_AS((void)runtime.settle(other), Misuse);
+        CHECK_THROWS_AS(std::ignore = runtime.settle(other), Misuse);
         CHECK_THROWS_AS(runtime.advance(1ms), Misuse);
         CHECK_THROWS_AS(runtime.stop(), Misuse);
         return logs(lines, "ran")(scope);

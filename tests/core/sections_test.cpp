@@ -1,4 +1,6 @@
 // Contract C5 and C6: sections, and what becomes of a job that ignores its refusals.
+#include <tuple>
+
 #include "support/bodies.hpp"
 
 namespace sluice::testing::sections_test {
@@ -32,7 +34,7 @@ TEST_CASE("C5: a section closes as an attempt does, even when it throws, and lea
         CHECK(scope.within(2s, leaves_child).has_value());
         CHECK(scope.now() == at(3s));
         const auto then_throws = [&](Scope& inner) { return leaves_child(inner) ? throws(inner) : succeeds(inner); };
-        CHECK_THROWS_WITH((void)scope.uninterrupted(2s, then_throws), "lamp on fire");
+        CHECK_THROWS_WITH(std::ignore = scope.uninterrupted(2s, then_throws), "lamp on fire");
         CHECK(scope.now() == at(6s));
         return outer_child.await();
     });
@@ -177,12 +179,12 @@ TEST_CASE("C6: a loop of refused sections, or of fresh handles, ends too") {
     REQUIRE(sim.boot(application()).has_value());
     auto sections = sim.submit(task([](Scope& scope) -> Result<void> {
         for (;;) {
-            (void)scope.uninterrupted(1min, sleeps(1s));
+            std::ignore = scope.uninterrupted(1min, sleeps(1s));
         }
     }));
     auto handles = sim.submit(task([](Scope& scope) -> Result<void> {
         for (;;) {
-            (void)scope.submit(sleeper(1s)).await();
+            std::ignore = scope.submit(sleeper(1s)).await();
         }
     }));
     sim.advance(1500ms);
@@ -218,7 +220,7 @@ auto swallows(int& swallowed) {
     return [&swallowed](Scope& scope) -> Result<void> {
         for (;;) {
             try {
-                (void)scope.sleep(1min);
+                std::ignore = scope.sleep(1min);
             } catch (...) {
                 ++swallowed;
             }

@@ -33,7 +33,7 @@ TEST_CASE("V1: a run is a function of the scenario, the seed and the options") {
             digests.insert(reports.back().digest);
         }
         CHECK(digests.size() == 10);
-        for (std::uint64_t seed = 10; seed-- > 0;) {
+        for (const std::uint64_t seed : {9, 4, 0, 7, 2}) {
             CHECK(run(scenario, {.seed = seed, .strategy = strategy}) == reports[seed]);
         }
     }

@@ -171,7 +171,7 @@ TEST_CASE("V3: too many steps at one instant are a livelock, which names the spi
 }
 
 TEST_CASE("V3: the limit is exact, is counted for each instant, and is a million by default") {
-    static_assert(SimulationOptions{}.step_limit == 1'000'000);
+    CHECK(SimulationOptions{}.step_limit == 1'000'000);
     const auto verdict_of = [](int steps) {
         Simulation sim{{.step_limit = 50}};
         sim.boot(application()).value();

@@ -1,4 +1,6 @@
 // Contract V4 and V7: verdicts, invariants and power losses.
+#include <tuple>
+
 #include <sluice/scenario.hpp>
 
 #include "support/bodies.hpp"
@@ -218,7 +220,7 @@ TEST_CASE("V7: nothing that a job reports or throws after the power has gone cou
     }));
     rig.sim.submit(task([](Scope& scope) -> Result<void> {
         for (;;) {
-            (void)scope.sleep(1s);
+            std::ignore = scope.sleep(1s);
         }
     }));
     rig.sim.advance(1s);

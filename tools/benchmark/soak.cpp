@@ -1,6 +1,7 @@
 // Generated trees of jobs under stalls, late timers, aborts and power losses, with every strategy and the checkers on.
 // Each run is made twice. It looks for a broken rule, a run that does not repeat, and memory that grows.
 #include <string>
+#include <tuple>
 
 #include <sluice/fault_script.hpp>
 #include <sluice/scenario.hpp>
@@ -18,7 +19,7 @@ void generated_day(Simulation& sim) {
                                      .faults = 2,
                                      .occasions = 50,
                                      .horizon = std::chrono::seconds{20}}));
-    (void)sim.settle(submit_tree(sim, random_tree(dice, {.steps = 1 + dice(200)})));
+    std::ignore = sim.settle(submit_tree(sim, random_tree(dice, {.steps = 1 + dice(200)})));
 }
 
 SLUICE_BENCHMARK("soak/generated-trees") {

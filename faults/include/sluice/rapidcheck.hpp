@@ -48,7 +48,7 @@ namespace detail {
 
 // `make(dice, size)` gives the value, and `simpler` its shrinks, one at a time.
 template <class Value>
-rc::Gen<Value> generator_from(auto make) {
+rc::Gen<Value> generator_from(const auto& make) {
     return [make](rc::Random random, int size) {
         const Dice dice = [&random](std::uint64_t bound) { return random.next() % bound; };
         return rc::shrinkable::shrinkRecur(make(dice, static_cast<std::size_t>(size)), [](const Value& value) {

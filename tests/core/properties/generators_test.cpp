@@ -1,4 +1,6 @@
 // The RapidCheck adapter: what its generators give, and how a generated case is kept, replayed and shrunk.
+#include <tuple>
+
 #include <sluice/models/sensor.hpp>
 #include <sluice/rapidcheck.hpp>
 #include <sluice/search.hpp>
@@ -62,7 +64,7 @@ TEST_CASE("a generated tree keeps to its limits, and it and its shrinks pass whe
         RC_ASSERT((!shrunk || to_string(*shrunk) != to_string(tree)));
         Simulation sim;
         sim.boot(Builder<>{}.declare(lanes<TreeLane>())).value();
-        (void)sim.settle(submit_tree(sim, shrunk.value_or(tree)));
+        std::ignore = sim.settle(submit_tree(sim, shrunk.value_or(tree)));
         RC_ASSERT(sim.finish().message == "");
     });
 }
@@ -77,7 +79,7 @@ void forgetful_driver(Simulation& sim) {
         return {};
     };
     sim.boot(Builder<>{}.declare(lanes<TreeLane>())).value();
-    (void)sim.settle(submit_tree(sim, generate(sim, gen::job_tree({.actions = 1})), {.act = flash}));
+    std::ignore = sim.settle(submit_tree(sim, generate(sim, gen::job_tree({.actions = 1})), {.act = flash}));
     always(sim, lit == 0, "the lamp is off");
 }
 
@@ -94,7 +96,7 @@ TEST_CASE("a failing generated tree shrinks to a few steps, which its trace show
 void trusting_reader(Simulation& sim) {
     sim.device<models::Sensor>("sensor").truth = [](std::int64_t channel) { return static_cast<double>(channel); };
     sim.boot(application()).value();
-    (void)sim.settle(sim.submit(task([&port = sim.link("sensor")](Scope& scope) -> DeviceResult<> {
+    std::ignore = sim.settle(sim.submit(task([&port = sim.link("sensor")](Scope& scope) -> DeviceResult<> {
         SLUICE_TRY(port.connect(scope));
         for (const std::string channel : {"1", "2", "3", "4", "5", "6"}) {
             const auto reply = port.exchange(scope, "READ " + channel + "\n", Framing::delimited(), 1s);

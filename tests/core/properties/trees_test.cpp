@@ -3,6 +3,7 @@
 #include <array>
 #include <map>
 #include <set>
+#include <tuple>
 
 #include <sluice/rapidcheck.hpp>
 #include <sluice/scenario.hpp>
@@ -153,7 +154,7 @@ struct Day {
             sim.advance(ends_at);
             sim.stop();
         }
-        (void)sim.settle(root);
+        std::ignore = sim.settle(root);
     }
 };
 
