@@ -21,6 +21,7 @@ using namespace std::chrono_literals;
 // A check for leaks, which ends each batch, takes far longer than that exchange.
 double batch_seconds() { return can_find_leaks() ? 0.5 : 0.05; }
 constexpr Duration grace_after_interrupt = 500ms;
+constexpr Clock::duration long_batch = 30s;
 
 // Shares out the seeds, taking the scenarios in turn.
 class SeedQueue {
@@ -116,6 +117,7 @@ private:
     struct Worker {
         std::unique_ptr<Child> child;
         std::optional<Batch> batch;
+        Clock::time_point remark_at;  // when its batch will have taken so long that the user should know
     };
 
     void check_for_stop() {
@@ -143,8 +145,8 @@ private:
         }
         for (const Worker& worker : workers_) {
             if (worker.batch) {
-                const std::string what = fmt::format("{} was stopped in the middle of seed {}", name_in(*worker.batch),
-                                                     plan_.seed_at(worker.batch->first + worker.child->pulse().done));
+                const std::string what =
+                    fmt::format("{} was stopped in the middle of seed {}", name_in(*worker.batch), seed_in(worker));
                 progress_.note(what);
                 results_.unfinished = at_once ? results_.unfinished : what;
             }
@@ -166,6 +168,7 @@ private:
                 isolation_, [&](Mailbox& mailbox) { serve_batches(mailbox, scenarios_, plan_, isolation_.guard); });
         }
         ++handed_out_;
+        worker.remark_at = Clock::now() + long_batch;
         worker.child->pulse().done = 0;
         worker.child->send(bytes_of(*worker.batch));
         return true;
@@ -174,6 +177,11 @@ private:
     void hear(Worker& worker) {
         if (!worker.batch) {
             return;
+        }
+        // The watchdog lets a run go on while it takes steps, and it may never end.
+        if (Clock::now() > worker.remark_at) {
+            worker.remark_at += 10 * long_batch;
+            progress_.note(fmt::format("{} is still in seed {}", name_in(*worker.batch), seed_in(worker)));
         }
         while (const std::optional<Message> message = worker.child->next_message()) {
             if (message->topic == Topic::Done) {
@@ -238,6 +246,9 @@ private:
     }
 
     [[nodiscard]] const std::string& name_in(const Batch& batch) const { return scenarios_[batch.scenario]->name; }
+    [[nodiscard]] std::uint64_t seed_in(const Worker& worker) const {
+        return plan_.seed_at(worker.batch->first + worker.child->pulse().done);
+    }
     [[nodiscard]] Sandbox sandbox(const Batch& batch) const { return {*scenarios_[batch.scenario], isolation_}; }
     [[nodiscard]] SimulationOptions options_at(std::uint64_t seed) const {
         SimulationOptions options = plan_.options;

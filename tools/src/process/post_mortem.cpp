@@ -14,6 +14,7 @@ namespace sluice::runner {
 namespace {
 
 constexpr std::string_view hang_cause = "hang";
+constexpr std::string_view leak_cause = "memory leak";
 
 // The job that had begun a step and not ended it, or 0.
 JobNumber job_at_the_end(const EventLog& events) {
@@ -49,7 +50,7 @@ std::string name_of_job(const EventLog& events, JobNumber job) {
 void conclude_crash(Trace& trace, const Death& death) {
     EventLog& events = trace.events;
     const JobNumber job = job_at_the_end(events);
-    const std::string name = name_of_job(events, job);
+    const std::string name = cause_of(death) == leak_cause ? "the run" : name_of_job(events, job);
     const std::string who = job != 0 ? fmt::format("{}#{}", name, job) : name;
     const bool hung = death.kind == Death::Kind::Hung;
     const Instant time = events.size() > 0 ? events.event(events.size() - 1).time : Instant{};
@@ -89,7 +90,7 @@ std::string cause_of(const Death& death) {
         return "stack overflow";
     }
     if (said("LeakSanitizer: detected")) {
-        return "memory leak";
+        return std::string{leak_cause};
     }
     if (said("Sanitizer") || said(": runtime error: ")) {
         return "sanitizer error";
