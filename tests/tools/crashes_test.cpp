@@ -88,7 +88,9 @@ TEST_CASE("the watchdog stops a run that never yields, and names the job") {
 }
 
 TEST_CASE("the watchdog leaves a long run alone while it takes steps") {
-    CHECK(Desk{}.status("campaign slow/long-run --runs 1 --watchdog 300ms --no-guard") == 0);
+    const Ran ran = Desk{}("campaign slow/long-run --runs 1 --watchdog 300ms --no-guard");
+    CHECK(ran.status == 0);
+    CHECK_FALSE(ran.err.contains("a worker was lost"));
 }
 
 TEST_CASE("the guard names the job and the real call that it made") {
