@@ -19,6 +19,7 @@
 #include <deque>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -190,8 +191,8 @@ struct [[nodiscard]] StreamLine {
 
 /// A stream that keeps its latest `window` rows in memory.
 template <std::copyable T>
-StreamLine<T> stream(std::string id, std::int64_t window) {
-    return {{.id = std::move(id),
+StreamLine<T> stream(std::string_view id, std::int64_t window) {
+    return {{.id = std::string{id},
              .window = window,
              .type = &detail::type_tag<T>,
              .type_name = detail::type_name<T>(),

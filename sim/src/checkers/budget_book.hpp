@@ -27,7 +27,9 @@ struct BudgetBook {
     // Negative for units that come back.
     void grant(JobNumber job, std::int64_t units) {
         free -= units;
-        if ((holders[job] += units) == 0) {
+        std::int64_t& held = holders[job];
+        held += units;
+        if (held == 0) {
             holders.erase(job);
         }
     }
