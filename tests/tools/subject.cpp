@@ -235,7 +235,7 @@ SLUICE_SCENARIO("leaks/addresses", sim) {
     std::vector<std::unique_ptr<std::array<char, 700>>> blocks(8);
     for (auto& block : blocks) {
         block = std::make_unique<std::array<char, 700>>();
-        sluice::sometimes(sim, std::hash<void*>{}(block.get()) % 7 < 3, "it is in an early bucket");
+        sluice::sometimes(sim, std::hash<void*>{}(block.get()) % 23 < 11, "it is in an early bucket");
     }
 }
 

@@ -29,6 +29,7 @@ executable(
     '-DSLUICE_CHECKOUT="@0@"'.format(meson.project_source_root()),
     '-DSLUICE_COMPILER="@0@"'.format(meson.get_compiler('cpp').cmd_array()[-1]),
   ],
+  include_directories: '../../scenarios',
   dependencies: [sim_dep],
   link_depends: campaign_subject,
   build_by_default: get_option('tests'),

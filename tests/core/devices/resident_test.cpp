@@ -244,7 +244,7 @@ struct LockingDriver : ParrotDriver {
     using ParrotDriver::serve;
     static DeviceResult<> serve(Scope& scope, WithLock call) {
         SLUICE_TRY(scope.sleep(1s));
-        SLUICE_TRY(call.mutex->lock(scope));
+        const auto held = SLUICE_TRY(call.mutex->lock(scope));
         return {};
     }
 };

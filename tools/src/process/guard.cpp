@@ -12,6 +12,7 @@
 #include <ctime>
 
 #include "probe.hpp"
+#include "sanitizers.hpp"
 
 // clang links its sanitizers into the program, where the next definition would bypass them.
 extern "C" [[gnu::weak]] int __interceptor_pthread_create(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
@@ -35,15 +36,21 @@ Function* next_definition(std::atomic<void*>& known, const char* symbol) {
 
 }  // namespace
 
+// They are weak, so that a program may bring its own. But clang's sanitizers bring weak ones, which would come first.
+#if SLUICE_ASAN || SLUICE_TSAN
+#define SLUICE_GUARD_LINKAGE [[gnu::visibility("default")]]
+#else
+#define SLUICE_GUARD_LINKAGE [[gnu::weak, gnu::visibility("default")]]
+#endif
+
 // The assembler name keeps these apart from the headers' declarations, whose exception specifications vary.
-// They are weak, so that a program may bring its own.
 // NOLINTBEGIN(bugprone-macro-parentheses): parameter and argument lists
-#define SLUICE_GUARD_AS(symbol, shown, instead, Returned, parameters, arguments)                     \
-    [[gnu::weak, gnu::visibility("default")]] Returned guarded_##symbol parameters __asm__(#symbol); \
-    Returned guarded_##symbol parameters {                                                           \
-        static constinit std::atomic<void*> known = nullptr;                                         \
-        forbid(shown, instead);                                                                      \
-        return next_definition<Returned parameters>(known, #symbol) arguments;                       \
+#define SLUICE_GUARD_AS(symbol, shown, instead, Returned, parameters, arguments) \
+    SLUICE_GUARD_LINKAGE Returned guarded_##symbol parameters __asm__(#symbol);  \
+    Returned guarded_##symbol parameters {                                       \
+        static constinit std::atomic<void*> known = nullptr;                     \
+        forbid(shown, instead);                                                  \
+        return next_definition<Returned parameters>(known, #symbol) arguments;   \
     }
 // NOLINTEND(bugprone-macro-parentheses)
 #define SLUICE_GUARD(symbol, ...) SLUICE_GUARD_AS(symbol, #symbol, __VA_ARGS__)
@@ -68,10 +75,8 @@ SLUICE_GUARD(arc4random, for_entropy, std::uint32_t, (), ())
 // libstdc++ may ask the processor, and make no call at all.
 SLUICE_GUARD_AS(_ZNSt13random_device9_M_getvalEv, "std::random_device", for_entropy, unsigned, (void* device), (device))
 
-[[gnu::weak, gnu::visibility("default")]] int guarded_pthread_create(pthread_t* thread,
-                                                                     const pthread_attr_t* attributes,
-                                                                     void* (*body)(void*),
-                                                                     void* argument) __asm__("pthread_create");
+SLUICE_GUARD_LINKAGE int guarded_pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
+                                                void* (*body)(void*), void* argument) __asm__("pthread_create");
 
 int guarded_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*body)(void*), void* argument) {
     static constinit std::atomic<void*> known = nullptr;
