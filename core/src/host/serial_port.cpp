@@ -107,10 +107,10 @@ private:
         opening_ = std::make_shared<OpenedTerminal>();
         off_the_loop(
             [opening = opening_, path = path_, settings = settings_] { *opening = open_terminal(path, settings); },
-            [this] { take_over(std::move(*std::exchange(opening_, nullptr))); });
+            [this] { take_over(*std::exchange(opening_, nullptr)); });
     }
 
-    void take_over(OpenedTerminal terminal) {
+    void take_over(OpenedTerminal& terminal) {
         if (!terminal) {
             return fail(terminal.error());
         }

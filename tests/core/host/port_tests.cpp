@@ -143,7 +143,7 @@ ON_BOTH_PORTS("short writes, short reads and signals lose nothing, and no byte i
     CHECK(link.events.count(EventKind::Sent) > 1);
 }
 
-ON_BOTH_PORTS("a peer that goes away fails reads and writes without SIGPIPE, and the port connects again") {
+ON_BOTH_PORTS("a peer that goes away fails reads and writes, and the port connects again") {
     Connected<Way> link;
     auto line = link.reads();
     link.runtime.advance({});
@@ -199,7 +199,8 @@ ON_BOTH_PORTS("running out of descriptors is an error that names the port") {
     Production host;
     rlimit usual{};
     getrlimit(RLIMIT_NOFILE, &usual);
-    // Sanitizers need descriptors to check a type that they have not yet seen.
+    // UBSan needs descriptors to check a type that it has not yet seen, so each is used once beforehand.
+    const std::string reason = std::system_category().message(EMFILE);
     REQUIRE(connect(host, way.port).has_value());
     way.port.disconnect();
     const rlimit none{.rlim_cur = 0, .rlim_max = usual.rlim_max};
@@ -207,7 +208,7 @@ ON_BOTH_PORTS("running out of descriptors is an error that names the port") {
     const auto connected = connect(host, way.port);
     setrlimit(RLIMIT_NOFILE, &usual);
     CHECK(connected.error().message.starts_with("port 'stage': "));
-    CHECK(connected.error().message.ends_with("Too many open files"));
+    CHECK(connected.error().message.ends_with(reason));
     CHECK(connect(host, way.port).has_value());
 }
 
@@ -291,6 +292,30 @@ TEST_CASE("a connect that gets no answer holds up nothing, and ends at its limit
     CHECK(!connecting.done());
     connecting.cancel();
     CHECK(host.runtime.settle(connecting).error() == Refusal::Cancelled);
+}
+
+TEST_CASE("a write to a peer that has closed raises no SIGPIPE") {
+    // It acts after the runtime's last look and just before the write, so that the write is the first to find out.
+    struct Closer final : EventSink {
+        void record(const Event& event, const Caption& /*caption*/) override {
+            if (event.kind == EventKind::Resumed && peer) {
+                // A FIN and then a reset make the next send fail with EPIPE.
+                const linger abrupt{.l_onoff = 1, .l_linger = 0};
+                shutdown(peer.get(), SHUT_WR);
+                setsockopt(peer.get(), SOL_SOCKET, SO_LINGER, &abrupt, sizeof abrupt);
+                peer = {};
+                std::this_thread::sleep_for(10ms);
+            }
+        }
+        Descriptor peer;
+    } closer;
+    const auto earlier = std::signal(SIGPIPE, SIG_DFL);
+    Connected<OverTcp> link;
+    closer.peer = std::move(link.accepted);
+    link.runtime.observe(closer);
+    CHECK(run_until(link.runtime, [&] { return !link.runtime.settle(link.writes("anyone there?")).has_value(); }));
+    CHECK(!link.port.connected());
+    (void)std::signal(SIGPIPE, earlier);
 }
 
 TEST_CASE("what a peer said before it closed can still be read") {
