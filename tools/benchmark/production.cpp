@@ -98,6 +98,7 @@ SLUICE_BENCHMARK("production/memory") {
         }
         return resident_megabytes();
     };
+    resident_megabytes();  // the first reading brings in pages of its own
     const double first = run_a_million();
     double last = first;
     for (int million = 1; million < 10; ++million) {
