@@ -26,7 +26,7 @@ struct Halve {
 };
 
 // Commits the entries, with a reboot before them and a change outside the application after them.
-Report checked(void (*check)(Simulation&), auto... entries) {
+Report checked(void (*check)(Simulation&), const auto&... entries) {
     outside = 0;
     Simulation sim;
     check(sim);

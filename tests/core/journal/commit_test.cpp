@@ -97,7 +97,7 @@ TEST_CASE("a disk that never answers holds up a stop only until the limit") {
 struct LastWords {
     static Result<void> attempt(Scope& scope) {
         const auto slept = scope.sleep(Duration::max());
-        scope.journal<Lab>().record(Add{100});
+        (void)scope.journal<Lab>().record(Add{100});
         return slept;
     }
 

@@ -58,8 +58,8 @@ bool is_read_soundly(const std::string& bytes) {
         }
     }
     const auto edited = in_job(runtime, [](const Journal<Lab>& journal) {
-        journal.redo();
-        journal.undo();
+        (void)journal.redo();
+        (void)journal.undo();
     });
     runtime.stop();
     return edited && runtime.boot(builder) && runtime.journal<Lab>().last() == before.last() &&

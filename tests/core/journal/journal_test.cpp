@@ -102,8 +102,8 @@ TEST_CASE("an entry carries its job's cause, or the one that the handle was deri
     Rig rig{lab_with()};
     const auto parent = [](Scope& scope) -> Result<Position> {
         const auto journal = scope.journal<Lab>();
-        journal.caused_by(Position{1}).record(Remark{"derived"});
-        journal.record(Remark{"own"});
+        (void)journal.caused_by(Position{1}).record(Remark{"derived"});
+        (void)journal.record(Remark{"own"});
         return scope.submit(commits(Remark{"inherited"})).await();
     };
     CHECK(rig.sim.settle(rig.sim.submit(commits(Remark{"none"}))).has_value());
@@ -278,7 +278,7 @@ TEST_CASE("using a journal that is not there, or a type that is not in it, is a 
     Rig rig{lab_with()};
     CHECK(rig.run([](Scope& scope) {
         const auto journal = scope.journal<Lab>();
-        CHECK_THROWS_WITH_AS(journal.record(AddTwo{}), Contains("not declared"), Misuse);
+        CHECK_THROWS_WITH_AS((void)journal.record(AddTwo{}), Contains("not declared"), Misuse);
         CHECK_THROWS_WITH_AS((void)scope.journal<NoResources>(), Contains("another application"), Misuse);
         return scope.within(1s, [&](Scope& /*inner*/) { CHECK_THROWS_AS((void)journal.flush(), Misuse); });
     }));

@@ -65,7 +65,7 @@ inline Builder<Lab> lab_in(Storage& storage) { return lab_with(lab_journal().sto
 
 // A job that commits one entry.
 template <class T>
-auto commits(T entry) {
+auto commits(const T& entry) {
     return task([entry](Scope& scope) { return scope.journal<Lab>().commit(entry); });
 }
 

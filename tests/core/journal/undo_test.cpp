@@ -111,7 +111,7 @@ void take_a_step(const Journal<Lab>& journal, History& history, int which, int a
         history.now += can ? 1 : 0;
     } else {
         history.set(static_cast<int>(journal.last().value) + 1);
-        journal.record(SetSpeed{which, history.values.back()});
+        (void)journal.record(SetSpeed{which, history.values.back()});
     }
     Speeds speeds = journal.state().speeds;
     CHECK(speeds[which] == history.values[history.now]);
