@@ -150,7 +150,7 @@ struct ReconcileAndFillPlate : FillPlate {
 template <class Job>
 void fill(Simulation& sim) {
     const auto& dispenser = sim.device<DispenserModel>("dispenser");
-    const DispenserDriver driver{drivers::TextLine{sim.link("dispenser")}};
+    DispenserDriver driver{drivers::TextLine{sim.link("dispenser")}};
     power_cuts::allow(sim, 0.02, 400ms);
     sluice::check_replay<Doser>(sim);
     sim.boot(sluice::Builder<Doser>{}

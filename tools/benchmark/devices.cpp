@@ -11,7 +11,7 @@ SLUICE_BENCHMARK("devices/eight-hours") {
     const double took =
         seconds_for([&] { night = run({"night", [](Simulation& sim) { scan::endure(sim, 30min, 16); }}); });
     require(night.verdict == Verdict::Passed, night.message);
-    require(night.elapsed >= 8h && night.steps > 8 * 3600 * 20 * 4, "the door was polled for eight hours");
+    require(night.elapsed >= 8h && night.steps > 8ULL * 3600 * 20 * 4, "the door was polled for eight hours");
     report("eight simulated hours", took, "s");
 }
 

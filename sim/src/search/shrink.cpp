@@ -55,7 +55,8 @@ Choices plainer(const Choices& choices, ChoiceKind kind, std::size_t first, std:
     kept.reserve(choices.size());
     std::size_t nth = 0;
     for (const Choice& choice : choices) {
-        const bool hit = choice.key.kind == kind && nth++ >= first && nth <= last;
+        nth += choice.key.kind == kind ? 1 : 0;
+        const bool hit = choice.key.kind == kind && nth > first && nth <= last;
         if (!hit) {
             kept.push_back(choice);
         } else if (kind == ChoiceKind::Draw) {
@@ -203,8 +204,9 @@ private:
                 }
                 choice.key.nth -= length;
                 moved_any = moved_any || choice.value > 0;
-            } else if (is_draw && kept.size() < at && choice.value > 0 && counter > 0 && --counter == 0) {
-                --choice.value;
+            } else if (is_draw && kept.size() < at && choice.value > 0 && counter > 0) {
+                --counter;
+                choice.value -= counter == 0 ? 1 : 0;
             }
             kept.push_back(std::move(choice));
         }

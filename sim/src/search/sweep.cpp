@@ -57,7 +57,7 @@ std::uint64_t sweep_points(const Scenario& scenario, Sweep kind, const Simulatio
     plan.choices.emplace_back();
     for (std::size_t at = 0; at < lister.points.size() && collector.goes_on(); ++at) {
         plan.choices.back() = lister.points[at];
-        const Trace trace = follow(scenario, plan).value();
+        Trace trace = follow(scenario, plan).value();
         collector.add(trace.report, [&] { return trace; });
     }
     return lister.points.size();
