@@ -41,6 +41,15 @@ TEST_CASE("C1: SLUICE_TRY gives the value, or hands the error up and widens a va
     CHECK(through(error(Refusal::Exhausted)) == std::unexpected(Wider{Refusal::Exhausted}));
 }
 
+TEST_CASE("C1: SLUICE_TRY hands a refusal up as the error, even where the value is a Result too") {
+    const auto through = [](Result<void> given) -> Result<Result<int>> {
+        SLUICE_TRY(given);
+        return Result<int>{1};
+    };
+    CHECK(through({}).has_value());
+    CHECK_FALSE(through(refused(Refusal::Cancelled)).has_value());
+}
+
 TEST_CASE("C1: every wait that is not refused is a schedule point, even when its result is ready") {
     Lines lines;
     Rig rig;

@@ -80,6 +80,12 @@ constexpr Propagated<E> error_from(std::expected<O, E>& result) {
     return {std::move(result.error())};
 }
 
+// A refusal needs no widening. Unlike a Propagated, this cannot be mistaken for a value that is itself a Result.
+template <class O>
+constexpr std::unexpected<Refusal> error_from(std::expected<O, Refusal>& result) {
+    return std::unexpected(result.error());
+}
+
 template <class O, class E>
 constexpr O value_from(std::expected<O, E>& result) {
     if constexpr (!std::is_void_v<O>) {
