@@ -10,16 +10,9 @@
 namespace runner_tests {
 
 Desk::Desk() {
-    std::string name = (std::filesystem::temp_directory_path() / "sluice-runner-XXXXXX").string();
-    if (::mkdtemp(name.data()) == nullptr) {
-        throw std::runtime_error{"cannot make a temporary folder"};
-    }
-    folder_ = name;
     std::filesystem::create_directory(folder_ / "desk");
     std::filesystem::create_symlink(SUBJECT_PROGRAM, folder_ / "subject");
 }
-
-Desk::~Desk() { std::filesystem::remove_all(folder_); }
 
 Ran Desk::shell(const std::string& script) const {
     write("../script", script);

@@ -5,6 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
+#include "support/folder.hpp"
+
 namespace runner_tests {
 
 struct Ran {
@@ -19,9 +21,6 @@ struct Ran {
 class Desk {
 public:
     Desk();
-    Desk(const Desk&) = delete;
-    Desk& operator=(const Desk&) = delete;
-    ~Desk();
 
     // In the script, `subject` is the program.
     [[nodiscard]] Ran shell(const std::string& script) const;
@@ -33,7 +32,8 @@ public:
     [[nodiscard]] bool has(const std::string& file) const { return std::filesystem::exists(folder_ / "desk" / file); }
 
 private:
-    std::filesystem::path folder_;
+    sluice::testing::TemporaryFolder temporary_;
+    std::filesystem::path folder_ = temporary_.path;
 };
 
 // What must not depend on workers or shards: a campaign's report without its timings and paths.

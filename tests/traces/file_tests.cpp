@@ -142,7 +142,7 @@ TEST_CASE("Each other kind of bad file is refused with its cause") {
     const Folder folder;
     REQUIRE(::mkfifo((folder / "pipe").c_str(), 0600) == 0);
     CHECK(error_of(sluice::read_trace(folder / "pipe")) == Contains("not a regular file"));
-    CHECK(error_of(sluice::read_trace(folder.path())) == Contains("is a directory"));
+    CHECK(error_of(sluice::read_trace(folder.path)) == Contains("is a directory"));
     CHECK(error_of(sluice::read_trace(folder / "no\x1bne")) == Contains("no\\x1bne: cannot read: No such file"));
 }
 
@@ -182,7 +182,7 @@ TEST_CASE("A write that fails leaves the old file, and nothing else") {
 TEST_CASE("A place that cannot be written is named with the cause") {
     const Folder folder;
     CHECK(error_of(sluice::write_whole_file(folder / "no/file", "x")) == Contains("no/file: cannot write: No such"));
-    CHECK(error_of(sluice::write_whole_file(folder.path(), "x")) == Contains("Is a directory"));
+    CHECK(error_of(sluice::write_whole_file(folder.path, "x")) == Contains("Is a directory"));
     CHECK(error_of(sluice::write_whole_file("", "x")) == Contains("No such"));
     std::filesystem::create_symlink("loop", folder / "loop");
     CHECK(error_of(sluice::write_whole_file(folder / "loop", "x")) == Contains("symbolic links"));

@@ -54,7 +54,7 @@ TEST_CASE("The pages work in Chromium" * doctest::test_suite("browser")) {
     write("hostile", hostile_trace());
     write("empty", sluice::Trace{.header = {.simulated = false}});
     REQUIRE(sluice::write_campaign_index(hostile_index(), folder / "index.html"));
-    MESSAGE(output_of("node '" TRACES_FOLDER "/../tests/traces/browser/pages.mjs' " + folder.path()));
+    MESSAGE(output_of("node '" TRACES_FOLDER "/../tests/traces/browser/pages.mjs' " + folder.path));
 }
 
 }  // namespace page_tests

@@ -15,6 +15,8 @@
 
 #include <sluice/trace_file.hpp>
 
+#include "support/folder.hpp"
+
 namespace trace_support {
 
 using namespace std::chrono_literals;
@@ -26,24 +28,8 @@ inline std::string hostile() {
     return "</script><img src=x onerror=document.title='owned'>&amp;\"'\\../\x1b[2J\x07\0\r\xff\xc3<!--"s;
 }
 
-class Folder {
-public:
-    Folder() : path_(std::filesystem::temp_directory_path() / "sluice-traces-XXXXXX") {
-        REQUIRE(::mkdtemp(path_.data()) != nullptr);
-    }
-    Folder(const Folder&) = delete;
-    Folder& operator=(const Folder&) = delete;
-    ~Folder() {
-        std::error_code ignored;
-        std::filesystem::remove_all(path_, ignored);
-    }
-
-    [[nodiscard]] const std::string& path() const { return path_; }
-    [[nodiscard]] std::string operator/(const std::string& name) const { return path_ + "/" + name; }
-    [[nodiscard]] auto file_count() const { return std::distance(std::filesystem::directory_iterator{path_}, {}); }
-
-private:
-    std::string path_;
+struct Folder : sluice::testing::TemporaryFolder {
+    [[nodiscard]] auto file_count() const { return std::distance(std::filesystem::directory_iterator{path}, {}); }
 };
 
 inline std::string contents(const std::string& path) {

@@ -17,20 +17,14 @@
 
 #include "executors.hpp"
 #include "host/descriptor.hpp"
+#include "support/folder.hpp"
 
 namespace sluice::testing {
 
 using detail::Descriptor;
 using detail::or_throw;
 
-struct Folder {
-    Folder() { or_throw(mkdtemp(path.data()) != nullptr ? 0 : -1, "mkdtemp"); }
-    Folder(const Folder&) = delete;
-    Folder& operator=(const Folder&) = delete;
-    ~Folder() { std::filesystem::remove_all(path); }
-
-    std::string path = std::filesystem::temp_directory_path() / "sluice-host-XXXXXX";
-};
+using Folder = TemporaryFolder;
 
 // As udev does for an adapter, it keeps a link at `path` for as long as it is plugged in.
 struct Pty {

@@ -18,6 +18,7 @@
 #include <sluice/runtime.hpp>
 
 #include "lab.hpp"
+#include "support/folder.hpp"
 
 namespace sluice::testing::lab::file_test {
 
@@ -45,17 +46,10 @@ extern "C" int fsync(int fd) {
 
 using doctest::Contains;
 
-struct Folder {
-    Folder() { REQUIRE(mkdtemp(path.data()) != nullptr); }
-    Folder(const Folder&) = delete;
-    Folder& operator=(const Folder&) = delete;
-    ~Folder() { std::filesystem::remove_all(path); }
-
+struct Folder : TemporaryFolder {
     [[nodiscard]] std::string file() const { return path + "/lab.journal"; }
     [[nodiscard]] Builder<Lab> lab() const { return lab_with(lab_journal().stored_in(file_storage(file()))); }
     [[nodiscard]] std::string bytes() const { return contents_of(file()); }
-
-    std::string path = std::filesystem::temp_directory_path() / "sluice-journal-XXXXXX";
 };
 
 TEST_CASE("a file keeps commits and what a stop flushed, and is synced with its folder at each boot") {

@@ -3,6 +3,7 @@
 #include <sluice/trace_file.hpp>
 
 #include "support.hpp"
+#include "support/folder.hpp"
 
 namespace sluice::testing::sweeps {
 
@@ -161,14 +162,12 @@ TEST_CASE("explore ends at the first failure, or when it is told to") {
 }
 
 TEST_CASE("explore writes traces that replay, inside its folder whatever the scenario is called") {
-    std::string folder = std::filesystem::temp_directory_path() / "sluice-explore-XXXXXX";
-    REQUIRE(mkdtemp(folder.data()) != nullptr);
+    const TemporaryFolder folder;
     const Scenario scenario{"../a name/with parts", lose_an_update};
-    const std::string path = explore(scenario, 20, {.out = folder + "/new"}).failures.at(0).path;
-    CHECK(std::filesystem::path{path}.parent_path() == folder + "/new");
+    const std::string path = explore(scenario, 20, {.out = folder / "new"}).failures.at(0).path;
+    CHECK(std::filesystem::path{path}.parent_path() == folder / "new");
     CHECK(replays_exactly(scenario, read_trace(path).value()));
     CHECK(explore(scenario, 20, {.out = path + "/under a file"}).summary().contains("A trace was not saved"));
-    std::filesystem::remove_all(folder);
 }
 
 TEST_CASE("explore does not pass a scenario that keeps something between runs") {
