@@ -44,7 +44,7 @@ need() {
 
 # configure NAME: sets up build/NAME. There are few of them, because each costs minutes (docs/architecture.md).
 configure() {
-    local compiler=clang++-19 options=(--buildtype=debug -Ddebug=false)
+    local compiler=clang++-19 options=(-Dtests=true --buildtype=debug -Ddebug=false)
     case $1 in
     test) compiler=${CXX:-g++} ;;
     release) compiler=${CXX:-g++} options=(-Dtests=false) ;;
