@@ -24,6 +24,8 @@ if meson.get_compiler('cpp').get_id() == 'clang'
 else
   # It takes the sources of a unity build for headers.
   add_project_arguments('-Wno-subobject-linkage', language: 'cpp')
+  # g++ 12 sees an overlap that is not there when it inlines a literal + a std::string.
+  add_project_arguments('-Wno-restrict', language: 'cpp')
   # In the core it would guess that every executor is the production one, the only one that it sees.
   add_project_arguments('-fno-devirtualize-speculatively', language: 'cpp')
 endif

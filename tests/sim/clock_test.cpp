@@ -61,7 +61,7 @@ TEST_CASE("V1: virtual time starts at 0, is exact, and moves only when nothing i
     CHECK(rig.sim.now() == at(0s));
     auto napper = rig.sim.submit(sleeper(1ns));
     CHECK(rig.run([](Scope& scope) -> Result<Instant> {
-        for (int count = 0; count < 100; ++count) {
+        for (int count = 0; count < 100; ++count) {  // NOLINT(bugprone-inc-dec-in-conditions): only a loop
             SLUICE_TRY(scope.yield());
         }
         return scope.now();

@@ -42,8 +42,8 @@ nlohmann::json findings_of(nlohmann::json report);
 }  // namespace runner_tests
 
 // Shows the text when it lacks the part.
-#define CHECK_SAYS(text, part)                                      \
-    do {                                                            \
-        const std::string said_text = (text);                       \
-        CHECK_MESSAGE(said_text.contains(part), "in: ", said_text); \
+#define CHECK_SAYS(text, part)                                                                                       \
+    do {                                                                                                             \
+        const std::string said_text = (text); /* NOLINT(performance-unnecessary-copy-initialization): or converts */ \
+        CHECK_MESSAGE(said_text.contains(part), "in: ", said_text);                                                  \
     } while (false)

@@ -81,8 +81,8 @@ struct Aviary {
 
     // What the call itself gave goes to `fates`, in the order of ending.
     template <class Call>
-    auto start(Call call) {
-        auto handle = rig.sim.submit(task([this, call](Scope& scope) {
+    auto start(Call given) {
+        auto handle = rig.sim.submit(task([this, call = std::move(given)](Scope& scope) {
             auto result = bird.call(scope, call);
             fates.push_back(fate(result));
             return result;

@@ -6,7 +6,7 @@
 namespace sluice::testing::exhaustive {
 
 // A job of `steps` steps: its start, and one for each yield.
-Body takes(int steps, std::string object = {}) {
+Body takes(int steps, const std::string& object = {}) {
     return [=](Scope& scope) -> Result<void> {
         for (int step = 1; step < steps; ++step) {
             SLUICE_TRY(scope.yield(object));

@@ -28,7 +28,8 @@ Product search_scenario(const Scenario& scenario, const SearchCommand& command) 
     }
 
     Product product;
-    Results results{.searches = {{scenario.name, found.coverage, found.finished, found.complete, found.interleavings}}};
+    Results results;
+    results.searches.push_back({scenario.name, found.coverage, found.finished, found.complete, found.interleavings});
     ScenarioResults& sums = results.scenario(scenario.name);
     sums.runs = found.runs;
     sums.tallies = std::move(found.tallies);
