@@ -33,8 +33,8 @@ expect 0 sweep scan/power-cut lost-dose/fixed --kind crash --out "$out/crashes"
 expect 1 sweep lost-dose/buggy --kind crash --fail-fast --out "$out/crashes-buggy"
 
 scripts=$(dirname "$0")/../../examples/scripts
-expect 0 run scan/door-and-abort --script "$scripts/scan.toml"
+expect 0 run scan/door-and-abort --seed 2 --script "$scripts/scan.toml"
 expect 1 run late-reply/buggy --script "$scripts/late-reply.toml"
 expect 0 run late-reply/fixed --script "$scripts/late-reply.toml"
 expect 2 run late-reply/fixed --script "$scripts/scan.toml"
-grep -qE "scan.toml.*line 5, key 'at'.*known names: meter" "$out/log"
+grep -qE "scan.toml.*line 6, key 'at'.*known names: meter" "$out/log"
