@@ -106,6 +106,10 @@ Duration Kernel::pause_before(Run& run, const Backoff& backoff, std::uint64_t re
 void Kernel::abandon(Run& run) {
     fibers_.forget_exceptions();
     announce(EventKind::Abandoned, run.job.type->caption);
+    while (Duty* const duty = run.duties) {
+        run.duties = duty->outer;
+        duty->perform(*duty);
+    }
     while (run.innermost != run.outermost) {
         close_section(*run.innermost);
     }

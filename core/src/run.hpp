@@ -27,6 +27,12 @@ enum class Parked : std::uint8_t {
 
 enum class Wake : std::uint8_t { Woken, Expired, Marked, ListGone };
 
+// What a frame of the library's has to do however it is left, even if the job's stack is abandoned (contract C6).
+struct Duty {
+    void (*perform)(Duty& self);
+    Duty* outer;
+};
+
 struct Run {
     Run(Kernel& its_kernel, JobRecord& its_job) : kernel(its_kernel), job(its_job) {}
 
@@ -38,6 +44,7 @@ struct Run {
     Waiter* waiter = nullptr;
     const Wait* wait = nullptr;    // while it is parked
     Holdings* holdings = nullptr;  // of budgets
+    Duty* duties = nullptr;
     Phase phase = Phase::Between;
     Parked parked = Parked::No;
     Wake woke = Wake::Woken;
@@ -45,6 +52,10 @@ struct Run {
     Outcome ending = Outcome::Succeeded;  // of the last attempt
     bool in_exchange = false;             // a resident judges what this job's requests leave in doubt
     std::uint32_t requests = 0;           // how often it has sent something to a device
+    // One bit for each port that it has written to in attempt `wrote_in`. Two names may share one, which only adds
+    // doubt.
+    std::uint64_t ports_written = 0;
+    std::uint64_t wrote_in = 0;
     Timer timer;
     std::uint64_t attempt = 0;
     std::uint64_t submits = 0;

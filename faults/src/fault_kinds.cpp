@@ -138,12 +138,13 @@ std::optional<Objection> objection_to_settings(const Fault& fault, const KindInf
     if (fault.length && !info.length) {
         return Objection{"length", name + " has no length: to make it go on for a time, use lasts"};
     }
-    if (fault.amount &&
-        (!std::isfinite(*fault.amount) || !is_one_of(fault.kind, {PartialEffect, Drift, Spike, ClockStep}))) {
-        return Objection{"amount", "only partial-effect, drift, spike and clock-step have an amount, a finite number"};
+    if (fault.amount && (!std::isfinite(*fault.amount) ||
+                         !is_one_of(fault.kind, {PartialEffect, Drift, Spike, ClockStep, TornWrite}))) {
+        return Objection{
+            "amount", "only partial-effect, drift, spike, clock-step and torn-write have an amount, a finite number"};
     }
-    if (fault.amount && fault.kind == PartialEffect && (*fault.amount < 0 || *fault.amount > 1)) {
-        return Objection{"amount", "the amount of a partial effect is a fraction between 0 and 1"};
+    if (fault.amount && is_one_of(fault.kind, {PartialEffect, TornWrite}) && (*fault.amount < 0 || *fault.amount > 1)) {
+        return Objection{"amount", "the amount of " + name + " is a fraction between 0 and 1"};
     }
     if (!fault.text.empty() && !is_one_of(fault.kind, {CorruptRequest, CorruptReply, Unsolicited, ExecutionError})) {
         return Objection{"text", name + " sends no text: to pick commands, use match"};

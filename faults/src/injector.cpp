@@ -352,22 +352,27 @@ void Injector::heal() {
 
 void Injector::finish() {
     for (const Armed& armed : armed_) {
-        if (armed.fired == 0) {
-            check_unfired(armed);
+        const Fault& fault = armed.fault;
+        const bool unmet = armed.fired == 0 && !fault.optional && !fault.when.chance;
+        if (!unmet && fault.at.empty() && fault.when.event.empty()) {
+            continue;
+        }
+        const ScriptedStep step{
+            executor_, armed.lines,
+            "the fault " + std::string{armed.info.name} + (fault.at.empty() ? "" : " at " + fault.at)};
+        check_names(armed, step);
+        if (unmet) {
+            step.unmet(fault.when.nth > armed.occasions ? "it waited for occasion " + std::to_string(fault.when.nth) +
+                                                              " of " + std::to_string(armed.occasions)
+                                                        : "its trigger never came, or there was nothing to strike");
         }
     }
 }
 
-void Injector::check_unfired(const Armed& armed) {
+void Injector::check_names(const Armed& armed, const ScriptedStep& step) {
     const Fault& fault = armed.fault;
-    const bool required = !fault.optional && !fault.when.chance;
     const bool needs_target = armed.info.on_the_wire() || armed.info.place == Place::Disk;
-    if (!required && (!needs_target || fault.at.empty())) {
-        return;
-    }
-    const ScriptedStep step{executor_, armed.lines,
-                            "the fault " + std::string{armed.info.name} + (fault.at.empty() ? "" : " at " + fault.at)};
-    if (needs_target && !fault.at.empty()) {
+    if (needs_target && !fault.at.empty() && armed.fired == 0) {
         SeenNames::Names names;
         for (const Target* const target : targets_) {
             if (armed.info.on_the_wire() ? target->link != nullptr : target->place == Place::Disk) {
@@ -376,7 +381,7 @@ void Injector::check_unfired(const Armed& armed) {
         }
         step.require_known("at", fault.at, armed.info.on_the_wire() ? "device or link" : "disk", names);
     }
-    if (!required) {
+    if (fault.optional) {
         return;
     }
     if (!needs_target && !fault.at.empty()) {
@@ -389,9 +394,6 @@ void Injector::check_unfired(const Armed& armed) {
     if (!fault.when.event.empty()) {
         step.suspect_misspelling("event", fault.when.event, "event", executor_.part<SeenNames>().events);
     }
-    step.unmet(fault.when.nth > armed.occasions ? "it waited for occasion " + std::to_string(fault.when.nth) + " of " +
-                                                      std::to_string(armed.occasions)
-                                                : "its trigger never came, or there was nothing to strike");
 }
 
 }  // namespace sluice::detail

@@ -85,7 +85,7 @@ private:
     Spell& put_in_force(Spell spell);
     void announce(Armed& armed, const Name& where, const Spell& spell);
     void end_spells(const std::function<bool(const Spell&)>& over);
-    void check_unfired(const Armed& armed);
+    void check_names(const Armed& armed, const ScriptedStep& step);
 
     SimExecutor& executor_;
     Actor actor_{"a fault"};

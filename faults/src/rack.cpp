@@ -10,8 +10,25 @@ namespace detail {
 namespace {
 
 struct Rack final : Part {
-    explicit Rack(SimExecutor& /*executor*/) {}
+    explicit Rack(SimExecutor& its_executor) : executor(its_executor) {}
 
+    // A driver on a misspelt link only ever sees errors, so every safety property would hold.
+    void finish() override {
+        SeenNames::Names in_use;
+        for (const auto& [name, link] : links) {
+            if (link.has_devices()) {
+                in_use.insert(name);
+            }
+        }
+        for (const auto& [name, link] : links) {
+            if (link.was_opened() && !link.has_devices()) {
+                executor.verdicts.fail({.time = executor.now()}, Verdict::ScriptUnmet, name,
+                                       "no device is on the link '" + name + "'" + suggestion_for(name, in_use));
+            }
+        }
+    }
+
+    SimExecutor& executor;
     std::map<std::string, SimLink, std::less<>> links;
     std::map<std::string, SimDevice, std::less<>> devices;
 };

@@ -63,6 +63,8 @@ public:
         for (const Turn& turn : turns_) {
             if (turn.favoured == 0 && !turn.step.optional) {
                 report_unmet(turn);
+            } else if (!turn.step.optional) {
+                suspect_wait(turn, "until", turn.step.until);
             }
         }
     }
@@ -106,18 +108,28 @@ private:
         return wanted;
     }
 
+    static std::string point_of(const RunFirst& step) { return step.reaches.empty() ? "a wait" : step.reaches; }
+
+    [[nodiscard]] ScriptedStep scripted_step(const Turn& turn) const {
+        const RunFirst& step = turn.step;
+        return {executor_, turn.lines,
+                "the step 'when " + step.when + " reaches " + point_of(step) + ", run " + step.run + " first'"};
+    }
+
+    // Names as short as "a" and "b" are all near each other.
+    void suspect_wait(const Turn& turn, std::string_view key, const std::string& name) const {
+        if (name.size() > 2) {
+            scripted_step(turn).suspect_misspelling(key, name, "wait that names", seen_.objects);
+        }
+    }
+
     void report_unmet(const Turn& turn) const {
         const RunFirst& step = turn.step;
-        const std::string point = step.reaches.empty() ? "a wait" : step.reaches;
-        const ScriptedStep scripted{
-            executor_, turn.lines,
-            "the step 'when " + step.when + " reaches " + point + ", run " + step.run + " first'"};
+        const std::string point = point_of(step);
+        const ScriptedStep scripted = scripted_step(turn);
         scripted.suspect_misspelling("when", step.when, "job", seen_.jobs);
         scripted.suspect_misspelling("run", step.run, "job", seen_.jobs);
-        // Names as short as "a" and "b" are all near each other.
-        if (step.reaches.size() > 2) {
-            scripted.suspect_misspelling("reaches", step.reaches, "wait that names", seen_.objects);
-        }
+        suspect_wait(turn, "reaches", step.reaches);
         scripted.unmet(turn.arrivals < step.nth
                            ? step.when + " reached " + point + " " + std::to_string(turn.arrivals) + " times"
                            : step.run + " was not ready to run then");

@@ -72,7 +72,7 @@ std::vector<const toml::node*> ScriptTable::elements(std::string_view key) const
 
 std::string ScriptTable::text_in(const toml::node& node, std::string_view key) const {
     if (!node.is_string()) {
-        refuse(key, "it takes text, in quotes");
+        refuse(key, node.is_array() ? "it takes one value, not a list" : "it takes text, in quotes");
     }
     return node.as_string()->get();
 }

@@ -68,7 +68,7 @@ void ScriptedStep::require_known(std::string_view key, const std::string& name, 
 
 void ScriptedStep::suspect_misspelling(std::string_view key, const std::string& name, std::string_view what,
                                        const SeenNames::Names& known) const {
-    if (!name.empty() && !nearest(name, known, 1).empty()) {
+    if (!name.empty() && !known.contains(name) && !nearest(name, known, 1).empty()) {
         require_known(key, name, what, known);
     }
 }

@@ -165,7 +165,7 @@ void SimDevice::set_timer(Duration delay, std::move_only_function<void()> action
 
 double SimDevice::sense(double truth, Name sensor) {
     const auto strike = [&](FaultKind kind) { return injector_.strike(kind, operation()); };
-    Sensor& last = sensors_.try_emplace(sensor.hash(), truth, truth).first->second;
+    Sensor& last = sensors_[sensor.hash()];
     double value = truth;
     if (strike(FaultKind::StuckReading)) {
         value = last.reported;
@@ -203,6 +203,9 @@ void SimDevice::lose_power() {
     inbox_.clear();
     waiting_.clear();
     unfinished_ = 0;
+    if (errand_) {
+        errand_->finished = true;  // a request may be what cycles the power, and still set timers
+    }
     outbox_.clear();
     enter(nullptr, [&] { model_->power_cycle(); });
     injector_.power_cycled(*this);

@@ -54,9 +54,10 @@ private:
         std::unique_ptr<AnyModel> stand_in{};  // takes the effects of a request that is in vain
     };
 
+    // At its last reading.
     struct Sensor {
-        double truth;
-        double reported;
+        double truth = 0;
+        double reported = 0;
     };
 
     void take(std::string_view request);

@@ -19,6 +19,8 @@ public:
 
     void set_latency(Duration latency) override;
     void attach(SimDevice& device) { devices_.push_back(&device); }
+    [[nodiscard]] bool has_devices() const { return !devices_.empty(); }
+    [[nodiscard]] bool was_opened() const { return closings_ != 0; }
     void carry_to_host(std::string bytes) { to_host_.post(std::move(bytes), latency_); }
 
     // Breaks the connection, and refuses new ones until each has had its `plug_in`.

@@ -47,6 +47,8 @@ TEST_CASE("mistakes in setting up devices are named") {
     CHECK_THROWS_WITH(device_named(wire.sim, "brid"), "there is no device 'brid'; did you mean 'bird'?");
     const auto connected = wire.run([&](Scope& scope) { return wire.sim.link("empty").connect(scope); });
     CHECK(connected.error().message.starts_with("port 'empty': no simulated device is on this link"));
+    wire.expected = Verdict::ScriptUnmet;
+    CHECK(wire.sim.finish().message == "no device is on the link 'empty'; known names: bird");
 }
 
 struct Thrower {
@@ -117,6 +119,23 @@ TEST_CASE("several devices share a link, and a fault at one leaves the others al
     bench.sim.inject({.kind = FaultKind::Wedge, .at = "second"});
     CHECK(bench.say("Y STATUS") == silence);
     CHECK(bench.say("X STATUS") == "IDLE 0");
+}
+
+struct Resettable {
+    static bool waits_its_turn(std::string_view /*line*/) { return true; }
+
+    static void receive(Device& device, std::string_view line) {
+        if (line == "*RST") {
+            device.power_cycle();
+        }
+        device.after(100ms, [&device] { device.reply("OK\n"); });
+    }
+};
+
+TEST_CASE("a model that cycles its own power goes on taking requests in turn") {
+    Bench<Resettable> bench;
+    CHECK(bench.say("*RST") == "OK");
+    CHECK(bench.say("next") == "OK");
 }
 
 TEST_CASE("the laser's shutter takes 8 ms, its power goes in steps, and a power cycle makes it safe") {

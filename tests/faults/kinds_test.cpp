@@ -143,6 +143,7 @@ std::vector<Case> cases() {
         {{.kind = PartialEffect, .amount = 0.25}, one_step, "DONE at 4000", "DONE at 1000"},
         on_the_wire({.kind = Hang}, "[two] two/@63"),
         {{.kind = StaleReading, .when = {.nth = 2}}, four_readings, true_readings, "[10][10][30][40]"},
+        {{.kind = StaleReading}, four_readings, true_readings, "[0][20][30][40]"},
         {{.kind = StuckReading, .when = {.nth = 2}, .length = 1500ms},
          four_readings,
          true_readings,

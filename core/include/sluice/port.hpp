@@ -47,7 +47,8 @@ public:
     /// Waits up to `limit` for one whole frame, however it trickles in. A read that fails takes nothing, unless the
     /// frame is oversized. Frames that came before the connection broke can still be read.
     ///
-    /// If this job has written and has had no frame since, a failure puts its attempt in doubt (contract T7).
+    /// Once this attempt has written to the port, a failure puts it in doubt (contract T7): a frame that came in
+    /// between may have been an echo, or meant for someone else.
     [[nodiscard]] DeviceResult<std::string> read(Scope& scope, const Framing& framing, Duration limit,
                                                  Site site = Site::here());
 
@@ -103,7 +104,6 @@ private:
     std::string buffer_;
     std::size_t head_ = 0;
     std::uint64_t consumed_ = 0;
-    JobNumber unanswered_ = 0;  // the job that wrote last, until a frame is read
     WaitList connectors_;
     WaitList readers_;
     WaitList writers_;

@@ -58,7 +58,7 @@ enum class Urgency : std::uint8_t {
 };
 
 struct ResidentOptions {
-    std::int64_t mailbox = 64;  ///< How many calls of one rank may wait. One more gets `Exhausted`.
+    std::int64_t mailbox = 64;  ///< How many calls of one rank may wait, at least 1. One more gets `Exhausted`.
     Duration call_timeout = std::chrono::seconds{10};
     Duration upkeep_timeout = std::chrono::seconds{30};  ///< for each of `set_up`, `resynchronise` and `shut_down`
     Supervision supervision{};

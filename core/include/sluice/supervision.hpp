@@ -34,7 +34,8 @@ struct Supervision {
 
     /// Before each restart but the first since a call last succeeded.
     Backoff backoff{.base = std::chrono::milliseconds{100}, .cap = std::chrono::seconds{5}};
-    /// How many restarts there may be within one `window`. The default outlasts any outage, but not a short backoff.
+    /// How many restarts there may be within one `window`. The default outlasts any outage. One that an urgent call
+    /// brings forward is free.
     int budget = 20;
     Duration window = std::chrono::minutes{1};
     Response when_spent = Response::Quarantine;  ///< `Quarantine`, `Terminate` or `Escalate`

@@ -8,6 +8,19 @@ namespace sluice {
 
 using detail::Kernel;
 
+namespace {
+
+std::uint64_t& ports_written_by(detail::Run& run) {
+    if (std::exchange(run.wrote_in, run.attempt) != run.attempt) {
+        run.ports_written = 0;
+    }
+    return run.ports_written;
+}
+
+std::uint64_t bit_of(const Name& port) { return std::uint64_t{1} << (port.hash() % 61); }
+
+}  // namespace
+
 // The kernel owns it for one boot. Whichever of the two ends first tells the other.
 struct Port::Tie {
     Tie(Port& its_port, Kernel& its_kernel) : port(&its_port), kernel(its_kernel) {}
@@ -67,7 +80,6 @@ DeviceResult<> Port::connect(Scope& scope, Duration limit, Site site) {
     tie_to(Kernel::innermost(scope).run.kernel);
     if (state_ == State::Closed) {
         discard();
-        unanswered_ = 0;
         state_ = State::Opening;
         ++connection_;
         open(scope);
@@ -111,7 +123,7 @@ DeviceResult<> Port::write(Scope& scope, std::string_view bytes, Site site) {
         if (const std::size_t taken = sent < bytes.size() ? transmit(bytes.substr(sent)) : 0; taken > 0) {
             report(EventKind::Sent, bytes.substr(sent, taken));
             sent += taken;
-            unanswered_ = state.run.job.number;
+            ports_written_by(state.run) |= bit_of(name_);
             ++state.run.requests;
         }
         if (sent == bytes.size()) {
@@ -132,14 +144,10 @@ DeviceResult<> Port::write(Scope& scope, std::string_view bytes, Site site) {
 
 DeviceResult<std::string> Port::read(Scope& scope, const Framing& framing, Duration limit, Site site) {
     detail::Run& run = Kernel::innermost(scope).run;
-    const bool asked = unanswered_ == run.job.number;
     DeviceResult<std::string> frame = await_frame(scope, framing, limit, site);
-    if (!frame && asked) {
+    if (!frame && (ports_written_by(run) & bit_of(name_)) != 0) {
         frame.error().effect = Effect::Unknown;
         run.kernel.doubt(run, name_);
-    }
-    if (frame && unanswered_ == run.job.number) {
-        unanswered_ = 0;
     }
     return frame;
 }

@@ -11,11 +11,25 @@ constexpr std::size_t interrupting_rank = 2;
 
 std::size_t rank_of(Urgency urgency) { return std::min<std::size_t>(std::to_underlying(urgency), interrupting_rank); }
 
-// Runs its function however the block is left, which for a job that ignores its refusals is by an exception.
 template <class Action>
-struct AtExit {
-    Action action;
-    ~AtExit() { action(); }
+class AtExit : Duty {
+public:
+    AtExit(Run& run, Action action)
+        : Duty{[](Duty& self) { static_cast<AtExit&>(self).action_(); }, run.duties},
+          run_(run),
+          action_(std::move(action)) {
+        run.duties = this;
+    }
+    AtExit(const AtExit&) = delete;
+    AtExit& operator=(const AtExit&) = delete;
+    ~AtExit() {
+        run_.duties = outer;
+        action_();
+    }
+
+private:
+    Run& run_;
+    Action action_;
 };
 
 }  // namespace
@@ -51,13 +65,31 @@ std::optional<DeviceError> ResidentCore::reason_to_refuse(const CallType& type) 
 
 DeviceResult<> ResidentCore::call(Scope& scope, const CallType& type, Serve serve, Site site) {
     ScopeState& state = Kernel::innermost(scope);
-    Run& run = state.run;
-    Kernel& kernel = run.kernel;
-    if (kernel_ != nullptr && kernel_ != &kernel) {
+    if (kernel_ != nullptr && kernel_ != &state.run.kernel) {
         throw Misuse("resident '" + name_text_ + "' belongs to another runtime");
     }
     SLUICE_TRY(take_turn(state, type, site));
-    const AtExit next{[this] { hand_on(); }};
+    DeviceResult<> served = exchange(state, type, serve);
+    // An emergency stop must not be lost just because it was the first to find the connection broken.
+    if (!served && type.urgency >= Urgency::Interrupts && served.error().trouble == Trouble::DeviceLost &&
+        served.error().effect == Effect::NotSent && need_ == Need::NewDriver) {
+        SLUICE_TRY(take_turn(state, type, site));
+        served = exchange(state, type, serve);
+    }
+    return served;
+}
+
+DeviceResult<> ResidentCore::exchange(ScopeState& scope, const CallType& type, Serve serve) {
+    Run& run = scope.run;
+    Kernel& kernel = run.kernel;
+    std::optional<bool> in_doubt;
+    const AtExit next{run, [&, requests = run.requests] {
+                          // If that is not known, the job is being unwound.
+                          if (!type.query && in_doubt.value_or(run.requests != requests)) {
+                              kernel.doubt(run, name_);
+                          }
+                          hand_on();
+                      }};
 
     const std::uint64_t number = kernel.next_object_number();
     kernel.announce(EventKind::Called, {name_, type.name.text()}, 0, number);
@@ -68,12 +100,10 @@ DeviceResult<> ResidentCore::call(Scope& scope, const CallType& type, Serve serv
         need_ = before;
     }
     kernel.announce(EventKind::CallEnded, {name_, served ? "done" : to_string(served.error().effect)}, 0, number);
+    in_doubt = !served && served.error().effect == Effect::Unknown;
     if (served) {
         failures_in_a_row_ = 0;
         return {};
-    }
-    if (served.error().effect == Effect::Unknown && !type.query) {
-        kernel.doubt(run, name_);
     }
     supervise(served.error(), false);
     return served;
@@ -113,11 +143,11 @@ DeviceResult<> ResidentCore::take_turn(ScopeState& scope, const CallType& type, 
     Ticket ticket{type, scope.run};
     queue.tickets.push_back(ticket);
     ++queue.size;
-    const AtExit leave{[&] {
-        if (ticket.linked()) {
-            queue.remove(ticket);
-        }
-    }};
+    const AtExit leave{scope.run, [&] {
+                           if (ticket.linked()) {
+                               queue.remove(ticket);
+                           }
+                       }};
     SLUICE_TRY(ticket.waiter.wait(scope, {.kind = WaitKind::Lock, .object = name_, .value = number_, .site = site}));
     // The resident may have been latched or laid to rest between the grant and this step.
     if (auto reason = ticket.failure ? std::nullopt : reason_to_refuse(type)) {
@@ -132,10 +162,13 @@ DeviceResult<> ResidentCore::take_turn(ScopeState& scope, const CallType& type, 
 DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work) {
     Run& run = state_of(scope).run;
     const std::uint32_t requests = run.requests;
-    const AtExit leave{[this, &run, outer = std::exchange(run.in_exchange, true)] {
-        run.in_exchange = outer;
-        section_ = nullptr;
-    }};
+    const AtExit leave{run, [this, &run, outer = std::exchange(run.in_exchange, true),
+                             written = std::exchange(run.ports_written, 0), wrote_in = run.wrote_in] {
+                           run.in_exchange = outer;
+                           run.ports_written = written;
+                           run.wrote_in = wrote_in;
+                           section_ = nullptr;
+                       }};
     std::optional<DeviceResult<>> result;
     bool out_of_time = false;
     const Result<void> section = scope.within(limit, [&](Scope& inner) {
@@ -146,7 +179,10 @@ DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work
         try {
             result = work.run(work.closure, driver_.get(), inner);
         } catch (const Unwind&) {
-            throw;
+            // If the caller's own scope is not marked, only the driver ignored a refusal.
+            if (scope.marked()) {
+                throw;
+            }
         } catch (...) {
             const std::string text = current_exception_text();
             run.kernel.announce(EventKind::Threw, {name_, text});

@@ -64,6 +64,7 @@ private:
     };
 
     // resident_calls.cpp
+    DeviceResult<> exchange(ScopeState& scope, const CallType& type, Serve serve);
     DeviceResult<> take_turn(ScopeState& scope, const CallType& type, Site site);
     [[nodiscard]] std::optional<DeviceError> reason_to_refuse(const CallType& type) const;
     DeviceResult<> use_driver(Scope& scope, Duration limit, Serve work);
@@ -110,6 +111,7 @@ private:
     bool interrupted_ = false;
     bool listening_ = false;
     bool renewing_ = false;
+    bool hurried_ = false;  // an urgent call cut the last backoff short
     bool stopping_ = false;
     const JobRecord* keeper_ = nullptr;
     WaitList keeper_waits_;

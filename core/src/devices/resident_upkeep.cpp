@@ -33,8 +33,8 @@ Result<void, BootError> install_resident(Kernel& kernel, AnyResident& handle, co
     if (name.empty()) {
         return refuse("has an empty name: give it one");
     }
-    if (options.mailbox < 0 || options.call_timeout <= Duration{} || options.upkeep_timeout <= Duration{}) {
-        return refuse("needs positive timeouts, and a mailbox of 0 or more");
+    if (options.mailbox < 1 || options.call_timeout <= Duration{} || options.upkeep_timeout <= Duration{}) {
+        return refuse("needs positive timeouts, and a mailbox of 1 or more");
     }
     if (!is_declarable(
             {.timeout = supervision.window, .retries = supervision.budget, .backoff = supervision.backoff})) {
@@ -97,12 +97,14 @@ Result<void> ResidentCore::keep(Scope& scope) {
 }
 
 Result<void> ResidentCore::back_off(Scope& scope) {
-    if (need_ == Need::NewDriver && failures_in_a_row_ > 1 && queues_.back().tickets.empty()) {
+    const bool pauses = need_ == Need::NewDriver && failures_in_a_row_ > 1;
+    hurried_ = pauses && !queues_.back().tickets.empty();
+    if (pauses && !hurried_) {
         const Instant end = scope.now() + kernel_->pause_before(state_of(scope).run, options_.supervision.backoff,
                                                                 failures_in_a_row_ - 1);
-        SLUICE_TRY(backing_off_.wait(scope, {.kind = WaitKind::Pause,
-                                             .value = static_cast<std::uint64_t>(end.time_since_epoch().count()),
-                                             .until = end}));
+        const Wait pause{
+            .kind = WaitKind::Pause, .value = static_cast<std::uint64_t>(end.time_since_epoch().count()), .until = end};
+        hurried_ = SLUICE_TRY(backing_off_.wait(scope, pause)) == WaitEnd::Woken;
     }
     return {};
 }
@@ -120,6 +122,10 @@ DeviceResult<> ResidentCore::attend(Scope& scope) {
     const std::uint64_t restarts = status_.restarts;
     if (need == Need::Nothing) {
         DeviceResult<> heard = run_hook(scope, stopping_ ? nullptr : driver_type_.listen, Duration::max());
+        if (!heard && heard.error().effect == Effect::Unknown) {
+            need_ = std::max(need_, Need::Resynchronise);  // it had asked something, such as a keep-alive
+            return heard;
+        }
         // Silence is no trouble while idle.
         return heard || heard.error().trouble != Trouble::TimedOut ? heard : DeviceResult<>{};
     }

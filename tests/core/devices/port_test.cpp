@@ -177,6 +177,18 @@ TEST_CASE("T7: an attempt in doubt, itself or through a descendant, is retried o
     }
 }
 
+TEST_CASE("T7: neither an echo nor another job's write takes the doubt away") {
+    Wire wire;
+    auto mover = wire.sim.submit(task([&](Scope& scope) {
+        CHECK(ask(scope, wire.port, "echo\nlong move") == "echo");
+        return wire.port.read(scope, Framing::delimited(), 1s);
+    }));
+    wire.sim.advance(5ms);
+    wire.send("long other\n");
+    CHECK(fate(wire.sim.settle(mover)) == silence);
+    CHECK(mover.in_doubt());
+}
+
 TEST_CASE("T7: a request that was never sent leaves no doubt") {
     Wire wire;
     wire.port.disconnect();

@@ -182,6 +182,61 @@ TEST_CASE("an idle resident listens, gives way to calls, and notices a lost devi
     CHECK(aviary.status().health == Health::Ready);
 }
 
+struct Pinger : ParrotDriver {
+    DeviceResult<> listen(Scope& scope) const {
+        SLUICE_TRY(ask(scope, *port, "ping"));
+        return {};
+    }
+};
+
+TEST_CASE("a keep-alive that a call cuts short is followed by a resynchronisation") {
+    Aviary<Pinger> aviary;
+    aviary.sim.advance(5ms);
+    CHECK(aviary.sim.settle(aviary.start(Plain{"hello"})) == "hello");
+    CHECK(aviary.log == Texts{"set up", "resynchronise"});
+}
+
+struct Insist {
+    bool swallows;
+};
+
+// It ignores its refusals.
+struct Stubborn : ParrotDriver {
+    using ParrotDriver::serve;
+
+    DeviceResult<> serve(Scope& scope, Insist call) const {
+        for (;;) {
+            try {
+                static_cast<void>(ask(scope, *port, "long"));
+            } catch (...) {
+                if (!call.swallows) {
+                    throw;
+                }
+            }
+        }
+    }
+
+    DeviceResult<> listen(Scope& scope) const {
+        while (!port->read(scope, Framing::delimited(), 1h)) {
+        }
+        return {};
+    }
+};
+
+TEST_CASE("C6: a driver that is unwound or abandoned leaves doubt, and a resident that still serves") {
+    for (const bool swallows : {false, true}) {
+        Aviary<Stubborn> aviary;
+        aviary.sim.expect_panic();
+        auto caller = aviary.sim.submit(job(task([&](Scope& scope) {
+                                            return aviary.bird.call(scope, Insist{swallows});
+                                        })).under({.timeout = 500ms, .retries = 1}));
+        CHECK(aviary.sim.settle(caller) == refused(swallows ? Refusal::Panicked : Refusal::TimedOut));
+        CHECK(caller.in_doubt());
+        CHECK(aviary.sent() == Texts{"long\n"});
+        CHECK(aviary.sim.settle(aviary.start(Say<Urgency::Interrupts>{"stop"})) == "stop");
+    }
+}
+
 TEST_CASE("R2: cleanups can call residents, which then shut down in reverse order") {
     using App = Aviary<ParrotDriver>;
     Texts log;
@@ -268,6 +323,7 @@ TEST_CASE("a bad declaration refuses the boot and is named, and a resident that 
     };
     const auto refusal_of = [](Builder<App> builder) { return Simulation{}.boot(std::move(builder)).error().message; };
     CHECK(refusal_of(Builder<App>{}.declare(declared("a")).declare(declared("a"))).contains("'a' is a duplicate"));
+    CHECK(refusal_of(Builder<App>{}.declare(declared("a", {.mailbox = 0}))).contains("mailbox"));
     CHECK(refusal_of(Builder<App>{}.declare(declared(""))).contains("empty name"));
     CHECK(refusal_of(Builder<App>{}.declare(declared("a", {.call_timeout = 0s}))).contains("positive timeouts"));
     CHECK(refusal_of(Builder<App>{}.declare(declared("a", {.supervision = {.budget = -1}}))).contains("budget"));

@@ -79,6 +79,23 @@ TEST_CASE("an interrupting call that waits when the device is lost gets a try on
     CHECK(aviary.sim.settle(waiting) == "stop");
 }
 
+TEST_CASE("an interrupting call that is the first to find the device lost gets a try on the new driver") {
+    Aviary<> aviary;
+    aviary.sim.inject({.kind = FaultKind::Disconnect});
+    aviary.sim.advance(1s);
+    CHECK(aviary.call(Say<Urgency::Latches>{"stop"}) == "done");
+}
+
+TEST_CASE("urgent calls all through an outage do not use up the budget") {
+    Aviary<> aviary;
+    aviary.sim.inject({.kind = FaultKind::Disconnect, .lasts = Lasting::window(500ms)});
+    while (aviary.sim.now() < at(500ms)) {
+        CHECK(aviary.call(Say<Urgency::Interrupts>{"stop"}) == "device lost, not sent");
+        aviary.sim.advance(5ms);
+    }
+    CHECK(aviary.call(Say<Urgency::Interrupts>{"stop"}) == "done");
+}
+
 TEST_CASE("a degraded resident serves only queries and urgent calls") {
     Aviary<> aviary{{.mailbox = 1, .supervision = {.on_exhaustion = Response::Degrade}}};
     for (const char* const word : {"a", "b", "c"}) {
