@@ -20,6 +20,14 @@ constexpr const char* until_workers_end = R"(
     done
 )";
 
+TEST_CASE("another run that fails in the same way from the same seed does not take an earlier trace's place") {
+    const Desk desk;
+    const auto first = desk("campaign fails/race --runs 50 --json").json()["failures"][0];
+    const auto second = desk("campaign fails/race --runs 50 --widen 1 --json").json()["failures"][0];
+    REQUIRE(first["seed"] == second["seed"]);
+    CHECK(first["trace"] != second["trace"]);
+}
+
 TEST_CASE("a campaign makes a thousand runs from seed 0, and passes") {
     const Desk desk;
     const Ran ran = desk("campaign good/plain --json");

@@ -68,7 +68,7 @@ std::string failure_file_stem(const std::string& scenario, const Report& report,
             stem += '-';
         }
     }
-    const std::string identity = fmt::format("{} {} {}", scenario.size(), scenario, report.property);
+    const std::string identity = fmt::format("{} {} {} {}", scenario.size(), scenario, report.property, report.digest);
     const std::uint64_t hash = Name{identity}.hash();
     return fmt::format("{}{}-{}-{:08x}", stem, to_string(report.verdict), seed, (hash ^ (hash >> 32U)) & 0xffffffffU);
 }

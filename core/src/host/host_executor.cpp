@@ -3,6 +3,8 @@
 #include <sys/random.h>
 
 #include <algorithm>
+#include <cstdio>
+#include <string>
 
 #include <sluice/stack_overflow.hpp>
 
@@ -44,6 +46,14 @@ HostExecutor::~HostExecutor() { gate->close(); }
 void HostExecutor::record(const Event& event, const Caption& caption) {
     if (event.kind <= EventKind::Stopped || event.kind >= EventKind::Held) [[unlikely]] {
         keep_books(event);
+    } else if (event.kind == EventKind::Unobserved) [[unlikely]] {
+        // What fails a simulated run (contract V4) must not pass in silence here.
+        if (Outcome{event.code} == Outcome::CleanupFailed && event.value != std::to_underlying(Origin::Child) &&
+            !kernel.recipe().on_unsafe) {
+            const std::string line = "sluice: the cleanup of '" + std::string{caption.name.text()} +
+                                     "' failed, so the hardware may be in an unsafe state\n";
+            (void)std::fputs(line.c_str(), stderr);
+        }
     }
     for (EventSink* const sink : sinks) {
         sink->record(event, caption);

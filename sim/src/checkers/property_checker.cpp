@@ -25,7 +25,9 @@ void PropertyChecker::read(const Event& event, const Caption& caption) {
             if (Outcome{event.code} == Outcome::CleanupFailed && event.value != std::to_underlying(Origin::Child)) {
                 verdicts_.fail(
                     event, Verdict::CleanupFailed, name,
-                    fmt::format("{}#{} answered CleanupFailed, and nobody took that answer", name, event.job));
+                    event.value == std::to_underlying(Origin::Resident)
+                        ? fmt::format("the resident '{}' could not shut its device down", name)
+                        : fmt::format("{}#{} answered CleanupFailed, and nobody took that answer", name, event.job));
             }
             break;
         case EventKind::FaultArmed: verdicts_.tally(Tally::Kind::Fault, caption.text, 1, 0); break;

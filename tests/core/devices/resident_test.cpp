@@ -272,6 +272,7 @@ TEST_CASE("a shut-down that fails is a failed cleanup") {
     aviary.sim.inject({.kind = FaultKind::Disconnect, .lasts = Lasting::window(1h)});
     aviary.sim.advance(1s);
     aviary.rig.expected = Verdict::CleanupFailed;
+    CHECK(aviary.sim.finish().message == "the resident 'keeper' could not shut its device down");
 }
 
 TEST_CASE("V7: a crash in mid-exchange shuts nothing down, the device goes on, and a reboot sets it up again") {

@@ -16,6 +16,12 @@ TEST_CASE("a stack overflow names its job and ends the process, and another faul
     }
 }
 
+TEST_CASE("with no on_unsafe hook, a failed cleanup that nobody looks at is reported on standard error") {
+    Child unsafe{{HOST_SUBJECT, "production", "unsafe"}};
+    CHECK(unsafe.wait() == 0);
+    CHECK_MESSAGE(mentions(unsafe.output(), "the cleanup of 'task' failed"), unsafe.output());
+}
+
 #ifdef __x86_64__
 TEST_CASE("the gdb helper prints the stack of each parked job, and leaves the program able to go on") {
     Child gdb{{"gdb",

@@ -1,4 +1,5 @@
-// A program for tests that need a process of their own. Usage: host-subject production|simulation overflow|stray|park
+// A program for tests that need a process of their own.
+// Usage: host-subject production|simulation overflow|stray|unsafe|park
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -50,6 +51,9 @@ void play(RuntimeBase& runtime, std::string_view part) {
     runtime.boot(application()).value();
     auto bystander = runtime.submit(task<Lanes::Serial>([](Scope& scope) { return scope.submit(Bake{}).await(); }));
     auto queued = runtime.submit(sleeper<Lanes::Serial>(1s));
+    if (part == "unsafe") {
+        runtime.submit(task(sleeps(1h), [](Scope&) -> Result<void> { return refused(Refusal::Unavailable); }));
+    }
     runtime.advance({});
     std::ignore = runtime.settle(runtime.submit(task([&runtime, part](Scope& scope) -> Result<void> {
         if (part == "overflow") {

@@ -32,7 +32,7 @@ void shrink_in_place(const Sandbox& sandbox, Trace& trace, std::uint64_t most_ru
 
 void file_evidence(Failure& failure, Recording& recording, const Isolation& isolation, const std::string& folder) {
     Trace& trace = recording.trace;
-    const std::string stem = failure_file_stem(failure.scenario, failure.found, failure.seed);
+    const std::string stem = failure_file_stem(failure.scenario, trace.report, failure.seed);
     failure.folder = folder;
     failure.report = trace.report;
     failure.lead_up = describe_lead_up(trace);
