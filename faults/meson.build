@@ -23,7 +23,7 @@ faults_sources = files(
 sim_lib = library(
   'sluice-sim',
   sim_sources + faults_sources,
-  include_directories: [core_internals, sim_include, sim_internals, faults_include],
+  include_directories: [core_internals, traces_internals, sim_include, sim_internals, faults_include],
   dependencies: [traces_dep, dependency('fmt'), dependency('libxxhash'), dependency('tomlplusplus')],
   kwargs: library_settings,
 )

@@ -1,4 +1,5 @@
 main_include = include_directories('include')
+main_internals = include_directories('src')
 
 compiler = meson.get_compiler('cpp')
 main_lib = library(
@@ -42,7 +43,7 @@ main_lib = library(
     '-DSLUICE_VERSION="@0@"'.format(meson.project_version()),
     '-DSLUICE_COMPILER="@0@ @1@"'.format(compiler.get_id(), compiler.version()),
   ],
-  include_directories: [main_include, core_internals, sim_internals],
+  include_directories: [main_include, core_internals, traces_internals, sim_internals],
   dependencies: [
     sim_dep,
     dependency('CLI11'),

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <sluice/detail/parse_duration.hpp>
+#include "text/parse_duration.hpp"
 
 namespace sluice::detail {
 

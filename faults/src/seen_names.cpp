@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <sluice/detail/nearest.hpp>
+#include "text/nearest.hpp"
 
 namespace sluice::detail {
 namespace {

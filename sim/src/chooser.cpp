@@ -6,6 +6,7 @@
 
 #include "executor.hpp"
 #include "generator.hpp"
+#include "plan.hpp"
 
 namespace sluice::detail {
 namespace {

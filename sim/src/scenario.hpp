@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include <sluice/scenario.hpp>
+#include "plan.hpp"
 
 namespace sluice::detail {
 

@@ -5,6 +5,7 @@ endforeach
 
 slow = {'suite': 'project', 'timeout': 200, 'priority': 1}
 test('headers', files('headers.sh'), args: meson.get_compiler('cpp').cmd_array(), kwargs: slow)
+test('surface', files('surface.sh'), args: sluice_program, kwargs: slow)
 test('subproject', files('subproject.sh'), args: ['static', 'core'], kwargs: slow)
 test('installed', files('installed.sh'), args: meson.project_build_root(), depends: sluice_program, kwargs: slow)
 

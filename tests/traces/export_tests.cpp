@@ -4,6 +4,7 @@
 
 #include <sluice/export.hpp>
 
+#include "export/campaign_index.hpp"
 #include "traces/support.hpp"
 #include "traces/workload.hpp"
 

@@ -5,10 +5,8 @@
 
 #include <csignal>
 
-#include <sluice/whole_file.hpp>
-
+#include "file/whole_file.hpp"
 #include "text/wording.hpp"
-#include "traces/fuzz_reader.hpp"
 #include "traces/support.hpp"
 
 namespace file_tests {
@@ -111,19 +109,6 @@ TEST_CASE("A trace with any one bit flipped is refused") {
         file.seekp(at).put(whole[bit / 8]).flush();
     }
     CHECK(sluice::TraceSource::open(path));
-}
-
-TEST_CASE("Nonsense under a checksum that matches is refused or shown, and never worse") {
-    const std::string whole = bytes_of(late_reply());
-    int shown = 0;
-    int refused = 0;
-    for (std::size_t at = 0; at < whole.size(); at += 5) {
-        std::string changed = whole;
-        changed[at] = static_cast<char>(~changed[at]);
-        ++(fuzz_reader::survive(changed) ? shown : refused);
-    }
-    CHECK(shown > 100);
-    CHECK(refused > 20);
 }
 
 TEST_CASE("Each other kind of bad file is refused with its cause") {

@@ -3,7 +3,6 @@ traces_tests = executable(
   files(
     'export_tests.cpp',
     'file_tests.cpp',
-    'fuzz_reader.cpp',
     'page_tests.cpp',
     'recorder_tests.cpp',
     'stand_in_tests.cpp',

@@ -1,6 +1,7 @@
 // Writes the pages that browser/pages.mjs opens in Chromium.
 #include <sluice/export.hpp>
 
+#include "export/campaign_index.hpp"
 #include "traces/support.hpp"
 #include "traces/workload.hpp"
 

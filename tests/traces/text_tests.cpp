@@ -4,8 +4,8 @@
 #include <random>
 
 #include <sluice/describe.hpp>
-#include <sluice/printable.hpp>
 
+#include "text/printable.hpp"
 #include "traces/support.hpp"
 
 namespace text_tests {

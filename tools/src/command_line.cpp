@@ -1,11 +1,11 @@
 // The commands and their options.
-#include <sluice/printable.hpp>
 #include <sluice/runner.hpp>
 
 #include "commands/commands.hpp"
 #include "inputs.hpp"
 #include "json.hpp"
 #include "telling.hpp"
+#include "text/printable.hpp"
 #include "typed_options.hpp"
 
 namespace sluice::runner {

@@ -12,7 +12,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include <sluice/printable.hpp>
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 namespace {

@@ -9,10 +9,9 @@
 #include <functional>
 #include <memory>
 
-#include <sluice/detail/nearest.hpp>
-#include <sluice/printable.hpp>
-
 #include "console.hpp"
+#include "text/nearest.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 namespace {

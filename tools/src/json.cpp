@@ -4,9 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include <sluice/printable.hpp>
-
 #include "inputs.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 namespace {

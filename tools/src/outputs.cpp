@@ -7,9 +7,9 @@
 
 #include <sluice/name.hpp>
 #include <sluice/trace_file.hpp>
-#include <sluice/whole_file.hpp>
 
 #include "console.hpp"
+#include "file/whole_file.hpp"
 #include "inputs.hpp"
 #include "process/child.hpp"
 

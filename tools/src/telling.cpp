@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <sluice/describe.hpp>
-#include <sluice/printable.hpp>
 
 #include "process/post_mortem.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 

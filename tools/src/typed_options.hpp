@@ -9,11 +9,10 @@
 #include <charconv>
 #include <limits>
 
-#include <sluice/detail/nearest.hpp>
-#include <sluice/detail/parse_duration.hpp>
-
 #include "campaign/results.hpp"
 #include "console.hpp"
+#include "text/nearest.hpp"
+#include "text/parse_duration.hpp"
 
 namespace sluice::runner {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <sluice/printable.hpp>
+#include "text/printable.hpp"
 
 namespace sluice::detail::inline traces {
 

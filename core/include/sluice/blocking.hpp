@@ -4,8 +4,8 @@
 //         virtual Frame expose(Duration length) = 0;
 //         virtual void abort() = 0;
 //     };
-//     sluice::Sdk<Camera> camera{"camera", open_camera(), sluice::OnCancel::Interrupt, {.pinned = true},
-//     &Camera::abort};
+//     sluice::Sdk<Camera> camera{"camera", open_camera(), sluice::OnCancel::Interrupt,
+//                                {.pinned = true}, &Camera::abort};
 //
 //     Frame frame = SLUICE_TRY(camera.call(scope, "expose", &Camera::expose, 20ms));
 //

@@ -83,6 +83,18 @@ Submission<J> with_cause(J plain, Position cause) {
     return job(std::move(plain)).caused_by(cause);
 }
 
+template <class C, class Make>
+struct UnansweredDeclaration {
+    Make make;
+
+    Result<void, BootError> install(Kernel& kernel, auto& /*resources*/) const {
+        install_recoverer(kernel, type_id<C>, [maker = make](const Work& work, const Entry& command) {
+            work.submit(with_cause(maker(*command.as<C>()), command.position));
+        });
+        return {};
+    }
+};
+
 }  // namespace detail
 
 /// Reads the recorded entries, durable or not. No call waits. Use it on the runtime's thread. It belongs to one boot,
@@ -252,22 +264,10 @@ JournalDeclaration journal() {
                                .types = {&detail::entry_type<Types, State>()...}}};
 }
 
-/// For `Builder::declare`. Make it with `on_unanswered`.
-template <class C, class Make>
-struct UnansweredDeclaration {
-    Make make;
-
-    Result<void, BootError> install(detail::Kernel& kernel, auto& /*resources*/) const {
-        detail::install_recoverer(kernel, detail::type_id<C>, [maker = make](const Work& work, const Entry& command) {
-            work.submit(detail::with_cause(maker(*command.as<C>()), command.position));
-        });
-        return {};
-    }
-};
-
-/// At each boot, detaches the job `make(command)` for every unanswered C, oldest first, with that command as its cause.
+/// For `Builder::declare`. At each boot, it detaches the job `make(command)` for every unanswered C, oldest first, with
+/// that command as its cause.
 template <detail::Command C, std::invocable<C> Make>
-[[nodiscard]] UnansweredDeclaration<C, Make> on_unanswered(Make make) {
+[[nodiscard]] detail::UnansweredDeclaration<C, Make> on_unanswered(Make make) {
     return {std::move(make)};
 }
 

@@ -3,9 +3,9 @@
 #include <deque>
 #include <utility>
 
-#include <sluice/printable.hpp>
 #include <sluice/stand_in.hpp>
 
+#include "text/printable.hpp"
 #include "traffic.hpp"
 
 namespace sluice {

@@ -30,18 +30,6 @@ Report run(const Scenario& scenario, const SimulationOptions& options = {});
 /// The same run, with its choices and events. The header's `build` is left for the caller to fill.
 Trace record(const Scenario& scenario, const SimulationOptions& options = {});
 
-/// Takes a run's events and choices as they happen. `chose` is called as `record` is, and under the same rules.
-class Recorder : public EventSink {
-public:
-    virtual void chose(const Choice& choice) = 0;
-};
-
-/// As above, for a trace that is kept elsewhere, or that has to outlive a process that dies.
-Report record(const Scenario& scenario, const SimulationOptions& options, Recorder& recorder);
-
-/// What a trace of that run says about how it was made.
-TraceHeader header_of(const Scenario& scenario, const SimulationOptions& options);
-
 struct Replay {
     Trace trace;  ///< of the new run
     /// The index of the first event that differs from the recorded one, or that only one of the two runs has.

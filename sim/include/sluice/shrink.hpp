@@ -11,24 +11,6 @@
 
 namespace sluice {
 
-/// One run to make. A choice that it lacks is the plainest, and one that does not fit the run is passed over.
-struct Plan {
-    TraceHeader header{};
-    std::vector<Choice> choices{};
-    std::uint64_t variation = 0;  ///< Each number but 0 strays from the planned schedule in a way of its own.
-    bool recorded = true;         ///< Without it, the trace has no events and its choices have no labels.
-};
-
-/// The trace holds the choices that were really made. The error names an option that this version lacks.
-Result<Trace, std::string> follow(const Scenario& scenario, const Plan& plan);
-
-/// As above, but events and choices go to the recorder as they happen, so that they can outlive a process that dies.
-Result<Report, std::string> follow(const Scenario& scenario, const Plan& plan, Recorder& recorder);
-
-/// Does what `follow` does, somewhere else: in a child process, say. For a run that died it gives the verdict `Crashed`
-/// and the choices made until then or, failing that, the plan's.
-using Trial = std::function<Result<Trace, std::string>(const Plan&)>;
-
 /// A search ends at the first of these. Without `stop`, its result is the same on every machine.
 struct Effort {
     std::uint64_t runs = 10'000;
@@ -46,7 +28,6 @@ struct Shrunk {
 /// draws, then the earliest and shortest faults. Two runs are made whatever the effort: the first and the last.
 /// The error says that the trace passed, is not from a simulation, or no longer fails in that way.
 Result<Shrunk, std::string> shrink(const Scenario& scenario, const Trace& failed, const Effort& effort = {});
-Result<Shrunk, std::string> shrink(const Trial& trial, const Trace& failed, const Effort& effort = {});
 
 struct Regression {
     std::optional<Trace> failure;  ///< the first run that failed, in any way; it replays exactly
@@ -62,6 +43,5 @@ struct Regression {
 /// longer, shorter, earlier, later or left out, and nearby draws. The scenario need not be the one that it names.
 Result<Regression, std::string> regress(const Scenario& scenario, const Trace& old,
                                         const Effort& effort = {.runs = 500});
-Result<Regression, std::string> regress(const Trial& trial, const Trace& old, const Effort& effort = {.runs = 500});
 
 }  // namespace sluice

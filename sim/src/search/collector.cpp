@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include <sluice/describe.hpp>
-#include <sluice/printable.hpp>
 
+#include "text/printable.hpp"
 #include "trials.hpp"
 
 namespace sluice {

@@ -10,6 +10,7 @@
 #include "../sim_executor.hpp"
 #include "choice_tree.hpp"
 #include "collector.hpp"
+#include "plan.hpp"
 
 namespace sluice::detail {
 namespace {

@@ -3,9 +3,8 @@
 #include <limits>
 #include <map>
 
-#include <sluice/printable.hpp>
-
 #include "../generator.hpp"
+#include "text/printable.hpp"
 #include "trials.hpp"
 
 namespace sluice::detail {

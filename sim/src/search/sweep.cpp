@@ -5,6 +5,7 @@
 #include "../sim_executor.hpp"
 #include "collector.hpp"
 #include "interruptions.hpp"
+#include "plan.hpp"
 
 namespace sluice::detail {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <sluice/shrink.hpp>
+#include "plan.hpp"
 
 namespace sluice::detail {
 

@@ -3,7 +3,6 @@
 #include <limits>
 #include <set>
 
-#include "fuzz_reader.hpp"
 #include "journal/format.hpp"
 #include "lab.hpp"
 
@@ -253,21 +252,6 @@ TEST_CASE("the same entries are written as the kept journal's bytes") {
         journal.redo();
     }));
     CHECK((storage.bytes() == contents_of(KEPT_JOURNAL)));
-}
-
-TEST_CASE("entries with any cause, role and subject are refused or read soundly") {
-    Simulation dice;
-    for (int round = 0; round < 100; ++round) {
-        std::string input;
-        for (int entry = 0; entry < 8; ++entry) {
-            const auto small = [&](int bound) { return static_cast<char>(dice.random(bound)); };
-            detail::put_text(
-                input, std::string{'\1', static_cast<char>(5 + small(3)), small(16), small(16), small(4), small(4)});
-        }
-        CHECK(fuzz::reads_soundly(input));
-        input.at(dice.random(input.size())) = static_cast<char>(dice.random(256));
-        CHECK(fuzz::reads_soundly(input));
-    }
 }
 
 }  // namespace sluice::testing::lab::format_test

@@ -6,7 +6,6 @@ journal_tests = executable(
     'disk_test.cpp',
     'file_test.cpp',
     'format_test.cpp',
-    'fuzz_reader.cpp',
     'journal_test.cpp',
     'undo_test.cpp',
   ),

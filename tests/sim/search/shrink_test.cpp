@@ -1,5 +1,7 @@
 #include "support.hpp"
 
+#include "plan.hpp"
+
 namespace sluice::testing::shrinking {
 
 using Values = std::vector<std::uint64_t>;

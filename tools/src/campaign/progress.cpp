@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include <sluice/printable.hpp>
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 namespace {

@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <sluice/export.hpp>
-#include <sluice/printable.hpp>
-#include <sluice/whole_file.hpp>
-
 #include "../json.hpp"
 #include "../outputs.hpp"
 #include "../telling.hpp"
+#include "export/campaign_index.hpp"
+#include "file/whole_file.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 namespace {

@@ -7,13 +7,13 @@
 #include <map>
 
 #include <sluice/export.hpp>
-#include <sluice/printable.hpp>
-#include <sluice/whole_file.hpp>
 
 #include "../inputs.hpp"
 #include "../json.hpp"
 #include "../outputs.hpp"
+#include "file/whole_file.hpp"
 #include "reporting.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 namespace {

@@ -11,14 +11,13 @@
 #include <csignal>
 #include <filesystem>
 
-#include <sluice/printable.hpp>
-#include <sluice/whole_file.hpp>
-
 #include "../json.hpp"
 #include "../outputs.hpp"
 #include "../telling.hpp"
+#include "file/whole_file.hpp"
 #include "reporting.hpp"
 #include "shards.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 namespace {

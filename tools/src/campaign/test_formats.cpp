@@ -4,10 +4,9 @@
 
 #include <algorithm>
 
-#include <sluice/printable.hpp>
-
 #include "../telling.hpp"
 #include "reporting.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 namespace {

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <array>
 
-#include <sluice/printable.hpp>
-
 #include "../telling.hpp"
 #include "reporting.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 namespace {

@@ -1,8 +1,8 @@
-#include <sluice/printable.hpp>
 
 #include "../inputs.hpp"
 #include "../json.hpp"
 #include "commands.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 

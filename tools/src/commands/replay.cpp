@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include <sluice/printable.hpp>
-
 #include "../inputs.hpp"
 #include "../json.hpp"
 #include "../outputs.hpp"
 #include "../telling.hpp"
 #include "commands.hpp"
+#include "plan.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 namespace {

@@ -1,10 +1,10 @@
-#include <sluice/printable.hpp>
 
 #include "../inputs.hpp"
 #include "../json.hpp"
 #include "../outputs.hpp"
 #include "../telling.hpp"
 #include "commands.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 

@@ -8,6 +8,7 @@
 #include "../inputs.hpp"
 #include "../json.hpp"
 #include "commands.hpp"
+#include "plan.hpp"
 
 namespace sluice::runner {
 namespace {

@@ -15,10 +15,10 @@
 #include <vector>
 
 #include <sluice/options.hpp>
-#include <sluice/printable.hpp>
 
 #include "../console.hpp"
 #include "probe.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 namespace {

@@ -5,13 +5,14 @@
 #include <array>
 
 #include <sluice/describe.hpp>
-#include <sluice/printable.hpp>
 
 #include "../console.hpp"
 #include "../inputs.hpp"
 #include "../json.hpp"
+#include "plan.hpp"
 #include "post_mortem.hpp"
 #include "probe.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 namespace {

@@ -6,9 +6,8 @@
 #include <csignal>
 #include <cstring>
 
-#include <sluice/printable.hpp>
-
 #include "probe.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 namespace {

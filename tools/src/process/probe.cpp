@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "plan.hpp"
 #include "sim_executor.hpp"
 
 // A sanitizer that only printed would leave the campaign green. UBSAN_OPTIONS, or a program's own, overrides this.

@@ -1,11 +1,11 @@
+#include "export/campaign_index.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include <sluice/export.hpp>
-#include <sluice/printable.hpp>
-
 #include "export/writers.hpp"
+#include "text/printable.hpp"
 
 namespace sluice {
 

@@ -6,10 +6,9 @@
 #include <iterator>
 #include <nlohmann/json.hpp>
 
-#include <sluice/printable.hpp>
-
 #include "export/writers.hpp"
 #include "page_assets.hpp"
+#include "text/printable.hpp"
 
 namespace sluice {
 

@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <map>
 
-#include <sluice/printable.hpp>
-
 #include "export/writers.hpp"
+#include "text/printable.hpp"
 #include "text/summary.hpp"
 #include "text/wording.hpp"
 

@@ -8,11 +8,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include <sluice/printable.hpp>
-
 #include "export/writers.hpp"
 #include "page_assets.hpp"
 #include "text/lead_up.hpp"
+#include "text/printable.hpp"
 #include "text/summary.hpp"
 #include "text/table.hpp"
 #include "text/wording.hpp"

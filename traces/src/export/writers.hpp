@@ -5,7 +5,8 @@
 #include <string_view>
 
 #include <sluice/trace_file.hpp>
-#include <sluice/whole_file.hpp>
+
+#include "file/whole_file.hpp"
 
 namespace sluice::detail::inline traces {
 

@@ -10,10 +10,9 @@
 #include <system_error>
 #include <utility>
 
-#include <sluice/printable.hpp>
-
 #include "file/format.hpp"
 #include "file/schema.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::detail::inline traces {
 

@@ -5,11 +5,10 @@
 #include <unordered_map>
 #include <vector>
 
-#include <sluice/printable.hpp>
-#include <sluice/whole_file.hpp>
-
 #include "file/format.hpp"
 #include "file/schema.hpp"
+#include "file/whole_file.hpp"
+#include "text/printable.hpp"
 
 namespace sluice {
 

@@ -1,4 +1,4 @@
-#include <sluice/whole_file.hpp>
+#include "file/whole_file.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -10,7 +10,7 @@
 #include <system_error>
 #include <utility>
 
-#include <sluice/printable.hpp>
+#include "text/printable.hpp"
 
 namespace sluice {
 

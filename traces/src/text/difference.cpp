@@ -7,8 +7,7 @@
 #include <map>
 #include <utility>
 
-#include <sluice/printable.hpp>
-
+#include "text/printable.hpp"
 #include "text/summary.hpp"
 #include "text/table.hpp"
 #include "text/wording.hpp"

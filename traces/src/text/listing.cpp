@@ -4,8 +4,7 @@
 #include <ostream>
 #include <set>
 
-#include <sluice/printable.hpp>
-
+#include "text/printable.hpp"
 #include "text/table.hpp"
 #include "text/wording.hpp"
 

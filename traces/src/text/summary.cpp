@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include <sluice/describe.hpp>
-#include <sluice/printable.hpp>
+
+#include "text/printable.hpp"
 
 namespace sluice {
 

@@ -4,8 +4,7 @@
 
 #include <algorithm>
 
-#include <sluice/printable.hpp>
-
+#include "text/printable.hpp"
 #include "text/wording.hpp"
 
 namespace sluice::detail::inline traces {

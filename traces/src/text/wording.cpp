@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include <sluice/printable.hpp>
+#include "text/printable.hpp"
 
 // A new enumerator does not compile until it has its words here. A number from a newer file falls through.
 #pragma GCC diagnostic error "-Wswitch"

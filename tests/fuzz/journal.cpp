@@ -1,16 +1,16 @@
-// A libFuzzer target for the journal's reader, which fuzz.sh runs. The suite gives it a few seeded inputs too.
-#include "fuzz_reader.hpp"
-
-#include <cstdlib>
+// The journal's reader, with the undo and redo of what it has read.
 #include <set>
 
 #include <sluice/runtime.hpp>
 
+#include "core/journal/lab_application.hpp"
 #include "journal/format.hpp"
-#include "lab_application.hpp"
+#include "readers.hpp"
 
-namespace sluice::testing::lab::fuzz {
-namespace {
+namespace sluice::fuzz {
+namespace lab {
+
+using namespace testing::lab;
 
 struct Nested {
     std::optional<std::variant<bool, double, std::array<std::uint8_t, 2>>> choice;
@@ -43,40 +43,34 @@ std::string with_sound_frames(std::string_view input) {
     return bytes;
 }
 
-// A refusal changes nothing. A journal that opens can be read, undone and redone, and then opens again with no loss.
-bool is_read_soundly(const std::string& bytes) {
+bool open(const std::string& bytes) {
     MemoryStorage storage{bytes};
     const auto builder = lab_with(journal<Lab, Remark, SetSpeed, Move, Moved, Nested, Add>().stored_in(storage));
     Runtime runtime;
     if (!runtime.boot(builder)) {
-        return storage.bytes() == bytes;
+        require(storage.bytes() == bytes, "a refusal changes nothing");
+        return false;
     }
     const auto before = runtime.journal<Lab>();
     for (Position position{1}; position <= before.last(); ++position.value) {
-        if (before.family(position).empty()) {
-            return false;
-        }
+        require(!before.family(position).empty(), "each entry is in a family");
     }
     const auto edited = in_job(runtime, [](const Journal<Lab>& journal) {
         (void)journal.redo();
         (void)journal.undo();
     });
     runtime.stop();
-    return edited && runtime.boot(builder) && runtime.journal<Lab>().last() == before.last() &&
-           runtime.journal<Lab>().state() == before.state();
+    require(edited && runtime.boot(builder) && runtime.journal<Lab>().last() == before.last() &&
+                runtime.journal<Lab>().state() == before.state(),
+            "after a redo and an undo it opens again with no loss");
+    return true;
 }
 
-}  // namespace
+}  // namespace lab
 
-bool reads_soundly(std::string_view input) {
-    return is_read_soundly(std::string{input}) && is_read_soundly(with_sound_frames(input));
+bool read_journal(std::string_view input) {
+    lab::open(lab::with_sound_frames(input));
+    return lab::open(std::string{input});
 }
 
-extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
-    if (!reads_soundly({data, size})) {
-        std::abort();
-    }
-    return 0;
-}
-
-}  // namespace sluice::testing::lab::fuzz
+}  // namespace sluice::fuzz

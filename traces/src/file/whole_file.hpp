@@ -8,9 +8,9 @@
 
 namespace sluice {
 
-/// Writes to a temporary file beside the target, which `commit` syncs and renames. Until then, and after any error, a
-/// file that was already there is untouched. A symbolic link is followed and kept. What is not a regular file, such as
-/// `/dev/stdout` or a pipe, is written in place.
+// Writes to a temporary file beside the target, which `commit` syncs and renames. Until then, and after any error, a
+// file that was already there is untouched. A symbolic link is followed and kept. What is not a regular file, such as
+// `/dev/stdout` or a pipe, is written in place.
 class WholeFile {
 public:
     explicit WholeFile(std::string path);
@@ -18,11 +18,11 @@ public:
     WholeFile& operator=(const WholeFile&) = delete;
     ~WholeFile();
 
-    /// Buffered, and ignored after an error.
+    // Buffered, and ignored after an error.
     void write(std::string_view bytes);
-    /// The first error so far, which names the file and the cause. It tells early of a file that cannot be made.
+    // The first error so far, which names the file and the cause. It tells early of a file that cannot be made.
     [[nodiscard]] Result<void, std::string> status() const;
-    /// Call it once. The error is the first since the object was made.
+    // Call it once. The error is the first since the object was made.
     [[nodiscard]] Result<void, std::string> commit();
 
 private:

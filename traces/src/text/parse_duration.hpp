@@ -7,9 +7,10 @@
 #include <string>
 #include <string_view>
 
-#include <sluice/detail/nearest.hpp>
 #include <sluice/result.hpp>
 #include <sluice/time.hpp>
+
+#include "text/nearest.hpp"
 
 namespace sluice::detail {
 

@@ -1,0 +1,43 @@
+// jobs.md and waiting.md
+#include "context.hpp"
+
+namespace manual::jobs {
+
+enum class Alarm { DoorOpen };
+using Error = std::variant<sluice::Refusal, Alarm>;
+using Measure = WellJob<int, Error>;
+using WatchDoor = AnyJob<>;
+using Scan = AnyJob<void, Error>;
+
+struct SwitchLamp {
+    using lanes = Lanes;
+    static constexpr sluice::Policy policy{.timeout = 1s};
+
+    bool on;
+
+    static sluice::Result<void, Error> attempt(sluice::Scope& /*scope*/) { return {}; }
+};
+
+#include "jobs-1.inc"
+
+sluice::Result<void, Error> interlock(sluice::Scope& scope) {
+#include "jobs-2.inc"
+}
+
+using sluice::Scope;
+using Reading = double;
+enum class Door { Closed, Open };
+void display(Door /*state*/) {}
+
+sluice::Result<void> wait(Scope& scope, sluice::Flag& homing_done, sluice::Mutex& table_lock, Reading latest,
+                          int well) {
+#include "waiting-1.inc"
+#include "waiting-2.inc"
+#include "waiting-3.inc"
+#include "waiting-4.inc"
+#include "waiting-5.inc"
+#include "waiting-6.inc"
+    return {};
+}
+
+}  // namespace manual::jobs
