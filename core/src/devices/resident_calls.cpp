@@ -35,7 +35,8 @@ private:
 }  // namespace
 
 DeviceResult<> AnyResident::call_erased(Scope& scope, const CallType& type, Serve serve, Site site) const {
-    if (const std::shared_ptr<ResidentCore> core = core_) {
+    if (std::shared_ptr<ResidentCore> core = core_) {
+        const AtExit let_go{Kernel::innermost(scope).run, [&core] { core.reset(); }};
         return core->call(scope, type, serve, site);
     }
     SLUICE_TRY(scope.yield({}, site));
