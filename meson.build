@@ -33,6 +33,7 @@ endif
 # An optimised library is one translation unit, in a subproject too, so that a step's path is inlined as a whole.
 library_settings = {
   'install': not meson.is_subproject() or get_option('default_library') != 'static',
+  'install_rpath': '$ORIGIN',
   'override_options': get_option('optimization') == '0' ? [] : ['unity=on', 'unity_size=1000'],
 }
 

@@ -4,4 +4,10 @@ subdir('devices')
 subdir('races')
 subdir('scan')
 
-sluice_program = executable('sluice', scenario_sources, dependencies: main_dep, install: true)
+sluice_program = executable(
+  'sluice',
+  scenario_sources,
+  dependencies: main_dep,
+  install: true,
+  install_rpath: '$ORIGIN/..' / get_option('libdir'),
+)
