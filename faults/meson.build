@@ -15,6 +15,7 @@ faults_sources = files(
   'src/sim_device.cpp',
   'src/sim_disk.cpp',
   'src/sim_link.cpp',
+  'src/spells.cpp',
   'src/stand_in/port_recording.cpp',
   'src/stand_in/stand_in.cpp',
 )

@@ -18,7 +18,6 @@ public:
     void on_abort(std::string_view name, std::move_only_function<void()> action);
 
     // A host fault's `at` picks the waits that trigger it, and not the target.
-    [[nodiscard]] bool answers_to(std::string_view /*at*/) const override { return true; }
     [[nodiscard]] bool is_open_to(const Fault& fault) const override;
     void begin(const Strike& strike) override;
     void healed() override;

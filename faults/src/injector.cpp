@@ -34,23 +34,54 @@ std::uint64_t verb_of(std::string_view request) {
     return Name{std::string_view{start, std::find_if_not(start, request.end(), is_letter)}}.hash();
 }
 
+bool concerns(const Armed& armed, const Operation& operation) {
+    return armed.open && operation.request.contains(armed.fault.when.match);
+}
+
 }  // namespace
+
+void Injector::add(Target& target) {
+    targets_.push_back(&target);
+    targets_at_[{target.place, {}}].push_back(&target);
+    give_name(target, target.label().text());
+    if (target.link != nullptr && target.link->label() != target.label()) {
+        give_name(target, target.link->label().text());
+        give_name(*target.link, target.label().text());
+    }
+}
+
+void Injector::give_name(Target& target, std::string_view name) {
+    if (!name.empty()) {
+        target.names_.push_back(name);
+        targets_at_[{target.place, name}].push_back(&target);
+    }
+}
+
+// There is one host, whichever job or button a fault there names.
+const std::vector<Target*>& Injector::targets_of(const Armed& armed) {
+    const bool at_host = armed.info.place == Place::Host || armed.info.place == Place::Operator;
+    return at_host ? targets_at_[{Place::Host, {}}] : targets_at_[{armed.info.place, armed.fault.at}];
+}
 
 void Injector::arm(const Fault& fault, const ScriptLines& lines) {
     const KindInfo& info = info_of(fault.kind);
     const std::uint64_t identity =
         combine(combine(Name{info.name}.hash(), Name{fault.at}.hash()), Name{fault.when.match}.hash());
-    Armed& armed = armed_.emplace_back(fault, info, lines, combine(identity, alike_[identity]++));
+    Armed& armed = armed_.emplace_back(fault, info, lines, combine(identity, alike_[identity]++), armed_.size());
     if (info.happens() && !fault.when.match.empty() && !fault.when.chance) {
         armed.fault.when.nth = std::max<std::uint64_t>(fault.when.nth, 1);
     }
 
     const bool counts = armed.fault.when.nth != 0 || fault.when.chance;
     if (!info.happens()) {
-        by_kind_[std::to_underlying(fault.kind)].push_back(&armed);
+        by_kind_[std::to_underlying(fault.kind)].add(armed, armed.fault.at);
     }
     if (info.happens() ? counts : info.manner == Manner::StrikesCommand && fault.when.nth != 0) {
-        (info.on_the_wire() || !fault.when.match.empty() ? by_command_ : by_wait_).push_back(&armed);
+        if (info.on_the_wire() || !fault.when.match.empty()) {
+            by_command_.add(armed, info.on_the_wire() ? armed.fault.at : std::string_view{});
+        } else {
+            by_wait_.push_back(&armed);
+        }
     }
     if (!fault.when.event.empty() || (!fault.at.empty() && !info.on_the_wire() && info.place != Place::Disk)) {
         executor_.part<SeenNames>();
@@ -136,40 +167,29 @@ std::optional<Strike> Injector::occasion(Armed& armed, const Operation& operatio
                   .bits = combine(bits, 3)};
 }
 
-bool Injector::concerns(const Armed& armed, const Operation& operation) {
-    const std::string& at = armed.fault.at;
-    return armed.open && operation.request.contains(armed.fault.when.match) &&
-           (at.empty() ||
-            (operation.target != nullptr ? operation.target->answers_to(at) : operation.where.text() == at));
-}
-
 std::optional<Strike> Injector::consult(FaultKind kind, const Operation& operation) {
     std::optional<Strike> struck;
     // Each fault counts its own occasions, whichever of them strikes.
-    for (Armed* const armed : by_kind_[std::to_underlying(kind)]) {
+    for (Armed* const armed : by_kind_[std::to_underlying(kind)].aimed_at(operation)) {
         if (!concerns(*armed, operation)) {
             continue;
         }
-        auto spell = std::ranges::find_if(spells_, [&](const Spell& one) {
-            return &one.armed == armed && (one.where == 0 || one.where == operation.where.hash()) &&
-                   (one.command == 0 || one.command == operation.command);
-        });
+        Spell* spell = spells_.covering(*armed, operation);
         const Trigger& when = armed->fault.when;
         const bool counts_here = when.chance ? !struck : when.nth != 0 && armed->info.manner != Manner::StrikesCommand;
-        if (spell == spells_.end() && counts_here) {
+        if (spell == nullptr && counts_here) {
             if (const auto strike = occasion(*armed, operation)) {
-                put_in_force({*armed, operation.target, operation.where.hash(), 0, *strike});
-                spell = std::prev(spells_.end());
+                spell = &put_in_force({*armed, operation.target, operation.where.hash(), 0, *strike});
             }
         }
-        if (spell != spells_.end() && !struck) {
+        if (spell != nullptr && !struck) {
             if (!std::exchange(spell->announced, true)) {
                 announce(*armed, operation.where, *spell);
             }
             struck = spell->strike;
             struck->bits = spell->strike.bits++ * golden;
             if (spell->until == Until::Once) {
-                spells_.erase(spell);
+                spells_.take(spell->number);
             }
         }
     }
@@ -178,11 +198,9 @@ std::optional<Strike> Injector::consult(FaultKind kind, const Operation& operati
 
 std::uint64_t Injector::command(Target& device, std::string_view request) {
     const Operation operation{&device, device.label(), request, ++commands_};
-    for (Armed* const armed : by_command_) {
+    for (Armed* const armed : by_command_.aimed_at(operation)) {
         const Place place = armed->info.place;
-        const bool counts = armed->info.on_the_wire() ? concerns(*armed, operation)
-                                                      : armed->open && request.contains(armed->fault.when.match);
-        const std::optional<Strike> strike = counts ? occasion(*armed, operation) : std::nullopt;
+        const std::optional<Strike> strike = concerns(*armed, operation) ? occasion(*armed, operation) : std::nullopt;
         if (strike && armed->info.happens()) {
             Target* const on_wire = place == Place::Link ? device.link : &device;
             to_happen_.push_back({*armed, armed->info.on_the_wire() ? on_wire : nullptr, 0, 0, *strike});
@@ -237,28 +255,31 @@ void Injector::between_steps() {
 }
 
 void Injector::happen(const Spell& spell) {
+    if (spell.target != nullptr) {
+        return happen_at(*spell.target, spell);
+    }
+    for (Target* const target : std::vector{targets_of(spell.armed)}) {
+        happen_at(*target, spell);
+    }
+}
+
+void Injector::happen_at(Target& target, Spell spell) {
     Armed& armed = spell.armed;
-    const Place place = armed.info.place == Place::Operator ? Place::Host : armed.info.place;
-    for (std::size_t at = 0; at < targets_.size() && !armed.healed; ++at) {
-        Target& target = *targets_[at];
-        const bool aimed = target.place == place && (armed.fault.at.empty() || target.answers_to(armed.fault.at));
-        if ((spell.target != nullptr ? spell.target != &target : !aimed) || !target.is_open_to(armed.fault)) {
-            continue;
-        }
-        Spell here = spell;
-        here.target = &target;
-        here.strike.length =
-            armed.fault.lasts.until == Until::WindowEnds ? armed.fault.lasts.length : here.strike.length;
-        announce(armed, armed.info.place == Place::Operator ? Name{armed.fault.at} : target.label(), here);
-        target.begin(here.strike);
-        if (armed.info.manner == Manner::Persists && put_in_force(here).until == Until::Once) {
-            spells_.pop_back();
-            target.end(armed.fault.kind);
+    if (armed.healed || !target.is_open_to(armed.fault)) {
+        return;
+    }
+    spell.target = &target;
+    spell.strike.length = armed.fault.lasts.until == Until::WindowEnds ? armed.fault.lasts.length : spell.strike.length;
+    announce(armed, armed.info.place == Place::Operator ? Name{armed.fault.at} : target.label(), spell);
+    target.begin(spell.strike);
+    if (armed.info.manner == Manner::Persists) {
+        if (const Spell& begun = put_in_force(spell); begun.until == Until::Once) {
+            end(spells_.take(begun.number));
         }
     }
 }
 
-Injector::Spell& Injector::put_in_force(Spell spell) {
+Spell& Injector::put_in_force(Spell spell) {
     const Armed& armed = spell.armed;
     Lasting lasts = armed.fault.lasts;
     if (lasts.until == Until::Once && armed.fault.kind == FaultKind::Wedge) {
@@ -268,14 +289,13 @@ Injector::Spell& Injector::put_in_force(Spell spell) {
         lasts = Lasting::window(spell.strike.length);
     }
     spell.until = lasts.until;
-    spell.number = ++spell_numbers_;
     spell.strike.since = executor_.now();
+    Spell& added = spells_.add(spell);
     if (lasts.until == Until::WindowEnds) {
-        executor_.world.at(actor_, executor_.now() + lasts.length, [this, number = spell.number] {
-            end_spells([&](const Spell& one) { return one.number == number; });
-        });
+        executor_.world.at(actor_, executor_.now() + lasts.length,
+                           [this, number = added.number] { end(spells_.take(number)); });
     }
-    return spells_.emplace_back(spell);
+    return added;
 }
 
 void Injector::announce(Armed& armed, const Name& where, const Spell& spell) {
@@ -284,44 +304,34 @@ void Injector::announce(Armed& armed, const Name& where, const Spell& spell) {
 }
 
 // A target's `end` may deliver what it held back, and so start other spells.
-void Injector::end_spells(const std::function<bool(const Spell&)>& over) {
-    std::list<Spell> ended;
-    for (auto spell = spells_.begin(); spell != spells_.end();) {
-        const auto current = spell++;
-        if (over(*current)) {
-            ended.splice(ended.end(), spells_, current);
-        }
-    }
+void Injector::end(const std::vector<Spell>& ended) {
     for (const Spell& spell : ended) {
-        for (Target* const target : std::vector{targets_}) {
-            if (spell.target != nullptr ? spell.target == target : spell.announced && spell.aims_at(*target)) {
+        if (spell.target != nullptr) {
+            spell.target->end(spell.armed.fault.kind);
+        } else if (spell.announced && spell.armed.info.on_the_wire()) {
+            for (Target* const target : std::vector{targets_of(spell.armed)}) {
                 target->end(spell.armed.fault.kind);
             }
         }
     }
 }
 
-bool Injector::Spell::aims_at(const Target& candidate) const {
-    if (target != nullptr) {
-        return target == &candidate || (target->link == &candidate) || candidate.link == target;
-    }
-    return armed.info.on_the_wire() && candidate.link != nullptr &&
-           (armed.fault.at.empty() || candidate.answers_to(armed.fault.at));
-}
-
 void Injector::reconnecting(const Target& link) {
-    end_spells([&](const Spell& spell) { return spell.until == Until::Reconnect && spell.aims_at(link); });
+    end(spells_.take_open_ended(
+        [&](const Spell& spell) { return spell.until == Until::Reconnect && spell.aims_at(link); }));
 }
 
 void Injector::power_cycled(const Target& device) {
-    end_spells([&](const Spell& spell) { return spell.until == Until::PowerCycle && spell.aims_at(device); });
+    end(spells_.take_open_ended(
+        [&](const Spell& spell) { return spell.until == Until::PowerCycle && spell.aims_at(device); }));
 }
 
 void Injector::power_lost() {
     for (Target* const target : targets_) {
         target->host_lost_power();
     }
-    end_spells([](const Spell& spell) { return spell.until == Until::PowerCycle && !spell.armed.info.on_the_wire(); });
+    end(spells_.take_open_ended(
+        [](const Spell& spell) { return spell.until == Until::PowerCycle && !spell.armed.info.on_the_wire(); }));
 }
 
 void Injector::disturb(const Name& point, std::string_view detail, Disturbance& so_far) {
@@ -341,10 +351,10 @@ void Injector::heal() {
         armed.open = false;
     }
     by_kind_ = {};
-    by_command_.clear();
+    by_command_ = {};
     by_wait_.clear();
     by_event_.clear();
-    end_spells([](const Spell&) { return true; });
+    end(spells_.take_all());
     for (Target* const target : std::vector{targets_}) {
         target->healed();
     }
@@ -372,7 +382,7 @@ void Injector::finish() {
 void Injector::check_names(const Armed& armed, const ScriptedStep& step) {
     const Fault& fault = armed.fault;
     const bool needs_target = armed.info.on_the_wire() || armed.info.place == Place::Disk;
-    if (needs_target && !fault.at.empty() && armed.fired == 0) {
+    if (needs_target && !fault.at.empty() && targets_of(armed).empty()) {
         SeenNames::Names names;
         for (const Target* const target : targets_) {
             if (armed.info.on_the_wire() ? target->link != nullptr : target->place == Place::Disk) {

@@ -8,8 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "seen_names.hpp"
-#include "target.hpp"
+#include "spells.hpp"
 
 namespace sluice::detail {
 
@@ -17,8 +16,8 @@ class Injector final : public Part {
 public:
     explicit Injector(SimExecutor& executor) : executor_(executor) {}
 
-    // The target must last as long as the executor's parts.
-    void add(Target& target) { targets_.push_back(&target); }
+    // The target must last as long as the executor's parts, and have its link.
+    void add(Target& target);
     // A fault whose chance is 0 is only offered to searches.
     void arm(const Fault& fault, const ScriptLines& lines = {});
     void heal();
@@ -44,37 +43,9 @@ public:
     std::vector<std::string> buttons;
 
 private:
-    struct Armed {
-        Fault fault;
-        const KindInfo& info;
-        ScriptLines lines;
-        std::uint64_t key;
-        bool open = false;  // its time and its event have come
-        bool healed = false;
-        std::uint64_t occasions = 0;
-        std::uint64_t started = 0;
-        std::uint64_t fired = 0;
-        std::uint64_t draws = 0;
-        std::map<std::uint64_t, std::uint64_t> offers{};  // how many so far, by where
-    };
-
-    // One fault in force.
-    struct Spell {
-        Armed& armed;
-        Target* target;         // null for wherever it is aimed
-        std::uint64_t where;    // the hash of the one name that it is confined to, or 0
-        std::uint64_t command;  // the one command that it is for, or 0
-        Strike strike;
-        Lasting::Until until = Lasting::Until::Once;
-        std::uint64_t number = 0;
-        bool announced = false;
-
-        // At it, at its link, or at a device on it.
-        [[nodiscard]] bool aims_at(const Target& candidate) const;
-    };
-
+    void give_name(Target& target, std::string_view name);
+    const std::vector<Target*>& targets_of(const Armed& armed);
     std::optional<Strike> consult(FaultKind kind, const Operation& operation);
-    static bool concerns(const Armed& armed, const Operation& operation);
     void await_event(Armed& armed);
     void open(Armed& armed);
     std::optional<Strike> occasion(Armed& armed, const Operation& operation);
@@ -82,24 +53,25 @@ private:
     Duration draw(Armed& armed, Span span);
     void count_wait(const Name& job);
     void happen(const Spell& spell);
+    void happen_at(Target& target, Spell spell);
     Spell& put_in_force(Spell spell);
     void announce(Armed& armed, const Name& where, const Spell& spell);
-    void end_spells(const std::function<bool(const Spell&)>& over);
+    void end(const std::vector<Spell>& ended);
     void check_names(const Armed& armed, const ScriptedStep& step);
 
     SimExecutor& executor_;
     Actor actor_{"a fault"};
     std::list<Armed> armed_;
     std::map<std::uint64_t, std::uint64_t> alike_;  // how many were armed with each kind, place and match
-    std::array<std::vector<Armed*>, fault_kind_count> by_kind_;
-    std::vector<Armed*> by_command_;
+    std::array<ArmedByPlace, fault_kind_count> by_kind_;
+    ArmedByPlace by_command_;
     std::vector<Armed*> by_wait_;
     std::vector<Armed*> by_event_;
     std::list<Spell> to_happen_;
-    std::list<Spell> spells_;
+    Spells spells_;
     std::vector<Target*> targets_;
+    std::map<std::pair<Place, std::string_view>, std::vector<Target*>> targets_at_;  // with no name, all of a place
     std::uint64_t commands_ = 0;
-    std::uint64_t spell_numbers_ = 0;
 };
 
 }  // namespace sluice::detail

@@ -218,8 +218,6 @@ void SimDevice::power_cycle() {
     end(FaultKind::Reset);
 }
 
-bool SimDevice::answers_to(std::string_view at) const { return at == label().text() || at == link_.name(); }
-
 bool SimDevice::is_open_to(const Fault& fault) const {
     return fault.kind != FaultKind::Unsolicited || (!deaf() && (!fault.text.empty() || outbox_.has_replied()));
 }

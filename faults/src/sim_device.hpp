@@ -29,7 +29,6 @@ public:
     std::uint64_t random(std::uint64_t bound) override;
     [[nodiscard]] Instant now() const override { return executor_.now(); }
 
-    [[nodiscard]] bool answers_to(std::string_view at) const override;
     [[nodiscard]] bool is_open_to(const Fault& fault) const override;
     void begin(const Strike& strike) override;
     void end(FaultKind kind) override;

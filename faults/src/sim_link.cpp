@@ -1,7 +1,5 @@
 #include "sim_link.hpp"
 
-#include <algorithm>
-
 #include "sim_device.hpp"
 
 namespace sluice::detail {
@@ -33,11 +31,6 @@ void SimLink::set_latency(Duration latency) {
         throw Misuse("a link's latency is zero or more");
     }
     latency_ = latency;
-}
-
-bool SimLink::answers_to(std::string_view at) const {
-    return at == name() ||
-           std::ranges::any_of(devices_, [&](const SimDevice* device) { return device->label().text() == at; });
 }
 
 void SimLink::open(Scope& scope) {

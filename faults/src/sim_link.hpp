@@ -27,7 +27,6 @@ public:
     void unplug();
     void plug_in() { --unplugged_; }
 
-    [[nodiscard]] bool answers_to(std::string_view at) const override;
     void begin(const Strike& strike) override;
     void end(FaultKind kind) override;
 

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include <sluice/name.hpp>
 
@@ -29,8 +31,8 @@ public:
     virtual ~Target() = default;
 
     [[nodiscard]] const Name& label() const { return name_; }
-    // Whether a fault that is `at` this name applies here.
-    [[nodiscard]] virtual bool answers_to(std::string_view at) const { return at == text_; }
+    // A fault that is `at` one of these applies here: its label, and that of its link or of each of its devices.
+    [[nodiscard]] std::span<const std::string_view> names() const { return names_; }
 
     // Whether this fault, which happens by itself, would find anything to do now.
     [[nodiscard]] virtual bool is_open_to(const Fault& /*fault*/) const { return true; }
@@ -47,8 +49,11 @@ public:
     Target* link = nullptr;  // a device's; for a link, itself
 
 private:
+    friend class Injector;
+
     std::string text_;
     Name name_;
+    std::vector<std::string_view> names_;
 };
 
 // Something that a fault can strike.

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <sluice/device.hpp>
+#include <sluice/fault.hpp>
 #include <sluice/scenario.hpp>
 
 #include "lanes.hpp"
@@ -147,11 +148,15 @@ double seconds_a_run(Strategy strategy, auto drive, int size, int repeats) {
     return took / (seeds * repeats);
 }
 
-void report_growth(int size, auto drive) {
+void report_growth(int least, int most, auto drive) {
     for (const Strategy strategy : {Strategy::Random, Strategy::Mixed}) {
-        const double small = seconds_a_run(strategy, drive, size, 10);
-        report(std::to_string(size * 10) + " over " + std::to_string(size) + ", " + std::string{to_string(strategy)},
-               seconds_a_run(strategy, drive, size * 10, 1) / small, "times");
+        double smaller = seconds_a_run(strategy, drive, least, most / least);
+        for (int size = least * 10; size <= most; size *= 10) {
+            const double larger = seconds_a_run(strategy, drive, size, most / size);
+            report(
+                std::to_string(size) + " over " + std::to_string(size / 10) + ", " + std::string{to_string(strategy)},
+                larger / std::exchange(smaller, larger), "times");
+        }
     }
 }
 
@@ -176,6 +181,8 @@ void converse(Simulation& sim, int devices) {
     for (int number = 0; number < devices; ++number) {
         const std::string name = "device-" + std::to_string(number);
         sim.device<Echoer>(name);
+        sim.inject({.kind = FaultKind::LateReply, .at = name, .when = {.chance = 0.1}, .length = {{1ms, 100ms}}});
+        sim.inject({.kind = FaultKind::HoldOutage, .at = name, .when = {.time = 20ms}, .length = 30ms});
         talks.push_back(sim.submit(Converse{&sim.link(name)}));
     }
     for (auto& talk : talks) {
@@ -190,12 +197,12 @@ void record_chatter(Simulation& sim, int notes) {
     require(log.size() > 3 * static_cast<std::size_t>(notes), "every event was kept");
 }
 
-SLUICE_BENCHMARK("scale/jobs") { report_growth(1000, park); }
-SLUICE_BENCHMARK("scale/queue") { report_growth(10'000, queue); }
-SLUICE_BENCHMARK("scale/depth") { report_growth(1000, cancel_chain); }
-SLUICE_BENCHMARK("scale/line-of-waits") { report_growth(1000, follow); }
-SLUICE_BENCHMARK("scale/devices") { report_growth(100, converse); }
-SLUICE_BENCHMARK("scale/events") { report_growth(10'000, record_chatter); }
+SLUICE_BENCHMARK("scale/jobs") { report_growth(100, 100'000, park); }
+SLUICE_BENCHMARK("scale/queue") { report_growth(1000, 100'000, queue); }
+SLUICE_BENCHMARK("scale/depth") { report_growth(100, 100'000, cancel_chain); }
+SLUICE_BENCHMARK("scale/line-of-waits") { report_growth(100, 100'000, follow); }
+SLUICE_BENCHMARK("scale/devices") { report_growth(10, 1000, converse); }
+SLUICE_BENCHMARK("scale/events") { report_growth(1000, 100'000, record_chatter); }
 
 SLUICE_BENCHMARK("memory/parked") {
     run_once(Strategy::Random, 0, park, 100'000);
