@@ -1,6 +1,6 @@
 #include "telling.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sluice/describe.hpp>
 

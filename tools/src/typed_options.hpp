@@ -1,7 +1,7 @@
 // Options whose values are checked as they are read. Only command_line.cpp includes this: CLI11 is slow to compile.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

@@ -1,6 +1,6 @@
 #include "deadlock_checker.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>

@@ -1,6 +1,6 @@
 #include "livelock_checker.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "property_checker.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

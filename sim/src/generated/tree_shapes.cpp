@@ -2,7 +2,7 @@
 // arguments in different orders.
 #include <sluice/job_tree.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "evidence.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <sluice/describe.hpp>
 #include <sluice/export.hpp>

@@ -1,6 +1,6 @@
 #include "reporting.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "../json.hpp"
 #include "../outputs.hpp"

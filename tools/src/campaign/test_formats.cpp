@@ -1,6 +1,6 @@
 // JUnit XML and TAP. There is one test case for each scenario, so that its history in CI does not depend on how it
 // failed.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // `sweep`, `widen` and `exhaust`: the library's searches, each in one child, reported as a campaign is.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "isolate.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "post_mortem.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>
