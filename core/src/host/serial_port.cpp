@@ -1,13 +1,17 @@
 // This uses Linux's termios2 through ioctl, because the C library's termios knows only a fixed list of rates.
 #include <asm/termbits.h>
 #include <fcntl.h>
+#include <linux/major.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include <array>
 #include <cstdlib>
 #include <expected>
+#include <optional>
 
 #include "wire.hpp"
 
@@ -59,6 +63,30 @@ void make_raw(termios2& line, const SerialSettings& settings) {
     line.c_cc[VSTOP] = 0x13;
 }
 
+bool is_pty(int terminal) {
+    struct stat status{};
+    return fstat(terminal, &status) == 0 && major(status.st_rdev) >= UNIX98_PTY_SLAVE_MAJOR &&
+           major(status.st_rdev) < UNIX98_PTY_SLAVE_MAJOR + UNIX98_PTY_MAJOR_COUNT;
+}
+
+// A driver that cannot do what was asked does something else, and reports no error.
+std::optional<std::string> shortfall(int terminal, const termios2& asked, const termios2& got) {
+    if (std::abs(std::int64_t{got.c_ospeed} - asked.c_ospeed) * 100 > std::int64_t{asked.c_ospeed} * 3) {
+        return "it runs at " + std::to_string(got.c_ospeed) + " baud when asked for " + std::to_string(asked.c_ospeed);
+    }
+    // A pty passes whole bytes, so it always reports 8 bits and no parity.
+    const tcflag_t moot = is_pty(terminal) ? CSIZE | PARENB : 0;
+    const tcflag_t changed = (asked.c_cflag ^ got.c_cflag) & ~moot;
+    static constexpr auto names = std::to_array<std::pair<tcflag_t, const char*>>(
+        {{CSIZE, "data_bits"}, {PARENB | PARODD, "parity"}, {CSTOPB, "stop_bits"}, {CRTSCTS, "flow_control"}});
+    for (const auto& [bits, name] : names) {
+        if ((changed & bits) != 0) {
+            return std::string{"its driver does not support this setting of "} + name;
+        }
+    }
+    return std::nullopt;
+}
+
 using OpenedTerminal = std::expected<Descriptor, std::string>;
 
 OpenedTerminal open_terminal(const std::string& path, const SerialSettings& settings) {
@@ -76,14 +104,13 @@ OpenedTerminal open_terminal(const std::string& path, const SerialSettings& sett
         return errno == EWOULDBLOCK ? std::unexpected<std::string>("it is in use, and locked") : system_failure();
     }
     make_raw(line, settings);
-    if (ioctl(terminal.get(), TCSETS2, &line) != 0 || ioctl(terminal.get(), TCGETS2, &line) != 0 ||
+    termios2 taken{};
+    if (ioctl(terminal.get(), TCSETS2, &line) != 0 || ioctl(terminal.get(), TCGETS2, &taken) != 0 ||
         ioctl(terminal.get(), TCFLSH, TCIFLUSH) != 0) {
         return system_failure();
     }
-    // A driver that cannot make a rate picks another, and reports no error.
-    if (std::abs(std::int64_t{line.c_ospeed} - settings.baud) * 100 > std::int64_t{settings.baud} * 3) {
-        return std::unexpected("it runs at " + std::to_string(line.c_ospeed) + " baud when asked for " +
-                               std::to_string(settings.baud));
+    if (auto lacking = shortfall(terminal.get(), line, taken)) {
+        return std::unexpected(std::move(*lacking));
     }
     return terminal;
 }

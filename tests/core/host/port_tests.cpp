@@ -3,7 +3,10 @@
 #include <sys/fsuid.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
+#include <atomic>
+#include <cstdarg>
 #include <fstream>
 
 #include <sluice/host_ports.hpp>
@@ -11,6 +14,24 @@
 #include "peers.hpp"
 
 namespace sluice::testing::port_tests {
+
+// Stands for a serial driver that quietly changes the settings that it is given.
+std::atomic<void (*)(termios2&)> driver_quirk;
+
+// This takes the place of the C library's in this program.
+extern "C" int ioctl(int fd, unsigned long request, ...) noexcept {  // NOLINT(cert-dcl50-cpp)
+    std::va_list more;
+    va_start(more, request);
+    void* argument = va_arg(more, void*);
+    va_end(more);
+    termios2 altered{};
+    if (const auto quirk = driver_quirk.load(); quirk != nullptr && request == TCSETS2) {
+        altered = *static_cast<const termios2*>(argument);
+        quirk(altered);
+        argument = &altered;
+    }
+    return static_cast<int>(syscall(SYS_ioctl, fd, request, argument));
+}
 
 struct OverSerial {
     void accept() {}
@@ -260,6 +281,27 @@ TEST_CASE("a serial port's settings reach the terminal") {
     CHECK((odd.c_cflag & (CSTOPB | CRTSCTS | PARODD)) == (CSTOPB | CRTSCTS | PARODD));
     CHECK((odd.c_iflag & INPCK) != 0);
     CHECK((line_with({.flow_control = FlowControl::XonXoff}).c_iflag & (IXON | IXOFF)) == (IXON | IXOFF));
+}
+
+TEST_CASE("a serial setting that the driver quietly changes fails the connect") {
+    const OverSerial way;
+    const auto outcome_with = [&](void (*quirk)(termios2&)) {
+        SerialPort port{"stage",
+                        way.path,
+                        {.baud = 250'000, .parity = Parity::Odd, .stop_bits = 2, .flow_control = FlowControl::RtsCts}};
+        driver_quirk = quirk;
+        const std::string outcome = why_not(port);
+        driver_quirk = nullptr;
+        return outcome;
+    };
+    const std::string start = "port 'stage': " + way.path + ": ";
+    const std::string lacks = start + "its driver does not support this setting of ";
+    CHECK(outcome_with([](termios2& line) { line.c_ospeed = 245'000; }) == "it connected");
+    CHECK(outcome_with([](termios2& line) { line.c_ospeed = 230'400; }) ==
+          start + "it runs at 230400 baud when asked for 250000");
+    CHECK(outcome_with([](termios2& line) { line.c_cflag &= ~PARODD; }) == lacks + "parity");
+    CHECK(outcome_with([](termios2& line) { line.c_cflag &= ~CSTOPB; }) == lacks + "stop_bits");
+    CHECK(outcome_with([](termios2& line) { line.c_cflag &= ~CRTSCTS; }) == lacks + "flow_control");
 }
 
 TEST_CASE("a refused connection is an error that names the port, and a later one can succeed") {
