@@ -22,8 +22,7 @@ void generated_day(Simulation& sim) {
     std::ignore = sim.settle(submit_tree(sim, random_tree(dice, {.steps = 1 + dice(200)})));
 }
 
-SLUICE_BENCHMARK("soak/generated-trees") {
-    constexpr std::uint64_t seeds = 20'000;
+void soak(std::uint64_t seeds) {
     const Scenario scenario{"soak", generated_day};
     std::uint64_t steps = 0;
     std::uint64_t faults = 0;
@@ -39,11 +38,15 @@ SLUICE_BENCHMARK("soak/generated-trees") {
             warm = seed == seeds / 10 ? resident_megabytes() : warm;
         }
     });
-    report("seeds, each run twice", seeds, "seeds");
-    report("steps", static_cast<double>(steps) / seeds, "a run");
-    report("faults", static_cast<double>(faults) / seeds, "a run");
-    report("speed", 2 * seeds / took, "runs/s");
+    const auto runs = static_cast<double>(seeds);
+    report("seeds, each run twice", runs, "seeds");
+    report("steps", static_cast<double>(steps) / runs, "a run");
+    report("faults", static_cast<double>(faults) / runs, "a run");
+    report("speed", 2 * runs / took, "runs/s");
     report("growth after the first tenth", resident_megabytes() - warm, "MB");
 }
+
+SLUICE_BENCHMARK("soak/quick") { soak(20'000); }
+SLUICE_BENCHMARK("soak/ten-million") { soak(10'000'000); }
 
 }  // namespace sluice::benchmark::soak
