@@ -6,7 +6,7 @@ namespace sluice::detail {
 std::uint32_t Kernel::lane_of(const JobType& type) const {
     std::size_t first = 0;
     for (const LaneDeclaration& catalog : recipe_.catalogs) {
-        if (catalog.shapes.data() == type.catalog) {
+        if (catalog.shapes.data() == type.catalog) [[likely]] {
             return static_cast<std::uint32_t>(first + type.lane);
         }
         first += catalog.shapes.size();
@@ -21,30 +21,30 @@ inline void Kernel::enrol(JobRecord& job, Family& family, std::uint64_t key) {
     job.key = key;
     job.family = &family;
     family.children.push_back(job);
-    emit({.job = job.number,
-          .value = running_number(),
-          .lane = job.lane,
-          .kind = EventKind::Submitted,
-          .code = std::to_underlying(job.origin)},
-         job.type->caption);
-    if (job.has_cause) {
+    emit_common({.job = job.number,
+                 .value = running_number(),
+                 .lane = job.lane,
+                 .kind = EventKind::Submitted,
+                 .code = std::to_underlying(job.origin)},
+                job.name());
+    if (job.has_cause) [[unlikely]] {
         emit({.job = job.number, .value = job.cause.value, .kind = EventKind::Caused});
     }
 }
 
 void Kernel::submit_child(ScopeState& scope, JobRecord& job) {
-    Run& parent = scope.run;
+    const JobRecord& parent = scope.run.job;
     job.lane = lane_of(*job.type);
-    enrol(job, scope.family, combine(parent.job.key, ++parent.submits));
-    if (!job.has_cause && parent.job.has_cause) {
+    enrol(job, scope.family, combine(parent.key, ++scope.run.submits));
+    if (parent.has_cause && !job.has_cause) [[unlikely]] {
         job.has_cause = true;
-        job.cause = parent.job.cause;
+        job.cause = parent.cause;
     }
     if (scope.mark != no_refusal) [[unlikely]] {
         note_refusal(scope);
         settle_unstarted(job, Outcome::Cancelled);
     } else {
-        admit(job, parent.job.lane);
+        admit(job, parent.lane);
     }
 }
 
@@ -87,7 +87,7 @@ void Kernel::admit(JobRecord& job, std::uint32_t parent_lane) {
         executor_.offer(job);
     } else if (job.lane == parent_lane && lane.shape.width == 1) [[unlikely]] {
         return settle_unstarted(job, Outcome::SelfLane);
-    } else if (lane.holders < lane.shape.width) {
+    } else if (lane.holders < lane.shape.width) [[likely]] {
         give_slot(job, lane);
     } else if (lane.queue.size() < lane.shape.queue_limit) {
         job.stage = Stage::Queued;

@@ -60,7 +60,9 @@ void Kernel::settle(JobRecord& job, Outcome outcome) {
         wake(*job.awaiter, Wake::Woken);
     }
     if (family.owner != nullptr) {
-        family.owner->job.in_doubt |= job.in_doubt;
+        if (job.in_doubt) [[unlikely]] {
+            family.owner->job.in_doubt = true;
+        }
         if (family.draining && family.children.empty()) {
             wake(*family.owner, Wake::Woken);
         }
@@ -68,7 +70,7 @@ void Kernel::settle(JobRecord& job, Outcome outcome) {
 
     const bool may_end_stop = family.owner == nullptr && state_ != State::Running;
     if (outcome == Outcome::Succeeded || outcome == Outcome::Cancelled ||
-        (job.orphaned && outcome == Outcome::Unavailable)) {
+        (job.orphaned && outcome == Outcome::Unavailable)) [[likely]] {
         job.kernel = nullptr;
     } else {
         retain(job);  // for the list

@@ -5,6 +5,11 @@
 #include "executor.hpp"
 
 namespace sluice::detail {
+namespace {
+
+bool may_retry(Outcome outcome) { return outcome != Outcome::Succeeded && outcome != Outcome::Cancelled; }
+
+}  // namespace
 
 std::string current_exception_text() {
     try {
@@ -20,13 +25,27 @@ std::string current_exception_text() {
     announce(EventKind::Threw, {.name = job.name(), .text = current_exception_text()});
 }
 
+// The first attempt is in no loop, so that its code runs straight through.
 [[gnu::noinline, gnu::flatten]] Fiber& Kernel::run_job(Run& run) noexcept {
-    Outcome outcome = run.job.type->needs != nullptr ? meet_needs(run) : Outcome::Succeeded;
-    for (bool goes_on = outcome == Outcome::Succeeded; goes_on;) {
-        outcome = run_attempt(run);
-        goes_on = outcome != Outcome::Succeeded && outcome != Outcome::Cancelled && should_retry(run, outcome);
+    Outcome outcome{};
+    if (run.job.type->needs != nullptr) [[unlikely]] {
+        outcome = run_with_needs(run);
+    } else if (outcome = run_attempt(run); may_retry(outcome)) [[unlikely]] {
+        outcome = run_retries(run, outcome);
     }
     return finish(run, outcome);
+}
+
+[[gnu::noinline]] Outcome Kernel::run_with_needs(Run& run) {
+    const Outcome met = meet_needs(run);
+    return met == Outcome::Succeeded ? run_retries(run, run_attempt(run)) : met;
+}
+
+[[gnu::noinline]] Outcome Kernel::run_retries(Run& run, Outcome outcome) {
+    while (may_retry(outcome) && should_retry(run, outcome)) {
+        outcome = run_attempt(run);
+    }
+    return outcome;
 }
 
 inline Outcome Kernel::run_attempt(Run& run) {

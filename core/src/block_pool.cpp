@@ -52,7 +52,7 @@ constexpr std::size_t shelf_for(std::size_t size) { return (size + grain - 1 - o
 void* allocate_block(std::size_t size) {
     if (size <= largest_pooled) {
         Shelf& shelf = shelves[shelf_for(size)];
-        if (FreeBlock* const block = shelf.first) {
+        if (FreeBlock* const block = shelf.first) [[likely]] {
             shelf.first = block->next;
             ++shelf.room;
             return block;

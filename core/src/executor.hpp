@@ -52,11 +52,11 @@ public:
     // The kinds of event that every job emits. Each has a reader of its own, which does what `record` does for an event
     // with no text. An executor can put in readers that are compiled for their kind.
     static constexpr std::size_t common_kinds = std::to_underlying(EventKind::Settled) + 1;
-    using Reader = void (*)(Executor& self, JobNumber job, std::uint64_t value, EventTags tags, const Caption& caption);
+    using Reader = void (*)(Executor& self, JobNumber job, std::uint64_t value, EventTags tags, const Name& name);
 
     Executor() {
-        readers.fill([](Executor& self, JobNumber job, std::uint64_t value, EventTags tags, const Caption& caption) {
-            self.record({self.kernel.time(), job, value, tags.lane(), tags.kind(), tags.code()}, caption);
+        readers.fill([](Executor& self, JobNumber job, std::uint64_t value, EventTags tags, const Name& name) {
+            self.record({self.kernel.time(), job, value, tags.lane(), tags.kind(), tags.code()}, {.name = name});
         });
     }
 
@@ -100,16 +100,19 @@ public:
 };
 
 inline Instant Kernel::read_clock() {
-    if (executor_.clock_runs) {
+    if (executor_.clock_runs) [[unlikely]] {  // reading a real clock costs far more than the jump
         time_ = executor_.now();
     }
     return time_;
 }
 
+[[gnu::always_inline]] inline void Kernel::emit_common(Event event, const Name& name) {
+    executor_.readers[std::to_underlying(event.kind)](executor_, event.job, event.value, EventTags{event}, name);
+}
+
 [[gnu::always_inline]] inline void Kernel::emit(Event event, const Caption& caption) {
-    if (const std::size_t kind = std::to_underlying(event.kind);
-        kind < Executor::common_kinds && caption.text.empty()) {
-        executor_.readers[kind](executor_, event.job, event.value, EventTags{event}, caption);
+    if (std::to_underlying(event.kind) < Executor::common_kinds && caption.text.empty()) {
+        emit_common(event, caption.name);
     } else {
         event.time = time_;
         executor_.record(event, caption);

@@ -75,7 +75,12 @@ struct JobRecord : Link<Family>, Step {
     std::shared_ptr<Gate> gate;  // set only if other threads may hold the handle
 
     [[nodiscard]] const Name& name() const { return type->caption.name; }
-    [[nodiscard]] const Policy& policy() const { return terms ? terms->policy : type->policy; }
+    [[nodiscard]] const Policy& policy() const {
+        if (terms) [[unlikely]] {
+            return terms->policy;
+        }
+        return type->policy;
+    }
     [[nodiscard]] int priority() const { return terms ? terms->priority : 0; }
 };
 

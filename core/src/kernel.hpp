@@ -52,6 +52,8 @@ public:
     [[nodiscard]] Instant time() const { return time_; }
     inline Instant read_clock();
     inline void emit(Event event, const Caption& caption = no_caption);
+    // For one of `Executor::common_kinds`. It spares a wait the copy of its name, which would stall the processor.
+    inline void emit_common(Event event, const Name& name);
 
     // For what jobs and their tools report. Code that runs after a power loss reports nothing.
     void announce(EventKind kind, const Caption& caption, std::uint8_t code = 0, std::uint64_t value = 0);
@@ -229,6 +231,8 @@ private:
 
     // attempts.cpp
     Fiber& run_job(Run& run) noexcept;
+    Outcome run_with_needs(Run& run);
+    Outcome run_retries(Run& run, Outcome outcome);
     Outcome run_attempt(Run& run);
     Outcome end_body(ScopeState& scope, BodyEnd end);
     bool should_retry(Run& run, Outcome& outcome);

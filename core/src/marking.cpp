@@ -116,7 +116,7 @@ private:
     marking.finish();
 }
 
-[[gnu::noinline]] void Kernel::cancel_children(Family& family, MarkCause cause) {
+[[gnu::noinline, gnu::flatten]] void Kernel::cancel_children(Family& family, MarkCause cause) {
     Marking marking{*this, cause};
     for (JobRecord& child : family.children) {
         marking.job(child, cause);

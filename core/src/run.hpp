@@ -67,7 +67,9 @@ enum class ScopeKind : std::uint8_t { Body, Cleanup, Within, Uninterrupted };
 
 // The timer is its deadline. It enters the heap at the first wait, so a job that never waits pays nothing for it.
 struct ScopeState final : Scope, Timer {
-    ScopeState(Run& its_run, ScopeKind its_kind) : run(its_run), outer(its_run.innermost), scope_kind(its_kind) {
+    // A body has no outer scope. Saying so here lets the compiler know it.
+    ScopeState(Run& its_run, ScopeKind its_kind)
+        : run(its_run), outer(its_kind == ScopeKind::Body ? nullptr : its_run.innermost), scope_kind(its_kind) {
         family.owner = &run;
     }
 

@@ -36,7 +36,7 @@ void Kernel::run() {
 [[gnu::noinline, gnu::flatten]] Fiber& Kernel::next_fiber() {
     running_ = nullptr;
     while (Step* const step = executor_.next()) {
-        if (step->kind == StepKind::Job) {
+        if (step->kind == StepKind::Job) [[likely]] {
             auto& job = static_cast<JobRecord&>(*step);
             ++job.turn;
             if (job.run != nullptr || start(job)) {
@@ -99,7 +99,7 @@ void Kernel::fire(Step& timer) {
 }
 
 void Kernel::arm(Timer& timer) {
-    if (timer.due <= time_) {
+    if (timer.due <= time_) [[unlikely]] {
         executor_.offer(timer);
     } else {
         timers_.add(timer);

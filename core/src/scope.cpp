@@ -18,8 +18,9 @@ std::uint64_t detail::checked_bound(bool positive, std::uint64_t bound) {
 
 [[gnu::flatten]] detail::JobRecord* Scope::submit_erased(const detail::ErasedJob& job) {
     detail::ScopeState& state = Kernel::innermost(*this);
+    Kernel& kernel = *Kernel::active();
     detail::JobRecord& record = detail::make_record(job);
-    state.run.kernel.submit_child(state, record);
+    kernel.submit_child(state, record);
     return &record;
 }
 

@@ -52,10 +52,10 @@ Kernel::Debts Kernel::close_section(ScopeState& scope) {
 }
 
 Outcome Kernel::judge(Debts debts, BodyEnd end, Refusal cut_short) {
-    if (debts.grave != no_refusal) {
+    if (debts.grave != no_refusal) [[unlikely]] {
         return outcome_of(debts.grave);
     }
-    if (end.panicked) {
+    if (end.panicked) [[unlikely]] {
         return Outcome::Panicked;
     }
     if (cut_short != no_refusal) {

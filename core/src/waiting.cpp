@@ -19,8 +19,7 @@ bool is_done(const JobRecord* job) { return job->done.load(std::memory_order_acq
                            "the running attempt, cleanup or section");
 }
 
-Result<void> sleep_until(ScopeState& scope, Instant end, Site site) {
-    Kernel& kernel = scope.run.kernel;
+Result<void> sleep_until(Kernel& kernel, ScopeState& scope, Instant end, Site site) {
     if (end <= kernel.time()) {
         return scope.yield({}, site);
     }
@@ -79,8 +78,9 @@ void Kernel::arm_deadlines(Run& run) {
 // A wait whose result is ready parks as `No`, and is only a schedule point.
 inline Wake Kernel::park(Run& run, Parked how, const Wait& wait) {
     JobRecord& job = run.job;
-    emit({.job = job.number, .value = wait.value, .kind = EventKind::Waiting, .code = std::to_underlying(wait.kind)},
-         {.name = wait.object});
+    emit_common(
+        {.job = job.number, .value = wait.value, .kind = EventKind::Waiting, .code = std::to_underlying(wait.kind)},
+        wait.object);
     job.object = wait.object.hash();
     job.line = wait.site.line;
     run.waits_for = wait.kind;
@@ -251,11 +251,13 @@ void WaitList::wake_all() {
 
 [[gnu::flatten]] Result<void> Scope::sleep(Duration length, Site site) {
     detail::ScopeState& state = Kernel::innermost(*this);
-    return detail::sleep_until(state, state.run.kernel.read_clock() + length, site);
+    Kernel& kernel = *Kernel::active();
+    return detail::sleep_until(kernel, state, kernel.read_clock() + length, site);
 }
 
 [[gnu::flatten]] Result<void> Scope::sleep_until(Instant end, Site site) {
-    return detail::sleep_until(Kernel::innermost(*this), end, site);
+    detail::ScopeState& state = Kernel::innermost(*this);
+    return detail::sleep_until(*Kernel::active(), state, end, site);
 }
 
 }  // namespace sluice

@@ -7,10 +7,11 @@ namespace sluice::detail {
 // `record` for one kind, with its part of the digest and of the checkers inlined.
 template <EventKind Kind, bool Watched>
 [[gnu::flatten]] void SimExecutor::read_common(Executor& executor, JobNumber job, std::uint64_t value, EventTags tags,
-                                               const Caption& caption) {
+                                               const Name& name) {
     auto& self = static_cast<SimExecutor&>(executor);
     const Event event{self.kernel.time(), job, value, tags.lane(), Kind, tags.code()};
-    self.publisher.digest.add(event, tags, caption.name.hash());
+    const Caption caption{.name = name};
+    self.publisher.digest.add(event, tags, name.hash());
     if constexpr (Watched) {
         self.publisher.pass_on(event, caption);
     }

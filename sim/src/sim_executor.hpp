@@ -101,8 +101,7 @@ private:
     template <bool Watched>
     void use_readers();
     template <EventKind Kind, bool Watched>
-    static void read_common(Executor& executor, JobNumber job, std::uint64_t value, EventTags tags,
-                            const Caption& caption);
+    static void read_common(Executor& executor, JobNumber job, std::uint64_t value, EventTags tags, const Name& name);
 
     void offer_unusual(Step& step);
     Step* next_by_choice();

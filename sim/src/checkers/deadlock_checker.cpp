@@ -75,9 +75,8 @@ std::int64_t DeadlockChecker::shortfall(const JobBook& job, const BudgetBook& bu
 }
 
 // A wait with a limit of its own, or in a section, expects that the signal may never come.
-[[gnu::noinline]] JobBook::Blocked DeadlockChecker::classify_signal(const Event& event, const Caption& caption,
-                                                                    const JobBook& job) {
-    if (event.value != 0) {
+[[gnu::noinline]] JobBook::Blocked DeadlockChecker::classify_signal(std::string_view signal, const JobBook& job) {
+    if (job.awaited != 0) {
         return Blocked::OnTime;
     }
     for (const JobBook* above = &job; above != nullptr; above = above->parent) {
@@ -85,7 +84,7 @@ std::int64_t DeadlockChecker::shortfall(const JobBook& job, const BudgetBook& bu
             return Blocked::OnTime;
         }
     }
-    details_[job.number].signal = caption.name.text();
+    details_[job.number].signal = signal;
     return Blocked::OnSignal;
 }
 

@@ -102,7 +102,7 @@ private:
             case WaitKind::Drain: return Blocked::OnOwnChildren;
             case WaitKind::Lock:
             case WaitKind::Room: return Blocked::OnOthers;
-            case WaitKind::Signal: return classify_signal(event, caption, job);
+            case WaitKind::Signal: return classify_signal(caption.name.text(), job);
             case WaitKind::Sleep:
             case WaitKind::Pause:
             case WaitKind::Device: return Blocked::OnTime;
@@ -112,7 +112,7 @@ private:
         return Blocked::No;
     }
 
-    Blocked classify_signal(const Event& event, const Caption& caption, const JobBook& job);
+    Blocked classify_signal(std::string_view signal, const JobBook& job);
     void forget_details(const JobBook& job);
     void suspect(JobNumber job);
     [[nodiscard]] bool may_be_awaited(const JobBook& job) const;

@@ -80,7 +80,7 @@ public:
     }
 
     void leave_queue(JobBook& job) {
-        if (job.queued()) {
+        if (job.queued()) [[unlikely]] {
             books_.lanes[job.lane]->queue.remove(job);
             job.slot = JobBook::Slot::None;
             --books_.queued;

@@ -16,12 +16,13 @@ public:
         job.name = caption.name.text().data();
         job.name_size = static_cast<std::uint16_t>(caption.name.text().size());
         job.lane = event.lane;
-        if (parent != nullptr) {
+        if (parent != nullptr) [[likely]] {
             job.parent = parent;
             job.parent_sections = parent->open_sections;
             parent->children.push_back(job);
         }
-        if (Origin{event.code} == Origin::Child && (parent == nullptr || parent->doing == JobBook::Doing::Nothing)) {
+        if (Origin{event.code} == Origin::Child && (parent == nullptr || parent->doing == JobBook::Doing::Nothing))
+            [[unlikely]] {
             verdicts_.broken(event, "T2", "its parent has no open scope");
         }
     }
@@ -61,11 +62,11 @@ public:
 
     // This is the end of the job's book.
     void settled(const Event& event, JobBook& job) {
-        if (halted_) {
+        if (halted_) [[unlikely]] {
             job.doing = JobBook::Doing::Nothing;  // a cleanup that the power loss cut short has no end
         }
         require_closed(event, job, "it settled before its attempt and its children had ended");
-        while (!job.children.empty()) {
+        while (!job.children.empty()) [[unlikely]] {
             job.children.pop_front().parent = nullptr;
         }
         if (job.parent != nullptr) {

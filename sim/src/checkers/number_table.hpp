@@ -29,6 +29,9 @@ public:
 
     [[nodiscard]] Entry* find(std::uint64_t number) const {
         Entry* entry = buckets_[number & mask_];
+        if (entry != nullptr && entry->number == number) [[likely]] {
+            return entry;
+        }
         while (entry != nullptr && entry->number != number) {
             entry = entry->next_in_table;
         }
@@ -47,7 +50,7 @@ public:
 
     void remove(Entry& entry) {
         Entry** link = &buckets_[entry.number & mask_];
-        while (*link != &entry) {
+        while (*link != &entry) [[unlikely]] {
             link = &(*link)->next_in_table;
         }
         *link = entry.next_in_table;
