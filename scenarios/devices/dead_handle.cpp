@@ -21,7 +21,7 @@ struct OpensOnce : drivers::SensorDriver {
 template <class Driver>
 struct Log {
     using lanes = Lanes;
-    static constexpr sluice::Policy policy{.timeout = 1h};
+    static constexpr auto policy = sluice::Policy{.timeout = 1h};
 
     int* readings;
 

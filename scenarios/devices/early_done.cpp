@@ -27,7 +27,7 @@ struct IdleAtTheTarget {
 template <class Arrival>
 struct ScanLine {
     using lanes = Lanes;
-    static constexpr sluice::Policy policy{.timeout = 1min};
+    static constexpr auto policy = sluice::Policy{.timeout = 1min};
 
     drivers::TextLine detector;
 

@@ -28,7 +28,7 @@ struct SetsSpeedOnce : drivers::StageDriver {
 template <class Driver>
 struct Nudge {
     using lanes = Lanes;
-    static constexpr sluice::Policy policy{.timeout = 10s};
+    static constexpr auto policy = sluice::Policy{.timeout = 10s};
 
     DeviceResult<> attempt(Scope& scope) const { return resident_in<Driver>(scope).call(scope, drivers::Step{500}); }
 };

@@ -35,7 +35,7 @@ template <class Meter>
 struct ReadChannels {
     static constexpr auto name = "read-channels";
     using lanes = Lanes;
-    static constexpr sluice::Policy policy{.timeout = 5min};
+    static constexpr auto policy = sluice::Policy{.timeout = 5min};
 
     Meter meter;
 

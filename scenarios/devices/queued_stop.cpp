@@ -23,7 +23,7 @@ struct Traverse {
 template <sluice::Urgency Rank>
 struct EmergencyStop {
     using lanes = Lanes;
-    static constexpr sluice::Policy policy{.timeout = 5min};
+    static constexpr auto policy = sluice::Policy{.timeout = 5min};
 
     static DeviceResult<> attempt(Scope& scope) {
         return resident_in<StageDriver>(scope).call(scope, drivers::Abort<Rank>{});

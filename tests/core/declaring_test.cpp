@@ -54,7 +54,7 @@ TEST_CASE("D1: width 1 is serial, and enumerators may have any values") {
 template <class T>
 struct Boxed final {
     using lanes = Sparse;
-    static constexpr Policy policy{.timeout = 1s};
+    static constexpr auto policy = Policy{.timeout = 1s};
 
     std::unique_ptr<T> content;
     std::string name = "only data";

@@ -27,7 +27,7 @@ constexpr auto lane_catalog(Lanes /*tag*/) {
 template <class O = void, class E = sluice::Refusal>
 struct AnyJob {
     using lanes = Lanes;
-    static constexpr sluice::Policy policy{.timeout = 1min};
+    static constexpr auto policy = sluice::Policy{.timeout = 1min};
 
     static sluice::Result<O, E> attempt(sluice::Scope& /*scope*/) { return {}; }
 };
@@ -35,7 +35,7 @@ struct AnyJob {
 template <class O = void, class E = sluice::Refusal>
 struct WellJob {
     using lanes = Lanes;
-    static constexpr sluice::Policy policy{.timeout = 1min};
+    static constexpr auto policy = sluice::Policy{.timeout = 1min};
 
     int well;
 

@@ -124,7 +124,7 @@ template <char Letter>
 struct Toucher {
     static constexpr auto name = Letter == 'w' ? "writer" : "checker";
     using lanes = Lanes;
-    static constexpr Policy policy{.timeout = 1s};
+    static constexpr auto policy = Policy{.timeout = 1s};
 
     std::string* order;
 

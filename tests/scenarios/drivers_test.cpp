@@ -13,7 +13,7 @@ namespace sluice::testing::driver_tests {
 template <class Driver, class Body>
 struct WithResident {
     using lanes = hazards::Lanes;
-    static constexpr Policy policy{.timeout = 1h};
+    static constexpr auto policy = Policy{.timeout = 1h};
 
     Body body;
 

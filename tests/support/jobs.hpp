@@ -34,7 +34,7 @@ template <class Answer, Lanes Lane>
 struct Task {
     static constexpr auto name = "task";
     static constexpr auto lane = Lane;
-    static constexpr Policy policy{.timeout = 1h};
+    static constexpr auto policy = Policy{.timeout = 1h};
 
     std::move_only_function<Answer(Scope&)> body;
 

@@ -48,7 +48,7 @@ template <Lanes OnLane>
 struct Increment {
     static constexpr auto name = "Increment";
     static constexpr auto lane = OnLane;
-    static constexpr sluice::Policy policy{.timeout = 1h};
+    static constexpr auto policy = sluice::Policy{.timeout = 1h};
 
     int* count;
 

@@ -73,7 +73,7 @@ template <TreeLane Lane>
 struct TreeJob {
     static constexpr auto name = "tree-job";
     static constexpr auto lane = Lane;
-    static constexpr Policy policy{.timeout = Duration::max()};
+    static constexpr auto policy = Policy{.timeout = Duration::max()};
 
     TreeMember member;
 

@@ -153,7 +153,7 @@ TEST_CASE_FIXTURE(Tapped, "connecting has a limit and can be cancelled, and a co
 template <bool Idempotent>
 struct Asker {
     using lanes = Lanes;
-    static constexpr Policy policy{.timeout = 1h, .retries = 2};
+    static constexpr auto policy = Policy{.timeout = 1h, .retries = 2};
     static constexpr bool idempotent = Idempotent;
 
     Port* port;

@@ -14,7 +14,7 @@ constexpr auto lane_catalog(Desks /*tag*/) {
 template <Desks Desk>
 struct Visit {
     static constexpr auto lane = Desk;
-    static constexpr Policy policy{.timeout = 1min};
+    static constexpr auto policy = Policy{.timeout = 1min};
 
     static Result<Instant> attempt(Scope& scope) {
         SLUICE_TRY(scope.sleep(1s));
