@@ -15,8 +15,9 @@ surface() {
     # shellcheck disable=SC2046 # one argument for each folder
     clang++-19 -std=c++23 -fsyntax-only $(printf -- '-I%s ' ./*/include) -Xclang -ast-dump=json \
         -Xclang -ast-dump-filter=sluice -x c++ - <<<"$includes" | jq --null-input --raw-output -f tests/project/surface.jq
-    for command in $("$program" --help | sed -nE '/^Subcommands/,/^$/s/^  ([a-z]+) .*/\1/p' | sort); do
-        "$program" "$command" --help | grep -oP '^  (-\w,)?--[\w-]+' | sort | sed "s/^ /sluice $command/"
+    for command in $("$program" --help | sed -nE '/^Subcommands/I,/^$/s/^  ([a-z]+) .*/\1/p' | sort); do
+        "$program" "$command" --help | grep -oP '^(  (-\w, *)?| {10})--[\w-]+' | tr -d ' ' | sort |
+            sed "s/^/sluice $command /"
     done
 }
 

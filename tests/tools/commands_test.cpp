@@ -8,6 +8,8 @@ TEST_CASE("list prints one name a line, in order") {
     const Desk desk;
     CHECK(desk("list 'fails/*'").out == "fails/race\nfails/two-ways\nfails/unlucky\n");
     CHECK(desk("list '[f]ails/rac[e]' good/plain").out == "fails/race\ngood/plain\n");
+    CHECK(desk.status("campaign fails/race good/plain --runs 50 --exclude='[f]ails/rac[e]' --out 'o[1]'") == 0);
+    CHECK_SAYS(desk.read("o[1]/index.html"), "good/plain");
     CHECK_SAYS(desk("list").out, "\ngood/plain\n");
     CHECK(desk("list 'good/p*' --json").json()["scenarios"] == nlohmann::json{"good/plain"});
 }
@@ -149,7 +151,7 @@ TEST_CASE("bad usage exits 2, and names what was wrong") {
     desk.write("big.toml", std::string((1U << 20U) + 1, '#'));
     desk.write("empty.trace", "");
     const std::vector<std::pair<std::string, std::string>> mistakes{
-        {"", "Usage"},
+        {"", "Run many seeds"},
         {"campain", "did you mean campaign?"},
         {"run", "name is required"},
         {"run good/plian", "did you mean good/plain"},

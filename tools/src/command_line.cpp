@@ -55,7 +55,7 @@ private:
                             near.empty() ? "use " + either(names_) : "did you mean " + either(near) + "?")};
         }
         try {
-            app_.parse(argc, argv);
+            app_.parse(sealed_in_reverse(std::span(argv, argc).subspan(std::min(argc, 1))));
         } catch (const CLI::Success& asked) {
             std::ostringstream text;
             app_.exit(asked, text);

@@ -8,6 +8,7 @@
 #include <CLI/Formatter.hpp>
 #include <charconv>
 #include <limits>
+#include <span>
 
 #include "campaign/results.hpp"
 #include "console.hpp"
@@ -57,6 +58,18 @@ public:
     }
 };
 
+// CLI11 would take a glob such as [ab]*[cd] for a list, and has no switch against that. So a word that ends in a
+// bracket goes in with a NUL after it, which no real argument has, and `Options` takes that off.
+inline std::vector<std::string> sealed_in_reverse(std::span<const char* const> arguments) {
+    std::vector<std::string> words{arguments.rbegin(), arguments.rend()};
+    for (std::string& word : words) {
+        word.append(word.ends_with(']') ? 1 : 0, '\0');
+    }
+    return words;
+}
+
+inline std::string unsealed(const std::string& word) { return word.substr(0, word.find('\0')); }
+
 // One command's options. Each value's error names the option and what was typed.
 class Options {
 public:
@@ -71,7 +84,7 @@ public:
                 throw CommandError{fmt::format("{} \"{}\": {}", name, text, error.what())};
             }
         };
-        return app_.add_option_function<std::string>(name, checked, help)->type_name(type);
+        return app_.add_option_function<std::string>(name, checked, help)->type_name(type)->transform(unsealed);
     }
 
     CLI::Option* text(const std::string& name, const std::string& type, std::string& into, const std::string& help) {
@@ -82,9 +95,9 @@ public:
 
     CLI::Option* list(const std::string& name, const std::string& type, std::vector<std::string>& into,
                       const std::string& help) {
-        // With extra arguments allowed, CLI11 would take a glob such as [ab]*[cd] for a list. Without them, a
-        // positional takes words only up to its least number, which TakeAll does not then demand.
-        CLI::Option* const option = app_.add_option(name, into, help)->type_name(type);
+        // An option takes one word each time. A positional takes words up to its least number, even after `--`, and
+        // TakeAll does not then demand that many.
+        CLI::Option* const option = app_.add_option(name, into, help)->type_name(type)->transform(unsealed);
         if (!name.starts_with('-')) {
             option->expected(most_words)
                 ->multi_option_policy(CLI::MultiOptionPolicy::TakeAll)

@@ -19,7 +19,8 @@ struct Replayed {
     std::string text;
 };
 
-const Scenario& scenario_for(TraceHeader header, const std::string& path, const ReplayCommand& command) {
+const Scenario& scenario_for(const TraceHeader& recorded, const std::string& path, const ReplayCommand& command) {
+    TraceHeader header = recorded;
     if (!command.scenario.empty()) {
         header.scenario = command.scenario;
     }
