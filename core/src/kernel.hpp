@@ -129,8 +129,9 @@ public:
     // Moves the clock, and offers every timer that is then due.
     void release_due(Instant now);
     [[nodiscard]] const TimerWheel& timers() const { return timers_; }
+    [[nodiscard]] const Timer* next_timer() { return timers_.earliest(); }
     [[nodiscard]] std::optional<Instant> next_due() {
-        const Timer* const timer = timers_.earliest();
+        const Timer* const timer = next_timer();
         return timer != nullptr ? std::optional{timer->due} : std::nullopt;
     }
     void arm(Timer& timer, Instant due) {

@@ -107,9 +107,9 @@ inline bool SimExecutor::move_clock() {
     if (withheld_ != Withheld::Application) {
         checkers.at_rest(now(), !goal_.time && world.quiet());
     }
-    const std::optional<Instant> due = kernel.next_due();
-    const bool goes_on = due && (!goal_.time || *due <= *goal_.time);
-    const Instant next = goes_on ? *due : goal_.time.value_or(now());
+    const Timer* const first = kernel.next_timer();
+    const bool goes_on = first != nullptr && (!goal_.time || first->due <= *goal_.time);
+    const Instant next = goes_on ? first->due : goal_.time.value_or(now());
     if (next > now()) {
         livelocks_.time_moved();
         kernel.release_due(next);

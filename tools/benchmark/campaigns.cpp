@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <future>
 #include <string>
 #include <vector>
 
@@ -68,6 +69,16 @@ SLUICE_BENCHMARK("campaign/workers") {
     const double two = campaign(runs, 2).wall_seconds;
     report("two workers", runs / two, "runs/s");
     report("speed of two workers over one", one / two, "times");
+
+    // What the machine allows: two cores may share a physical one, or a host.
+    const auto bare = [](int count) { return cost_of({"bare", scenario, std::to_string(count)}).wall_seconds; };
+    const double alone = bare(runs);
+    const double together = wall_seconds_for([&] {
+        auto other = std::async(std::launch::async, bare, runs / 2);
+        bare(runs / 2);
+        other.get();
+    });
+    report("speed of two bare loops over one", alone / together, "times");
 }
 
 SLUICE_BENCHMARK("campaign/memory") {
