@@ -66,9 +66,11 @@ SLUICE_BENCHMARK("campaign/overhead") {
 SLUICE_BENCHMARK("campaign/workers") {
     constexpr int runs = 300'000;
     const double one = campaign(runs, 1).wall_seconds;
-    const double two = campaign(runs, 2).wall_seconds;
+    const Cost both = campaign(runs, 2);
+    const double two = both.wall_seconds;
     report("two workers", runs / two, "runs/s");
     report("speed of two workers over one", one / two, "times");
+    report("cores that two workers keep busy", both.processor_seconds / two, "cores");
 
     // What the machine allows: two cores may share a physical one, or a host.
     const auto bare = [](int count) { return cost_of({"bare", scenario, std::to_string(count)}).wall_seconds; };
