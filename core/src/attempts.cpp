@@ -27,18 +27,17 @@ std::string current_exception_text() {
 
 // The first attempt is in no loop, so that its code runs straight through.
 [[gnu::noinline, gnu::flatten]] Fiber& Kernel::run_job(Run& run) noexcept {
-    Outcome outcome{};
+    Outcome outcome = Outcome::Succeeded;
     if (run.job.type->needs != nullptr) [[unlikely]] {
-        outcome = run_with_needs(run);
-    } else if (outcome = run_attempt(run); may_retry(outcome)) [[unlikely]] {
-        outcome = run_retries(run, outcome);
+        outcome = meet_needs(run);
+    }
+    if (outcome == Outcome::Succeeded) [[likely]] {
+        outcome = run_attempt(run);
+        if (may_retry(outcome)) [[unlikely]] {
+            outcome = run_retries(run, outcome);
+        }
     }
     return finish(run, outcome);
-}
-
-[[gnu::noinline]] Outcome Kernel::run_with_needs(Run& run) {
-    const Outcome met = meet_needs(run);
-    return met == Outcome::Succeeded ? run_retries(run, run_attempt(run)) : met;
 }
 
 [[gnu::noinline]] Outcome Kernel::run_retries(Run& run, Outcome outcome) {

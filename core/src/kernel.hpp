@@ -232,7 +232,6 @@ private:
 
     // attempts.cpp
     Fiber& run_job(Run& run) noexcept;
-    Outcome run_with_needs(Run& run);
     Outcome run_retries(Run& run, Outcome outcome);
     Outcome run_attempt(Run& run);
     Outcome end_body(ScopeState& scope, BodyEnd end);

@@ -55,9 +55,11 @@ Cost campaign(int runs, int workers) {
     return cost;
 }
 
+Cost bare_loop(int runs) { return cost_of({"bare", scenario, std::to_string(runs)}); }
+
 SLUICE_BENCHMARK("campaign/overhead") {
     constexpr int runs = 200'000;
-    const Cost bare = cost_of({"bare", scenario, std::to_string(runs)});
+    const Cost bare = bare_loop(runs);
     const Cost whole = campaign(runs, 1);
     report("time of a campaign over a bare loop", whole.wall_seconds / bare.wall_seconds, "times");
     report("processor time of a campaign over a bare loop", whole.processor_seconds / bare.processor_seconds, "times");
@@ -73,11 +75,10 @@ SLUICE_BENCHMARK("campaign/workers") {
     report("cores that two workers keep busy", both.processor_seconds / two, "cores");
 
     // What the machine allows: two cores may share a physical one, or a host.
-    const auto bare = [](int count) { return cost_of({"bare", scenario, std::to_string(count)}).wall_seconds; };
-    const double alone = bare(runs);
+    const double alone = bare_loop(runs).wall_seconds;
     const double together = wall_seconds_for([&] {
-        auto other = std::async(std::launch::async, bare, runs / 2);
-        bare(runs / 2);
+        auto other = std::async(std::launch::async, bare_loop, runs / 2);
+        bare_loop(runs / 2);
         other.get();
     });
     report("speed of two bare loops over one", alone / together, "times");

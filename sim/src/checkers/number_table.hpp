@@ -29,7 +29,7 @@ public:
 
     [[nodiscard]] Entry* find(std::uint64_t number) const {
         Entry* entry = buckets_[number & mask_];
-        if (entry != nullptr && entry->number == number) [[likely]] {
+        if (entry != nullptr && entry->number == number) [[likely]] {  // outside the loop, so that it takes no jump
             return entry;
         }
         while (entry != nullptr && entry->number != number) {
