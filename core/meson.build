@@ -9,6 +9,7 @@ core_sources = files(
   'src/block_pool.cpp',
   'src/blocking.cpp',
   'src/cleanup.cpp',
+  'src/doubt.cpp',
   'src/gate.cpp',
   'src/handle.cpp',
   'src/job_record.cpp',
@@ -35,7 +36,11 @@ core_lib = library(
   'sluice',
   core_sources,
   include_directories: [core_include, core_internals],
-  dependencies: [dependency('boost', modules: ['context']), dependency('threads')],
+  dependencies: [
+    dependency('boost', modules: ['context']),
+    dependency('threads'),
+    dependency('libxxhash').partial_dependency(compile_args: true, includes: true),  # its header is all that is used
+  ],
   kwargs: library_settings,
 )
 sluice_dep = declare_dependency(link_with: core_lib, include_directories: core_include, compile_args: public_args)

@@ -59,13 +59,8 @@ void Kernel::settle(JobRecord& job, Outcome outcome) {
     if (job.awaiter != nullptr) {
         wake(*job.awaiter, Wake::Woken);
     }
-    if (family.owner != nullptr) {
-        if (job.in_doubt) [[unlikely]] {
-            family.owner->job.in_doubt = true;
-        }
-        if (family.draining && family.children.empty()) {
-            wake(*family.owner, Wake::Woken);
-        }
+    if (family.draining && family.children.empty()) {
+        wake(*family.owner, Wake::Woken);
     }
 
     const bool may_end_stop = family.owner == nullptr && state_ != State::Running;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <exception>
 
+#include "doubt.hpp"
 #include "executor.hpp"
 
 namespace sluice::detail {
@@ -80,7 +81,15 @@ inline Outcome Kernel::end_body(ScopeState& scope, BodyEnd end) {
     emit({.job = job.number, .kind = EventKind::BodyEnded, .code = std::to_underlying(judge({}, end, cut_short))});
 
     const Outcome ending = judge(close(scope), end, cut_short);
-    return job.type->cleanup_timeout > Duration{} ? clean_up(run, ending) : ending;
+    if (ending != Outcome::Succeeded) [[unlikely]] {
+        note_failure(scope, end.returned);
+        run.traffic = scope.traffic;
+    }
+    if (job.type->cleanup_timeout > Duration{} && state_ != State::Halting) {
+        return clean_up(scope, ending);
+    }
+    forget_ports(scope);
+    return ending;
 }
 
 // It also waits out the pause, and changes the outcome if a cancel is all that stands in the way.
@@ -88,11 +97,11 @@ inline Outcome Kernel::end_body(ScopeState& scope, BodyEnd end) {
     JobRecord& job = run.job;
     const bool final = outcome == Outcome::Panicked || outcome == Outcome::CleanupFailed;
     if (final || run.attempt > static_cast<std::uint64_t>(job.policy().retries) ||
-        (job.in_doubt && !job.type->idempotent)) {
+        (job.traffic == Traffic::InDoubt && !job.type->idempotent)) {
         return false;
     }
     try {
-        if (!job.payload->repeatable(refusal_of(outcome))) {
+        if (!job.payload->repeatable({refusal_of(outcome), run.traffic})) {
             return false;
         }
     } catch (...) {
@@ -129,7 +138,7 @@ void Kernel::abandon(Run& run) {
         duty->perform(*duty);
     }
     while (run.innermost != run.outermost) {
-        close_section(*run.innermost);
+        close_section(*run.innermost, {.panicked = true}, no_refusal);
     }
     ScopeState& scope = *run.outermost;
     const Outcome outcome = run.phase == Phase::Body
@@ -141,14 +150,6 @@ void Kernel::abandon(Run& run) {
 
 std::uint64_t Kernel::draw(Run& run, std::uint64_t bound) {
     return executor_.draw(run.job.key, run.draws++, bound, run.job.name());
-}
-
-void Kernel::doubt(Run& run, const Name& device) {
-    ++run.requests;
-    if (!run.in_exchange) {
-        run.job.in_doubt = true;
-        emit({.job = run.job.number, .kind = EventKind::InDoubt}, {.name = device});
-    }
 }
 
 [[gnu::noinline]] void Kernel::announce(EventKind kind, const Caption& caption, std::uint8_t code,

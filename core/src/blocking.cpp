@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "blocking_call.hpp"
+#include "doubt.hpp"
 #include "executor.hpp"
 
 namespace sluice::detail {
@@ -66,7 +67,7 @@ public:
             return false;
         }
         call.stage = Stage::Begun;
-        ++caller.requests;
+        note_sent(*caller.innermost);
         call.number = kernel_->next_object_number();
         if (shields(call) && caller.parked == Parked::Refusable) {
             caller.parked = Parked::Shielded;
@@ -178,7 +179,7 @@ private:
         }
         call.caller = nullptr;
         if (call.number != 0) {
-            kernel.doubt(run, name_);
+            note_doubt(*run.innermost, name_);
         } else if (&call == current_.get()) {
             dispatch_next();
         } else {
@@ -195,7 +196,7 @@ private:
                            "quarantined, because an earlier call has not returned");
         }
         if (call.stage == Stage::Hung) {
-            run.kernel.doubt(run, name_);
+            note_doubt(*run.innermost, name_);
             return failure(Trouble::WorkerLost, Effect::Unknown, "hung for " + to_string(options_.hung_after));
         }
         if (call.failure) {

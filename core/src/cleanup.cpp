@@ -1,22 +1,24 @@
 // The cleanup after an attempt, and what follows when it fails (contract T5).
+#include "doubt.hpp"
 #include "executor.hpp"
 
 namespace sluice::detail {
 
-[[gnu::noinline]] Outcome Kernel::clean_up(Run& run, Outcome ending) {
-    if (state_ == State::Halting) {
-        return ending;
-    }
+[[gnu::noinline]] Outcome Kernel::clean_up(ScopeState& body, Outcome ending) {
+    Run& run = body.run;
     JobRecord& job = run.job;
     ScopeState scope{run, ScopeKind::Cleanup};
     open(scope, job.type->cleanup_timeout);
+    scope.ports = std::exchange(body.ports, nullptr);  // the reply that a cleanup reads may be to the body's request
     run.phase = Phase::Cleanup;
     run.ending = ending;
     emit({.job = job.number, .kind = EventKind::CleanupStarted});
 
     std::string_view failure;
+    Returned returned;
     try {
-        failure = job.payload->cleanup(scope).ok ? "" : "it returned an error";
+        returned = job.payload->cleanup(scope);
+        failure = returned.ok ? "" : "it returned an error";
     } catch (const Unwind&) {
         failure = "it ignored its refusals";
     } catch (...) {
@@ -28,34 +30,54 @@ namespace sluice::detail {
     } else if (failure.empty() && !scope.family.children.empty()) {
         failure = "it returned with a child unsettled";
     }
-    return end_cleanup(scope, failure);
+    return end_cleanup(scope, failure, returned);
 }
 
-Outcome Kernel::end_cleanup(ScopeState& scope, std::string_view failure) {
+Outcome Kernel::end_cleanup(ScopeState& scope, std::string_view failure, Returned returned) {
     Run& run = scope.run;
     JobRecord& job = run.job;
     run.phase = Phase::Between;
     const Debts debts = close(scope);
-    if (state_ == State::Halting) {
-        return run.ending;
-    }
     if (failure.empty() && debts.grave != no_refusal) {
         failure = debts.grave == Refusal::Panicked ? "a child of it panicked" : "the cleanup of a child of it failed";
     } else if (failure.empty() && debts.submission != no_refusal) {
         failure = "a submission of it was refused";
     }
+    if (!failure.empty()) {
+        note_failure(scope, returned);
+    }
+    forget_ports(scope);
+    if (state_ == State::Halting) {
+        return run.ending;
+    }
     emit({.job = job.number, .kind = EventKind::CleanupEnded, .code = !failure.empty()}, {.text = failure});
     if (failure.empty()) {
         return run.ending;
     }
-    if (recipe_.on_unsafe) {
-        try {
-            recipe_.on_unsafe(resources_.get(), {.job = job.name().text(), .ending = run.ending, .reason = failure});
-        } catch (...) {
-            report_exception(job);
-        }
-    }
+    report_unsafe(job.name(), run.ending, failure);
     return Outcome::CleanupFailed;
+}
+
+void Kernel::report_unsafe(const Name& who, Outcome ending, std::string_view reason) {
+    if (recipe_.on_unsafe) {
+        auto hook = [&] {
+            recipe_.on_unsafe(resources_.get(), {.job = who.text(), .ending = ending, .reason = reason});
+        };
+        call_guarded(*this, who, hook);
+    }
+}
+
+void Kernel::report_unclean_stop(const Name& who, std::string_view reason) {
+    report_unsafe(who, Outcome::Cancelled, reason);
+    announce(EventKind::Unobserved, {who, reason}, std::to_underlying(Outcome::CleanupFailed),
+             std::to_underlying(Origin::Resident));
+}
+
+void Kernel::settle_without_stack(JobRecord& job) {
+    if (job.type->must_start) {
+        report_unclean_stop(job.name(), "it got no stack, so its device will not be shut down");
+    }
+    settle_unstarted(job, Outcome::Exhausted);
 }
 
 }  // namespace sluice::detail

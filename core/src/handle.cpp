@@ -1,6 +1,7 @@
 #include <sluice/handle.hpp>
 #include <sluice/work.hpp>
 
+#include "doubt.hpp"
 #include "executor.hpp"
 
 namespace sluice::detail {
@@ -26,7 +27,7 @@ Answer take_answer(JobRecord& job) {
     if (job.outcome != Outcome::Succeeded) {
         request(job, Request::Observe);
     }
-    return {job.payload, refusal_of(job.outcome)};
+    return {job.payload, {refusal_of(job.outcome), job.traffic}};
 }
 
 }  // namespace
@@ -40,7 +41,7 @@ JobRecord& AnyHandle::record() const {
 
 bool AnyHandle::done() const { return record().done.load(std::memory_order_acquire); }
 
-bool AnyHandle::in_doubt() const { return done() && record_->in_doubt; }
+bool AnyHandle::in_doubt() const { return done() && record_->traffic == Traffic::InDoubt; }
 
 void AnyHandle::cancel() const noexcept {
     if (record_ != nullptr) {
@@ -64,8 +65,9 @@ Answer AnyHandle::take() const {
     if (kernel == nullptr || kernel->running() == nullptr || kernel->running()->innermost == nullptr) [[unlikely]] {
         throw_misuse("await() is for a running attempt or cleanup: outside a job, use the runtime's settle()");
     }
-    if (const auto waited = kernel->await_any(*kernel->running()->innermost, {&job, 1}, site); !waited) {
-        return {nullptr, waited.error()};
+    ScopeState& scope = *kernel->running()->innermost;
+    if (const auto waited = kernel->await_any(scope, {&job, 1}, site); !waited) {
+        return {job->payload, {waited.error(), note_refused_await(scope, *job)}};
     }
     return take();
 }

@@ -40,12 +40,12 @@ struct JobRecord : Link<Family>, Step {
     Origin origin = Origin::Child;
     Outcome outcome = Outcome::Succeeded;
     Refusal returned_refusal = no_refusal;
+    Traffic traffic = Traffic::None;  // of all its attempts and cleanups
     bool holds_slot = false;
     bool ran = false;
     bool cancelled = false;
     bool expired = false;   // its `total` has passed
     bool orphaned = false;  // its runtime is going, so it answers Unavailable
-    bool in_doubt = false;
     bool observed = false;
     bool acknowledged = false;
     bool dropped = false;  // its handle is gone

@@ -6,6 +6,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -34,6 +36,15 @@ std::string current_exception_text();
 // Out of line, so that a check on a job's path costs a comparison and no more.
 [[noreturn, gnu::noinline, gnu::cold]] inline void throw_misuse(const char* text) { throw Misuse(text); }
 
+// For `Kernel::start_errand`.
+template <class J>
+consteval JobType errand_type(Name name) {
+    JobType type = erase_type<J>();
+    type.caption.name = name;
+    type.policy.timeout = Duration::max();
+    return type;
+}
+
 class Kernel {
 public:
     explicit Kernel(Executor& executor);
@@ -43,6 +54,9 @@ public:
 
     // The one inside whose `run` this thread is, or null.
     static Kernel* active() { return active_; }
+
+    // The one inside whose `boot` this thread is, or null.
+    static Kernel* booting() { return booting_; }
 
     [[nodiscard]] Executor& executor() const { return executor_; }
     [[nodiscard]] Run* running() const { return running_; }
@@ -72,6 +86,9 @@ public:
     // The same, for work that must be finished, such as a write. A stop never cancels it, and waits for it after the
     // residents. Not once the kernel is halting or has drained.
     void start_errand(const ErasedJob& errand);
+    // Runs once, when this boot's jobs, residents and errands have ended, unless the power goes first. It may start
+    // errands.
+    void at_stop(std::move_only_function<void()> action) { at_stop_.push_back(std::move(action)); }
     // Holds the object until this boot ends.
     void keep(std::shared_ptr<void> part) { parts_.push_back(std::move(part)); }
     // This boot's one T, for declarations that add up. `find_part` gives null where `part` would make it.
@@ -97,6 +114,12 @@ public:
     }
     // Detached jobs are cancelled after the grace. A later call can shorten that.
     void begin_stop(Duration grace = {});
+    // A stop waits for a resident that `must_start`, which calls this when it has.
+    void continue_stop() {
+        if (state_ == State::Stopping) {
+            stop_next();
+        }
+    }
     // As `begin_stop`, for a runtime that is being destroyed.
     void begin_shutdown();
     // A power loss. Every wait is refused and no cleanup runs, so that the stacks unwind in the next `run`.
@@ -115,9 +138,10 @@ public:
     [[nodiscard]] const Family& errands() const { return errands_; }
 
     std::shared_ptr<Gate> gate;
-    std::shared_ptr<Log> journal;              // of this boot, if it declared one
-    std::shared_ptr<Storage> default_storage;  // the journal's, from boot to boot
-    std::int64_t extra_lane_width = 0;         // for the next boot (contract A8)
+    std::shared_ptr<Log> journal;                                           // of this boot, if it declared one
+    std::shared_ptr<Storage> default_storage;                               // the journal's, from boot to boot
+    std::map<std::string, std::shared_ptr<MemoryStorage>> simulated_files;  // by path
+    std::int64_t extra_lane_width = 0;                                      // for the next boot (contract A8)
 
     // scheduling.cpp
 
@@ -162,7 +186,7 @@ public:
 
     // sections.cpp
 
-    Refusal run_section(ScopeState& outer, ScopeKind kind, Duration limit, SectionBody body);
+    Ending run_section(ScopeState& outer, ScopeKind kind, Duration limit, SectionBody body);
 
     // marking.cpp
 
@@ -171,6 +195,13 @@ public:
     void interrupt(ScopeState& section);
     // Refuses a wait on a marked scope. It throws or never returns if the job has ignored too many (contract C6).
     Refusal refuse(ScopeState& scope, bool excused = false);
+
+    // cleanup.cpp
+
+    // Runs the application's `on_unsafe`.
+    void report_unsafe(const Name& who, Outcome ending, std::string_view reason);
+    // For a port or a journal that could not finish its work. It counts as a failed cleanup that nobody took.
+    void report_unclean_stop(const Name& who, std::string_view reason);
 
     // answers.cpp
 
@@ -181,8 +212,6 @@ public:
     std::uint64_t draw(Run& run, std::uint64_t bound);
     // The pause before that retry, counted from 1 (contract T4).
     Duration pause_before(Run& run, const Backoff& backoff, std::uint64_t retry);
-    // Notes that the job's request to this device has no known outcome (contract T7).
-    void doubt(Run& run, const Name& device);
 
 private:
     struct BodyEnd {
@@ -240,13 +269,14 @@ private:
     [[noreturn]] void abandon(Run& run);
 
     // cleanup.cpp
-    Outcome clean_up(Run& run, Outcome ending);
-    Outcome end_cleanup(ScopeState& scope, std::string_view failure);
+    Outcome clean_up(ScopeState& body, Outcome ending);
+    [[gnu::noinline]] void settle_without_stack(JobRecord& job);
+    Outcome end_cleanup(ScopeState& scope, std::string_view failure, Returned returned = {});
 
     // sections.cpp
     void open(ScopeState& scope, Duration limit);
     Debts close(ScopeState& scope);
-    Debts close_section(ScopeState& scope);
+    Outcome close_section(ScopeState& scope, BodyEnd end, Refusal cut_short);
     static Outcome judge(Debts debts, BodyEnd end, Refusal cut_short);
 
     // marking.cpp
@@ -263,6 +293,7 @@ private:
     void forget(JobRecord& job);
 
     static inline constinit thread_local Kernel* active_ = nullptr;
+    static inline constinit thread_local Kernel* booting_ = nullptr;
 
     Executor& executor_;
     Instant time_;
@@ -290,6 +321,7 @@ private:
     std::unique_ptr<LaneState[]> lanes_;  // NOLINT(modernize-avoid-c-arrays): a lane cannot move
     std::size_t lane_count_ = 0;
     std::shared_ptr<void> resources_;
+    std::vector<std::move_only_function<void()>> at_stop_;
     std::vector<std::shared_ptr<void>> parts_;
     std::vector<std::pair<const void*, std::weak_ptr<void>>> typed_parts_;
     TimerWheel timers_;

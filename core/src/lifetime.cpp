@@ -56,6 +56,7 @@ Result<void, BootError> Kernel::boot(Recipe recipe) {
         return refuse_boot("a stack_size of " + std::to_string(recipe.stack_size) +
                            " bytes is too small: give at least " + std::to_string(smallest_stack));
     }
+    const std::unique_ptr<Kernel, void (*)(Kernel*)> announced{booting_ = this, [](Kernel*) { booting_ = nullptr; }};
     recipe_ = std::move(recipe);
     SLUICE_TRY(declare_lanes());
     resources_ = recipe_.make_resources();
@@ -93,8 +94,16 @@ Result<void, BootError> Kernel::boot(Recipe recipe) {
     }
     state_ = State::Running;
     emit({.value = gate->boot.load(std::memory_order_relaxed), .kind = EventKind::Booted});
-    if (journal) {
-        journal->recover();
+    try {
+        if (journal) {
+            journal->recover();
+        }
+    } catch (...) {
+        // No job has started, so the stop has nothing to wait for.
+        begin_stop();
+        cancel_children(residents_, MarkCause::Stop);
+        go_down();
+        throw;
     }
     return {};
 }
@@ -144,9 +153,15 @@ void Kernel::stop_next() {
         return;
     }
     if (residents_.children.empty()) {
+        if (state_ == State::Stopping && errands_.children.empty()) {
+            for (auto& action : std::exchange(at_stop_, {})) {
+                action();
+            }
+        }
         drained_ = errands_.children.empty();
-    } else if (state_ == State::Stopping) {
-        cancel(residents_.children.back(), MarkCause::Stop);
+    } else if (JobRecord& last = residents_.children.back();
+               state_ == State::Stopping && (last.stage == Stage::Started || !last.type->must_start)) {
+        cancel(last, MarkCause::Stop);
     }
 }
 
@@ -158,6 +173,10 @@ void Kernel::close_journal() {
 
 void Kernel::go_down() {
     disarm(grace_timer_);
+    if (journal && state_ == State::Stopping) {
+        journal->commits.check_at_stop();
+    }
+    at_stop_.clear();
     resources_.reset();
     while (!parts_.empty()) {
         parts_.pop_back();

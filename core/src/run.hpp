@@ -13,6 +13,7 @@ namespace sluice::detail {
 
 struct Holdings;
 struct ScopeState;
+struct WrittenPort;
 
 enum class Phase : std::uint8_t { Body, Cleanup, Between };
 
@@ -50,12 +51,7 @@ struct Run {
     Wake woke = Wake::Woken;
     WaitKind waits_for = WaitKind::Yield;
     Outcome ending = Outcome::Succeeded;  // of the last attempt
-    bool in_exchange = false;             // a resident judges what this job's requests leave in doubt
-    std::uint32_t requests = 0;           // how often it has sent something to a device
-    // One bit for each port that it has written to in attempt `wrote_in`. Two names may share one, which only adds
-    // doubt.
-    std::uint64_t ports_written = 0;
-    std::uint64_t wrote_in = 0;
+    Traffic traffic = Traffic::None;      // of the last attempt's body
     Timer timer;
     std::uint64_t attempt = 0;
     std::uint64_t submits = 0;
@@ -64,6 +60,9 @@ struct Run {
 };
 
 enum class ScopeKind : std::uint8_t { Body, Cleanup, Within, Uninterrupted };
+
+// For a section in which a resident runs its driver. Upkeep counts as a query: neither leaves its caller in doubt.
+enum class Exchange : std::uint8_t { None, Command, Query };
 
 // The timer is its deadline. It enters the heap at the first wait, so a job that never waits pays nothing for it.
 struct ScopeState final : Scope, Timer {
@@ -78,6 +77,7 @@ struct ScopeState final : Scope, Timer {
     ScopeState* inner = nullptr;
     ScopeState* next_marked = nullptr;  // marking keeps a list, not a recursion, so that depth costs no stack
     Family family;
+    WrittenPort* ports = nullptr;  // see doubt.hpp
     JobNumber last_job_before_mark = 0;
     std::uint32_t depth = 0;
     std::uint32_t refusals = 0;
@@ -85,6 +85,8 @@ struct ScopeState final : Scope, Timer {
     std::uint32_t unwinds = 0;
     ScopeKind scope_kind;
     Refusal mark = no_refusal;
+    Traffic traffic = Traffic::None;
+    Exchange exchange = Exchange::None;
     bool refused = false;  // the mark has cut something short
     bool needs_arming = true;
 };

@@ -43,7 +43,7 @@ void Kernel::run() {
                 running_ = job.run;
                 return job.run->fiber;
             }
-            settle_unstarted(job, Outcome::Exhausted);
+            settle_without_stack(job);
         } else if (step->kind == StepKind::World) {
             handed_back_ = static_cast<WorldTimer*>(step);
             break;

@@ -1,6 +1,7 @@
 // Opening and closing scopes, and the two kinds of section (contract T2, C5 and S4).
 #include <exception>
 
+#include "doubt.hpp"
 #include "executor.hpp"
 
 namespace sluice::detail {
@@ -43,12 +44,16 @@ Kernel::Debts Kernel::close(ScopeState& scope) {
     return debts;
 }
 
-Kernel::Debts Kernel::close_section(ScopeState& scope) {
-    const Debts debts = close(scope);
+Outcome Kernel::close_section(ScopeState& scope, BodyEnd end, Refusal cut_short) {
+    const Outcome outcome = judge(close(scope), end, cut_short);
+    if (outcome != Outcome::Succeeded) {
+        note_failure(scope, end.returned);
+    }
+    forget_ports(scope);
     emit({.job = scope.run.job.number,
           .kind = EventKind::SectionClosed,
           .code = scope.scope_kind == ScopeKind::Uninterrupted});
-    return debts;
+    return outcome;
 }
 
 Outcome Kernel::judge(Debts debts, BodyEnd end, Refusal cut_short) {
@@ -64,9 +69,9 @@ Outcome Kernel::judge(Debts debts, BodyEnd end, Refusal cut_short) {
     return end.returned.ok ? outcome_of(debts.submission) : Outcome::Failed;
 }
 
-Refusal Kernel::run_section(ScopeState& outer, ScopeKind kind, Duration limit, SectionBody body) {
+Ending Kernel::run_section(ScopeState& outer, ScopeKind kind, Duration limit, SectionBody body) {
     if (outer.mark != no_refusal) {
-        return refuse(outer);
+        return {refuse(outer)};
     }
     ScopeState scope{outer.run, kind};
     open(scope, limit);
@@ -93,11 +98,11 @@ Refusal Kernel::run_section(ScopeState& outer, ScopeKind kind, Duration limit, S
         cut_short = outer.mark;  // it was the outer scope's end, and that one knows why
         outer.refused = true;
     }
-    const Debts debts = close_section(scope);
+    const Outcome outcome = close_section(scope, end, cut_short);
     if (thrown) {
         std::rethrow_exception(thrown);
     }
-    return refusal_of(judge(debts, end, cut_short));
+    return {refusal_of(outcome), scope.traffic};
 }
 
 }  // namespace sluice::detail

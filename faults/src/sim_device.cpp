@@ -58,10 +58,11 @@ void SimDevice::hear(std::string_view bytes) {
     }
     std::size_t searched = input_.size();
     input_ += bytes;
-    for (auto cut = framing_.cut(input_, searched); cut.taken != 0; cut = framing_.cut(input_)) {
-        const std::string request = input_.substr(0, cut.frame);
-        input_.erase(0, cut.taken);
-        if (!cut.oversized && model_->accepts(request)) {
+    for (auto piece = cutter_.cut(framing_, input_, searched); piece.kind != FrameCutter::Kind::Incomplete;
+         piece = cutter_.cut(framing_, input_)) {
+        const std::string request = input_.substr(0, piece.frame);
+        input_.erase(0, piece.taken);
+        if (piece.kind == FrameCutter::Kind::Frame && model_->accepts(request)) {
             take(request);
         }
     }
@@ -200,6 +201,7 @@ std::uint64_t SimDevice::random(std::uint64_t bound) {
 void SimDevice::lose_power() {
     ++power_cycles_;
     input_.clear();
+    cutter_ = {};
     inbox_.clear();
     waiting_.clear();
     unfinished_ = 0;

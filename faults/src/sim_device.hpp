@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <sluice/detail/frame_cutter.hpp>
 #include <sluice/device.hpp>
 
 #include "outbox.hpp"
@@ -80,6 +81,7 @@ private:
     std::size_t unfinished_ = 0;
     Outbox outbox_;
     std::string input_;
+    FrameCutter cutter_;
     std::string state_;
     std::shared_ptr<Errand> errand_;  // of the model's code that is running
     std::map<std::uint64_t, Sensor> sensors_;

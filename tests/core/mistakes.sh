@@ -6,12 +6,15 @@ export LC_ALL=C
 
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
-compile=("$@" -std=c++23 -Werror=unused-result -I "$(dirname "$0")/../../core/include")
+compile=("$@" -std=c++23 -Werror=unused-result -I "$(dirname "$0")/../../core/include"
+    -I "$(dirname "$0")/../../faults/include")
 status=0
 
 # Precompiled, so that a case costs a fraction of a second.
 cat >"$work/prelude.hpp" <<'END'
 #include <sluice/builder.hpp>
+#include <sluice/detail/model_type.hpp>
+#include <sluice/resident.hpp>
 #include <sluice/scope.hpp>
 using namespace sluice;
 using namespace std::chrono_literals;
@@ -124,12 +127,55 @@ attempt='struct E { E(Refusal); std::unique_ptr<int> detail; }; Result<std::uniq
     more='bool repeatable(const Flaw&) const;' refused "$say"
     more='static constexpr bool repeatable = false;' refused "$say"
 
+    say='This idempotent is not a constant: write a public `static constexpr bool idempotent = true;`.'
+    more='bool idempotent = true;' refused "$say"
+    more='static constexpr bool idempotent() { return false; }' refused "$say"
+
     say='error type must satisfy AbsorbsRefusal: use `std::variant<sluice::Refusal, YourError>`, or give it an implicit'
     attempt='Result<int, Flaw> attempt(Scope&);' refused "$say"
     say='A job is a struct, not a lambda: give it a public `Result<O, E> attempt(sluice::Scope&)`.'
     use='auto handle = scope.submit([](Scope&) { return Result<int>{1}; });' refused "$say"
     attempt='int attempt(Scope&);' refused "$say"
     more='Job() = default; Job(Job&&) = delete;' refused 'A job must be movable: hold what cannot move by a pointer.'
+}
+
+# The members of a call, a driver or a model stand in a struct of their own, and the rest are the words to expect.
+hook() {
+    local check=$1 members=$2
+    shift 2
+    more="struct T { $members };" use=$check "$@"
+}
+call() { hook 'detail::describe_call(Job::T{});' "$@"; }
+driver() { hook 'detail::describe_driver<Job::T>({});' "DeviceResult<> resynchronise(Scope&); $1" "${@:2}"; }
+model() { hook 'new detail::ModelOf<Job::T>{std::in_place};' "void receive(Device&, std::string_view); $1" "${@:2}"; }
+
+call 'std::string name, query; int timeout;' accepted
+call 'static constexpr auto query = "*IDN?"; static inline std::string name; Urgency urgency() const;' accepted
+call 'enum { query = true }; static inline const auto timeout = 1s;' accepted
+model 'bool connected; void start(int speed);' accepted
+model 'bool connected() const; Instant start;' accepted
+# shellcheck disable=SC2016
+{
+    say='urgency cannot be read: write a public `static constexpr auto urgency = sluice::Urgency::...;`'
+    call 'static constexpr int urgency = 2;' refused "$say"
+    call 'Urgency urgency();' refused "$say"
+    call 'private: static constexpr auto urgency = Urgency::Latches;' refused "$say"
+    call 'static constexpr int timeout = 500;' refused 'write a public `static constexpr auto timeout = 30s;`'
+    call 'private: static constexpr bool query = true;' refused 'write a public `static constexpr bool query = true;`'
+
+    hook 'detail::describe_driver<Job::T>({});' 'void resynchronise(Scope&);' refused 'A driver needs `sluice::Dev'
+    driver 'DeviceResult<> set_up();' refused 'write a public `sluice::DeviceResult<> set_up(sluice::Scope&)`.'
+    driver 'void listen(auto&);' refused 'write a public `sluice::DeviceResult<> listen(sluice::Scope&)`.'
+    driver 'private: DeviceResult<> shut_down(Scope&);' refused 'a public `sluice::DeviceResult<> shut_down(sluice::Sc'
+
+    model 'void start();' refused 'write a public `void start(sluice::Device&)`, or rename it.'
+    model 'void connected(Device*);' refused 'write a public `void connected(sluice::Device&)`, or rename it.'
+    model 'void power_cycle(auto& device);' refused 'write a public `void power_cycle()`.'
+    model 'private: Framing framing() const;' refused 'write a public `sluice::Framing framing() const`.'
+    model 'bool accepts(const std::string&) const;' refused 'a public `bool accepts(std::string_view request) const`.'
+    model 'bool waits_its_turn() const;' refused 'a public `bool waits_its_turn(std::string_view request) const`.'
+    model 'void describe() const;' refused 'write a public `std::string describe() const`.'
+    model 'std::string error_reply() const;' refused 'a public `std::string error_reply(std::string_view request) const`'
 }
 
 # Contract A1.

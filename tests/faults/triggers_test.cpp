@@ -124,7 +124,7 @@ TEST_CASE("the power goes between a command and its reply") {
     Wire wire;
     wire.sim.inject({.kind = PowerLoss, .when = {.match = "dose"}});
     CHECK(wire.say("look") == "look");
-    CHECK(wire.say("dose") == "unavailable, not sent");
+    CHECK(wire.say("dose") == "unavailable, outcome unknown");
     wire.sim.advance(1s);
     CHECK(wire.bird.done == Texts{"look", "dose"});
 }

@@ -29,7 +29,7 @@ enum class Trouble : std::uint8_t {
 enum class Effect : std::uint8_t {
     NotSent,   ///< Nothing reached the device, so it is safe to ask again.
     Rejected,  ///< The device refused it.
-    Unknown,   ///< It may have been carried out, or may still be. The attempt is in doubt (contract T7).
+    Unknown,   ///< It may have been carried out, or may still be.
 };
 
 std::string_view to_string(Trouble trouble);
@@ -45,8 +45,14 @@ struct DeviceError {
     Effect effect;
     std::string message;               ///< for people; it names the port or the resident
     std::optional<Refusal> refusal{};  ///< set when the runtime refused a wait or gave a job's answer
+    /// Whether an attempt that returns this error with `Effect::Unknown` is in doubt (contract T7). The runtime clears
+    /// it for a query, and for a failure that came after every request had been answered.
+    bool leaves_doubt = true;
 
-    friend bool operator==(const DeviceError&, const DeviceError&) = default;
+    friend bool operator==(const DeviceError& one, const DeviceError& other) {
+        return one.trouble == other.trouble && one.effect == other.effect && one.message == other.message &&
+               one.refusal == other.refusal;
+    }
     friend bool operator==(const DeviceError& error, Refusal other) { return error.refusal == other; }
 };
 

@@ -38,7 +38,8 @@ enum class EventKind : std::uint8_t {
     Threw,           ///< name: the job's, text: the exception's
     Unwound,         ///< the job ignored too many refusals (contract C6)
     Abandoned,       ///< name: the job's; it swallowed the unwinding too
-    Unobserved,      ///< name: the job's, code: Outcome, value: Origin; a failure whose answer nobody took
+    Unobserved,      ///< name: the job's, code: Outcome, value: Origin; a failure whose answer nobody took.
+                     ///< With a text, the port or journal of that name did not stop cleanly, for that reason.
     InDoubt,         ///< name: the device whose request has no known outcome (contract T7)
     Always,          ///< name, code: 1 if it held
     Sometimes,       ///< name, code: 1 if it held

@@ -9,6 +9,10 @@
 
 namespace sluice {
 
+namespace detail {
+class FrameCutter;
+}
+
 /// A header that holds the length of what follows it.
 struct LengthField {
     std::size_t offset = 0;  ///< bytes before the field
@@ -28,7 +32,7 @@ public:
     /// `length_of(bytes)` gives the whole length of the first frame as soon as it can tell, and 0 until then.
     static Framing measured(std::function<std::size_t(std::string_view bytes)> length_of);
 
-    /// A longer frame is an error, and is thrown away. Without this, 64 KiB.
+    /// A longer frame is an error, and all of it is thrown away, however it trickles in. Without this, 64 KiB.
     [[nodiscard]] Framing at_most(std::size_t bytes) const;
 
     struct Cut {
@@ -42,6 +46,8 @@ public:
     [[nodiscard]] std::size_t limit() const { return limit_; }
 
 private:
+    friend class detail::FrameCutter;
+
     Framing() = default;
 
     std::string delimiter_;

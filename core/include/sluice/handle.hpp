@@ -23,7 +23,7 @@ struct JobRecord;
 // The payload's answer, unless a refusal stands in its place.
 struct Answer {
     Payload* payload;
-    Refusal refusal;
+    Ending ending;
 };
 
 // A handle without its types. A null record is a handle that was moved from, and using it throws Misuse.
@@ -129,18 +129,15 @@ public:
     /// Says that the caller deals with a `CleanupFailed` from this job, which then does not fail the parent.
     void acknowledge() const { handle_.acknowledge(); }
 
-    /// Whether a request that this job or a descendant sent to a device ended with no known outcome. It is false until
-    /// the job is `done`.
+    /// Whether a request that this job or a descendant sent to a device has no known outcome (contract T7). It is false
+    /// until the job is `done`.
     [[nodiscard]] bool in_doubt() const { return handle_.in_doubt(); }
 
 private:
     friend struct detail::HandleAccess;
 
     static Result<O, E> unpack(detail::Answer answer) {
-        if (answer.refusal != detail::no_refusal) {
-            return Result<O, E>{std::unexpect, detail::widen<E>(answer.refusal)};
-        }
-        return std::move(*static_cast<detail::Answering<O, E>*>(answer.payload)->answer);
+        return detail::result_of(answer.ending, static_cast<detail::Answering<O, E>*>(answer.payload)->answer);
     }
 
     detail::AnyHandle handle_;

@@ -2,6 +2,9 @@
 //
 // Nothing is opened until `connect`, which never blocks the runtime's thread and can be cancelled. Each connect starts
 // afresh from the path or the host name, so it finds a device that was unplugged or has moved.
+//
+// Bytes that are still on their way when a port closes get a bounded time to leave, and a stop waits for that. A new
+// connection to the same address drops them first. docs/production.md has the limits.
 #pragma once
 
 #include <chrono>
@@ -31,7 +34,8 @@ struct SerialSettings {
 };
 
 struct TcpSettings {
-    /// A peer that acknowledges nothing for this long, not even the probes of an idle connection, counts as lost.
+    /// A peer that acknowledges nothing for this long, not even the probes of an idle connection, counts as lost. So
+    /// does a live one that reads nothing for this long while its buffer is full and more bytes wait for it.
     /// `Duration::max()` leaves that to the system, which never finds out while the connection is idle.
     Duration dead_after = std::chrono::seconds{20};
 };
@@ -67,8 +71,8 @@ public:
     SerialPort(const std::string& name, std::string path, const SerialSettings& settings = {});
 };
 
-/// A TCP client, with no delay for small writes. `host` is an IPv4 or IPv6 address, or a name. An empty one, or a
-/// `port` outside 1 to 65535, throws `Misuse`.
+/// A TCP client, with no delay for small writes. `host` is an IPv4 or IPv6 address, or a name. An empty one, an
+/// IPv4 address that is padded with zeros, or a `port` outside 1 to 65535, throws `Misuse`.
 class TcpPort final : public detail::WiredPort {
 public:
     TcpPort(const std::string& name, std::string host, int port, const TcpSettings& settings = {});

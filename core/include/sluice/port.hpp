@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include <sluice/detail/frame_cutter.hpp>
 #include <sluice/device_error.hpp>
 #include <sluice/framing.hpp>
 #include <sluice/site.hpp>
@@ -16,7 +17,8 @@ namespace sluice {
 
 namespace detail {
 class Kernel;
-}
+class WiredPort;
+}  // namespace detail
 
 /// Use it on the runtime's thread, and keep it alive while a job may. A connection ends with the boot that made it.
 /// Every error names the port. Nothing keeps two jobs' exchanges apart: give the port to a resident for that.
@@ -45,18 +47,20 @@ public:
     [[nodiscard]] DeviceResult<> write(Scope& scope, std::string_view bytes, Site site = Site::here());
 
     /// Waits up to `limit` for one whole frame, however it trickles in. A read that fails takes nothing, unless the
-    /// frame is oversized. Frames that came before the connection broke can still be read.
+    /// frame is oversized: later reads then pass over the rest of it. Frames that came before the connection broke can
+    /// still be read.
     ///
     /// Once this attempt has written to the port, a failure puts it in doubt (contract T7): a frame that came in
     /// between may have been an echo, or meant for someone else.
     [[nodiscard]] DeviceResult<std::string> read(Scope& scope, const Framing& framing, Duration limit,
                                                  Site site = Site::here());
 
-    /// A `write`, then a `read`.
+    /// A `write`, then a `read`. The limit is for both together.
     [[nodiscard]] DeviceResult<std::string> exchange(Scope& scope, std::string_view request, const Framing& framing,
                                                      Duration limit, Site site = Site::here());
 
-    /// Throws away what has arrived, and says how many bytes that was. A reply that is on its way still comes.
+    /// Throws away what has arrived, and says how many bytes that was. A reply that is on its way still comes, and
+    /// the next byte counts as the start of a frame.
     std::size_t discard();
 
     /// With more bytes than this unread, the connection counts as lost.
@@ -83,16 +87,25 @@ protected:
     void lost(std::string_view why);
 
 private:
+    friend class detail::WiredPort;
+
     enum class State : std::uint8_t { Closed, Opening, Open };
     enum class Side : std::uint8_t { Device, Host };
     struct Tie;
 
     void tie_to(detail::Kernel& kernel);
+    void require_runtime(const detail::Kernel* kernel) const;
     void end_connection(std::string_view why, Side by);
     void report(EventKind kind, std::string_view text, std::uint8_t code = 0) const;
     [[nodiscard]] std::string_view unread() const { return std::string_view{buffer_}.substr(head_); }
     void consume(EventKind kind, std::size_t reported, std::size_t taken);
-    DeviceResult<std::string> await_frame(Scope& scope, const Framing& framing, Duration limit, Site site);
+    void throw_away(std::size_t size);
+    // Gives the time at which the limit passes.
+    DeviceResult<Instant> send(Scope& scope, std::string_view bytes, Duration limit, Site site);
+    DeviceResult<std::string> receive(Scope& scope, const Framing& framing, Duration limit, Instant deadline,
+                                      Site site);
+    DeviceResult<std::string> await_frame(Scope& scope, const Framing& framing, Duration limit, Instant deadline,
+                                          Site site);
     [[nodiscard]] std::unexpected<DeviceError> failure(Trouble trouble, std::string_view what) const;
     [[nodiscard]] std::unexpected<DeviceError> failure(Refusal refusal) const;
 
@@ -101,9 +114,11 @@ private:
     State state_ = State::Closed;
     std::string why_closed_ = "it has not been connected";
     std::uint64_t connection_ = 0;
+    bool given_up_ = false;  // since the last write, a job has been told that its outcome is unknown
     std::string buffer_;
     std::size_t head_ = 0;
     std::uint64_t consumed_ = 0;
+    detail::FrameCutter cutter_;
     WaitList connectors_;
     WaitList readers_;
     WaitList writers_;

@@ -3,7 +3,7 @@
 //
 //     struct Move {
 //         double to;
-//         // All optional.
+//         // All optional. The last three may be ordinary members too, which differ from call to call.
 //         static constexpr auto name = "move";
 //         static constexpr auto timeout = 30s;                      // for the exchange; else `call_timeout`
 //         static constexpr auto urgency = sluice::Urgency::Normal;
@@ -19,7 +19,7 @@
 //         // All optional.
 //         sluice::DeviceResult<> set_up(sluice::Scope& scope);     // first: reconnect, get in step, apply settings
 //         sluice::DeviceResult<> listen(sluice::Scope& scope);     // again and again while idle; a call cancels it
-//         sluice::DeviceResult<> shut_down(sluice::Scope& scope);  // at a stop, after every job's cleanup
+//         sluice::DeviceResult<> shut_down(sluice::Scope& scope);  // at every stop, after all the cleanups
 //     };
 //
 //     struct Hardware { sluice::Resident<StageDriver> stage; };
@@ -34,7 +34,6 @@
 #include <chrono>
 #include <concepts>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -42,6 +41,7 @@
 #include <utility>
 
 #include <sluice/builder.hpp>
+#include <sluice/detail/call_type.hpp>
 #include <sluice/scope.hpp>
 #include <sluice/supervision.hpp>
 #include <sluice/watch.hpp>
@@ -68,42 +68,6 @@ namespace detail {
 
 class ResidentCore;
 
-using DriverHook = DeviceResult<> (*)(void* driver, Scope& scope);
-
-struct DriverType {
-    std::function<std::shared_ptr<void>()> make;
-    DriverHook resynchronise = nullptr;
-    DriverHook set_up = nullptr;
-    DriverHook listen = nullptr;
-    DriverHook shut_down = nullptr;
-};
-
-struct CallType {
-    Name name;
-    std::optional<Duration> timeout{};
-    Urgency urgency = Urgency::Normal;
-    bool query = false;
-};
-
-template <class Call>
-consteval CallType describe_call() {
-    CallType type{.name = name_of<Call>()};
-    if constexpr (requires { typename std::bool_constant<Call::timeout == Duration{}>; }) {
-        static_assert(Duration{Call::timeout} > Duration{}, "A call's timeout must be positive.");
-        type.timeout = Call::timeout;
-    }
-    if constexpr (requires { typename std::bool_constant<Call::urgency == Urgency::Normal>; }) {
-        type.urgency = Call::urgency;
-    }
-    if constexpr (requires { typename std::bool_constant<Call::query>; }) {
-        type.query = Call::query;
-    }
-    return type;
-}
-
-template <class Call>
-inline constexpr CallType call_type = describe_call<Call>();
-
 struct Serve {
     DeviceResult<> (*run)(void* closure, void* driver, Scope& scope);
     void* closure;
@@ -129,26 +93,6 @@ private:
 
 Result<void, BootError> install_resident(Kernel& kernel, AnyResident& handle, const std::string& name,
                                          DriverType driver, const ResidentOptions& options);
-
-template <class Driver>
-DriverType describe_driver(std::function<std::shared_ptr<void>()> make) {
-    static_assert(
-        requires(Driver& driver, Scope& scope) { driver.resynchronise(scope); },
-        "A driver needs `sluice::DeviceResult<> resynchronise(sluice::Scope&)`, which makes sure that no reply to an "
-        "abandoned request can be taken for the next one's.");
-    DriverType type{.make = std::move(make)};
-    type.resynchronise = [](void* driver, Scope& scope) { return static_cast<Driver*>(driver)->resynchronise(scope); };
-    if constexpr (requires { &Driver::set_up; }) {
-        type.set_up = [](void* driver, Scope& scope) { return static_cast<Driver*>(driver)->set_up(scope); };
-    }
-    if constexpr (requires { &Driver::listen; }) {
-        type.listen = [](void* driver, Scope& scope) { return static_cast<Driver*>(driver)->listen(scope); };
-    }
-    if constexpr (requires { &Driver::shut_down; }) {
-        type.shut_down = [](void* driver, Scope& scope) { return static_cast<Driver*>(driver)->shut_down(scope); };
-    }
-    return type;
-}
 
 }  // namespace detail
 
@@ -180,7 +124,7 @@ public:
         const auto run = [](void* erased, void* driver, Scope& inner) {
             return (*static_cast<decltype(closure)*>(erased))(driver, inner);
         };
-        DeviceResult<> served = call_erased(scope, detail::call_type<Call>, {run, &closure}, site);
+        DeviceResult<> served = call_erased(scope, detail::describe_call(request), {run, &closure}, site);
         return served ? std::move(*answer) : Answer{std::unexpect, std::move(served.error())};
     }
 };

@@ -142,15 +142,12 @@ private:
             }
         };
         const auto call = [](void* erased, Scope& inner) { return (*static_cast<decltype(closure)*>(erased))(inner); };
-        if (const Refusal refusal = run_section(shielded, limit, {call, &closure}); refusal != detail::no_refusal) {
-            return Answer{std::unexpect, detail::widen<typename Answer::error_type>(refusal)};
-        }
-        return Answer{std::move(*answer)};
+        return detail::result_of(run_section(shielded, limit, {call, &closure}), answer);
     }
 
     detail::JobRecord* submit_erased(const detail::ErasedJob& job);
     Result<void> wait_for_room(const detail::JobType& type, Site site);
-    Refusal run_section(bool shielded, Duration limit, detail::SectionBody body);
+    detail::Ending run_section(bool shielded, Duration limit, detail::SectionBody body);
     std::uint64_t draw(std::uint64_t bound);
     [[nodiscard]] void* resources_of(const void* application, std::string_view name) const;
 };

@@ -60,6 +60,9 @@ public:
 
     /// As `read`, for a job.
     virtual Stored<std::string> fetch(Scope& scope, std::uint64_t offset, std::size_t size);
+
+    /// Whether the next `open` would find all that has been appended. A journal asks at each stop.
+    virtual Stored<void> verify() { return {}; }
 };
 
 /// Bytes that last as long as this object does, and so through a simulated power loss. It takes no time, and never

@@ -1,6 +1,7 @@
 core_sources += files(
   'device_error.cpp',
   'fault_point.cpp',
+  'frame_cutter.cpp',
   'framing.cpp',
   'port.cpp',
   'resident_calls.cpp',

@@ -2,41 +2,39 @@
 
 #include <utility>
 
+#include "doubt.hpp"
 #include "executor.hpp"
 
 namespace sluice {
 
 using detail::Kernel;
 
-namespace {
-
-std::uint64_t& ports_written_by(detail::Run& run) {
-    if (std::exchange(run.wrote_in, run.attempt) != run.attempt) {
-        run.ports_written = 0;
-    }
-    return run.ports_written;
-}
-
-std::uint64_t bit_of(const Name& port) { return std::uint64_t{1} << (port.hash() % 61); }
-
-}  // namespace
-
 // The kernel owns it for one boot. Whichever of the two ends first tells the other.
 struct Port::Tie {
-    Tie(Port& its_port, Kernel& its_kernel) : port(&its_port), kernel(its_kernel) {}
+    Tie(Port& its_port, Kernel& its_kernel) : port(&its_port), kernel(its_kernel), name_text(its_port.name_text_) {}
     Tie(const Tie&) = delete;
     Tie& operator=(const Tie&) = delete;
     ~Tie() {
+        disconnect();
         if (port != nullptr) {
-            port->end_connection("the application stopped", Side::Host);
             port->tie_ = nullptr;
             port->buffer_.clear();
             port->head_ = 0;
+            port->cutter_ = {};
+        }
+    }
+
+    void disconnect() const {
+        if (port != nullptr) {
+            port->end_connection("the application stopped", Side::Host);
         }
     }
 
     Port* port;
     Kernel& kernel;
+    // The books on doubt keep this copy, since a port may be gone before the attempt that wrote to it has ended.
+    std::string name_text;
+    Name name{name_text};
 };
 
 Port::Port(std::string name) : name_text_(std::move(name)), name_(name_text_) {}
@@ -48,11 +46,18 @@ Port::~Port() {
 }
 
 void Port::tie_to(Kernel& kernel) {
+    require_runtime(&kernel);
     if (tie_ == nullptr) {
         auto tie = std::make_shared<Tie>(*this, kernel);
         tie_ = tie.get();
+        kernel.at_stop([kept = tie_] { kept->disconnect(); });  // while the stop can still wait for the last bytes
         kernel.keep(std::move(tie));
-    } else if (&tie_->kernel != &kernel) {
+    }
+}
+
+// Above all, this keeps a simulation's jobs off a real port that production has connected.
+void Port::require_runtime(const Kernel* kernel) const {
+    if (tie_ != nullptr && kernel != nullptr && &tie_->kernel != kernel) {
         throw Misuse("port '" + name_text_ + "' is in use by another runtime: stop that one first");
     }
 }
@@ -106,15 +111,26 @@ DeviceResult<> Port::reconnect(Scope& scope, Duration limit, Site site) {
     return connect(scope, limit, site);
 }
 
-void Port::disconnect() { end_connection("it was disconnected by the host", Side::Host); }
+void Port::disconnect() {
+    require_runtime(Kernel::active());
+    end_connection("it was disconnected by the host", Side::Host);
+}
 
 DeviceResult<> Port::write(Scope& scope, std::string_view bytes, Site site) {
+    SLUICE_TRY(send(scope, bytes, Duration::max(), site));
+    return {};
+}
+
+DeviceResult<Instant> Port::send(Scope& scope, std::string_view bytes, Duration limit, Site site) {
     detail::ScopeState& state = Kernel::innermost(scope);
     Kernel& kernel = state.run.kernel;
+    require_runtime(&kernel);
     const std::uint64_t connection = connection_;
     std::size_t sent = 0;
+    bool expired = false;
     Result<void> turn = kernel.yield(state, name_, site);
-    while (turn && connected() && (sent == 0 || connection == connection_)) {
+    const Instant deadline = limit == Duration::max() ? Instant::max() : scope.now() + limit;
+    while (turn && !expired && connected() && (sent == 0 || connection == connection_)) {
         // A wait can succeed although its scope was marked before the job ran again.
         if (scope.marked()) {
             turn = std::unexpected(kernel.refuse(state));
@@ -123,37 +139,58 @@ DeviceResult<> Port::write(Scope& scope, std::string_view bytes, Site site) {
         if (const std::size_t taken = sent < bytes.size() ? transmit(bytes.substr(sent)) : 0; taken > 0) {
             report(EventKind::Sent, bytes.substr(sent, taken));
             sent += taken;
-            ports_written_by(state.run) |= bit_of(name_);
-            ++state.run.requests;
+            note_write(state, tie_->name);
         }
         if (sent == bytes.size()) {
-            return {};
+            given_up_ = false;
+            return deadline;
         }
         if (connected()) {
-            const auto end = writers_.wait(scope, {.kind = WaitKind::Device, .object = name_, .site = site});
+            const auto end =
+                writers_.wait(scope, {.kind = WaitKind::Device, .object = name_, .until = deadline, .site = site});
             turn = end ? Result<void>{} : std::unexpected(end.error());
+            expired = end == WaitEnd::Expired;
         }
     }
-    auto failed = turn ? failure(Trouble::DeviceLost, why_closed_) : failure(turn.error());
+    auto failed =
+        !turn     ? failure(turn.error())
+        : expired ? failure(Trouble::TimedOut, "only " + std::to_string(sent) + " of " + std::to_string(bytes.size()) +
+                                                   " bytes could be sent within " + to_string(limit))
+                  : failure(Trouble::DeviceLost, why_closed_);
     if (sent > 0) {
         failed.error().effect = Effect::Unknown;
-        kernel.doubt(state.run, name_);
+        note_doubt(state, name_);
+        given_up_ = true;
     }
     return failed;
 }
 
 DeviceResult<std::string> Port::read(Scope& scope, const Framing& framing, Duration limit, Site site) {
-    detail::Run& run = Kernel::innermost(scope).run;
-    DeviceResult<std::string> frame = await_frame(scope, framing, limit, site);
-    if (!frame && (ports_written_by(run) & bit_of(name_)) != 0) {
-        frame.error().effect = Effect::Unknown;
-        run.kernel.doubt(run, name_);
+    return receive(scope, framing, limit, scope.now() + limit, site);
+}
+
+DeviceResult<std::string> Port::exchange(Scope& scope, std::string_view request, const Framing& framing, Duration limit,
+                                         Site site) {
+    const Instant deadline = SLUICE_TRY(send(scope, request, limit, site));
+    return receive(scope, framing, limit, deadline, site);
+}
+
+DeviceResult<std::string> Port::receive(Scope& scope, const Framing& framing, Duration limit, Instant deadline,
+                                        Site site) {
+    detail::ScopeState& state = Kernel::innermost(scope);
+    require_runtime(&state.run.kernel);
+    DeviceResult<std::string> frame = await_frame(scope, framing, limit, deadline, site);
+    if (frame) {
+        note_frame(state, tie_->name);
+    } else if (tie_ != nullptr) {
+        correct_effect(frame.error(), note_failed_read(state, tie_->name));
+        given_up_ = given_up_ || frame.error().effect == Effect::Unknown;
     }
     return frame;
 }
 
-DeviceResult<std::string> Port::await_frame(Scope& scope, const Framing& framing, Duration limit, Site site) {
-    const Instant deadline = scope.now() + limit;
+DeviceResult<std::string> Port::await_frame(Scope& scope, const Framing& framing, Duration limit, Instant deadline,
+                                            Site site) {
     const std::uint64_t connection = connection_;
     if (!connected() || !unread().empty()) {
         if (const auto turn = scope.yield(name_, site); !turn) {
@@ -162,15 +199,21 @@ DeviceResult<std::string> Port::await_frame(Scope& scope, const Framing& framing
     }
     std::size_t searched = 0;
     for (bool expired = false; connection == connection_;) {
-        const Framing::Cut cut = framing.cut(unread(), searched);
-        if (cut.oversized) {
-            consume(EventKind::Discarded, cut.taken, cut.taken);
-            return failure(Trouble::Defect, "a frame is longer than " + std::to_string(framing.limit()) + " bytes");
-        }
-        if (cut.taken != 0) {
-            std::string frame{unread().substr(0, cut.frame)};
-            consume(EventKind::Read, cut.frame, cut.taken);
-            return frame;
+        const detail::FrameCutter::Piece piece = cutter_.cut(framing, unread(), searched);
+        switch (piece.kind) {
+            case detail::FrameCutter::Kind::Frame: {
+                std::string frame{unread().substr(0, piece.frame)};
+                consume(EventKind::Read, piece.frame, piece.taken);
+                return frame;
+            }
+            case detail::FrameCutter::Kind::Oversized:
+                throw_away(piece.taken);
+                return failure(Trouble::Defect, "a frame is longer than " + std::to_string(framing.limit()) + " bytes");
+            case detail::FrameCutter::Kind::Rest:
+                throw_away(piece.taken);
+                searched = 0;
+                continue;
+            case detail::FrameCutter::Kind::Incomplete: break;
         }
         if (!connected()) {
             break;
@@ -191,18 +234,18 @@ DeviceResult<std::string> Port::await_frame(Scope& scope, const Framing& framing
     return failure(Trouble::DeviceLost, why_closed_);
 }
 
-DeviceResult<std::string> Port::exchange(Scope& scope, std::string_view request, const Framing& framing, Duration limit,
-                                         Site site) {
-    SLUICE_TRY(write(scope, request, site));
-    return read(scope, framing, limit, site);
+std::size_t Port::discard() {
+    require_runtime(Kernel::active());
+    const std::size_t size = unread().size();
+    throw_away(size);
+    cutter_ = {};
+    return size;
 }
 
-std::size_t Port::discard() {
-    const std::size_t size = unread().size();
+void Port::throw_away(std::size_t size) {
     if (size != 0) {
         consume(EventKind::Discarded, size, size);
     }
-    return size;
 }
 
 void Port::consume(EventKind kind, std::size_t reported, std::size_t taken) {

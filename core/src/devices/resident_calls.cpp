@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "doubt.hpp"
 #include "resident_core.hpp"
 
 namespace sluice::detail {
@@ -83,30 +84,26 @@ DeviceResult<> ResidentCore::call(Scope& scope, const CallType& type, Serve serv
 DeviceResult<> ResidentCore::exchange(ScopeState& scope, const CallType& type, Serve serve) {
     Run& run = scope.run;
     Kernel& kernel = run.kernel;
-    std::optional<bool> in_doubt;
-    const AtExit next{run, [&, requests = run.requests] {
-                          // If that is not known, the job is being unwound.
-                          if (!type.query && in_doubt.value_or(run.requests != requests)) {
-                              kernel.doubt(run, name_);
-                          }
-                          hand_on();
-                      }};
-
+    const AtExit next{run, [this] { hand_on(); }};
     const std::uint64_t number = kernel.next_object_number();
     kernel.announce(EventKind::Called, {name_, type.name.text()}, 0, number);
     // Whatever ends the exchange, even an exception that unwinds the job, a reply may be left on its way.
     const Need before = std::exchange(need_, std::max(need_, Need::Resynchronise));
-    DeviceResult<> served = use_driver(scope, type.timeout.value_or(options_.call_timeout), serve);
+    DeviceResult<> served = use_driver(scope, type.timeout.value_or(options_.call_timeout), serve,
+                                       type.query ? Exchange::Query : Exchange::Command);
     if (need_ == Need::Resynchronise && (served || served.error().effect != Effect::Unknown)) {
         need_ = before;
     }
     kernel.announce(EventKind::CallEnded, {name_, served ? "done" : to_string(served.error().effect)}, 0, number);
-    in_doubt = !served && served.error().effect == Effect::Unknown;
     if (served) {
         failures_in_a_row_ = 0;
         return {};
     }
+    served.error().leaves_doubt = !type.query;
     supervise(served.error(), false);
+    if (leaves_doubt(served.error())) {
+        note_doubt(scope, name_);
+    }
     return served;
 }
 
@@ -160,23 +157,25 @@ DeviceResult<> ResidentCore::take_turn(ScopeState& scope, const CallType& type, 
 
 // Runs the driver's code in a section that an urgent call can mark. The driver knows why it failed, but only this knows
 // whether anything had been sent by then.
-DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work) {
+DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work, Exchange exchange) {
     Run& run = state_of(scope).run;
-    const std::uint32_t requests = run.requests;
-    const AtExit leave{run, [this, &run, outer = std::exchange(run.in_exchange, true),
-                             written = std::exchange(run.ports_written, 0), wrote_in = run.wrote_in] {
-                           run.in_exchange = outer;
-                           run.ports_written = written;
-                           run.wrote_in = wrote_in;
-                           section_ = nullptr;
-                       }};
+    const AtExit leave{run, [this] { section_ = nullptr; }};
     std::optional<DeviceResult<>> result;
     bool out_of_time = false;
-    const Result<void> section = scope.within(limit, [&](Scope& inner) {
-        section_ = &state_of(inner);
+    auto body = [&](Scope& inner) {
+        ScopeState& section = state_of(inner);
+        section_ = &section;
+        section.exchange = exchange;
         if (interrupted_) {
             return;
         }
+        // A caller that is being unwound gets no result to judge.
+        bool unwound = true;
+        const AtExit judge{run, [&] {
+                               if (unwound && exchange == Exchange::Command && section.traffic != Traffic::None) {
+                                   note_doubt(state_of(scope), name_);
+                               }
+                           }};
         try {
             result = work.run(work.closure, driver_.get(), inner);
         } catch (const Unwind&) {
@@ -189,15 +188,21 @@ DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work
             run.kernel.announce(EventKind::Threw, {name_, text});
             result = std::unexpected(error(Trouble::Exception, "threw: " + text));
         }
-        out_of_time = section_->mark == Refusal::TimedOut;
-    });
+        unwound = false;
+        out_of_time = section.mark == Refusal::TimedOut;
+    };
+    const auto call = [](void* erased, Scope& inner) {
+        (*static_cast<decltype(body)*>(erased))(inner);
+        return Returned{};
+    };
+    const Ending section = run.kernel.run_section(state_of(scope), ScopeKind::Within, limit, {call, &body});
     // A driver that has its answer is believed, though a wait of its was refused.
-    if (result && *result && (section || section.error() <= Refusal::Cancelled)) {
+    if (result && *result && section.refusal <= Refusal::Cancelled) {
         return {};
     }
 
-    DeviceError failure =
-        result && !*result ? result->error() : DeviceError{section ? Refusal::Cancelled : section.error()};
+    const Refusal refusal = section.refusal == no_refusal ? Refusal::Cancelled : section.refusal;
+    DeviceError failure = result && !*result ? result->error() : DeviceError{refusal};
     if (failure.refusal && *failure.refusal <= Refusal::Cancelled) {
         const Effect effect = failure.effect;
         if (scope.marked()) {
@@ -210,9 +215,7 @@ DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work
         }
         failure.effect = effect;
     }
-    if (failure.effect == Effect::NotSent && run.requests != requests) {
-        failure.effect = Effect::Unknown;
-    }
+    correct_effect(failure, section.traffic);
     return std::unexpected(std::move(failure));
 }
 

@@ -67,7 +67,7 @@ private:
     DeviceResult<> exchange(ScopeState& scope, const CallType& type, Serve serve);
     DeviceResult<> take_turn(ScopeState& scope, const CallType& type, Site site);
     [[nodiscard]] std::optional<DeviceError> reason_to_refuse(const CallType& type) const;
-    DeviceResult<> use_driver(Scope& scope, Duration limit, Serve work);
+    DeviceResult<> use_driver(Scope& scope, Duration limit, Serve work, Exchange exchange = Exchange::Query);
     void hold(const JobRecord& job, bool interruptible);
     void let_go();
     void hand_on();
@@ -84,6 +84,7 @@ private:
     DeviceResult<> attend(Scope& scope);
     DeviceResult<> renew(Scope& scope);
     Result<void> shut_down(Scope& scope);
+    DeviceResult<> shut_down_afresh(Scope& scope);
     void retire();
 
     // resident_supervision.cpp

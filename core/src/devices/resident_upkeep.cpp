@@ -60,6 +60,7 @@ ResidentCore::ResidentCore(Kernel& kernel, std::string name, DriverType driver, 
       watch_("the status of " + name_text_) {
     job_type_.caption.name = name_;
     job_type_.policy.timeout = Duration::max();
+    job_type_.must_start = driver_type_.shut_down != nullptr;
 }
 
 void ResidentCore::start() {
@@ -77,6 +78,7 @@ Result<void> ResidentCore::await_device(Scope& scope, WaitKind kind) {
 }
 
 Result<void> ResidentCore::keep(Scope& scope) {
+    kernel_->continue_stop();
     for (;;) {
         SLUICE_TRY(await_device(scope, WaitKind::Idle));
         SLUICE_TRY(back_off(scope));
@@ -159,7 +161,7 @@ DeviceResult<> ResidentCore::renew(Scope& scope) {
 }
 
 Result<void> ResidentCore::shut_down(Scope& scope) {
-    if (driver_type_.shut_down == nullptr || need_ == Need::Rest) {
+    if (driver_type_.shut_down == nullptr) {
         return {};
     }
     stopping_ = true;
@@ -169,18 +171,28 @@ Result<void> ResidentCore::shut_down(Scope& scope) {
     // Only a resident that stops later can still be calling.
     SLUICE_TRY(await_device(scope, WaitKind::Lock));
     hold(*keeper_, false);
-    DeviceResult<> done = attend(scope);
-    if (!done && need_ == Need::Resynchronise) {
-        done = renew(scope);
-    }
-    if (done && driver_) {
-        done = run_hook(scope, driver_type_.shut_down, options_.upkeep_timeout);
+    const bool in_service = need_ <= Need::Resynchronise && attend(scope);
+    DeviceResult<> done =
+        in_service ? run_hook(scope, driver_type_.shut_down, options_.upkeep_timeout) : shut_down_afresh(scope);
+    // The connection may have broken while nobody was using it.
+    if (in_service && !done && done.error().trouble == Trouble::DeviceLost) {
+        done = shut_down_afresh(scope);
     }
     if (!done) {
         scope.note(name_, "could not be shut down: " + done.error().message);
         return std::unexpected(Refusal::Unavailable);
     }
     return {};
+}
+
+// A driver whose `set_up` has failed may still reach the device, so it gets its try too.
+DeviceResult<> ResidentCore::shut_down_afresh(Scope& scope) {
+    DeviceResult<> set_up = renew(scope);
+    if (!driver_) {
+        return set_up;
+    }
+    DeviceResult<> done = run_hook(scope, driver_type_.shut_down, options_.upkeep_timeout);
+    return done || set_up ? done : set_up;
 }
 
 // After a power loss a caller may still be unwinding through the driver. Then that one destroys it.

@@ -1,134 +1,21 @@
 #include <sluice/file_storage.hpp>
 
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-
-#include <cstdlib>
 #include <optional>
 
 #include <sluice/blocking.hpp>
 
-#include "descriptor.hpp"
+#include "host_executor.hpp"
+#include "stored_file.hpp"
 
 namespace sluice {
 namespace detail {
 namespace {
 
-std::unexpected<StorageError> file_error(std::string_view call, int number = errno) {
-    const bool full = number == ENOSPC || number == EDQUOT || number == EFBIG;
-    return std::unexpected(StorageError{full ? StorageError::Kind::Full : StorageError::Kind::Failed,
-                                        std::string{call} + ": " + std::system_category().message(number)});
+// The simulation that this thread is booting or running, or null.
+Kernel* current_simulation() {
+    Kernel* const kernel = Kernel::active() != nullptr ? Kernel::active() : Kernel::booting();
+    return kernel != nullptr && dynamic_cast<HostExecutor*>(&kernel->executor()) == nullptr ? kernel : nullptr;
 }
-
-std::unexpected<StorageError> file_unusable(std::string why) {
-    return std::unexpected(StorageError{StorageError::Kind::Failed, std::move(why)});
-}
-
-// A call shares it, so the lock lasts until a write that nobody waits for any more has ended.
-class LockedFile {
-public:
-    Stored<std::uint64_t> open(const std::string& path) {
-        // Without O_NONBLOCK, opening a terminal by mistake could wait for ever. A regular file ignores it.
-        file_ = Descriptor{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY, 0666)};
-        if (!file_) {
-            return file_error("open");
-        }
-        if (flock(file_.get(), LOCK_EX | LOCK_NB) != 0) {
-            return errno == EWOULDBLOCK
-                       ? std::unexpected(StorageError{StorageError::Kind::Locked, "another writer has it open"})
-                       : file_error("flock");
-        }
-        struct stat status{};
-        if (fstat(file_.get(), &status) != 0) {
-            return file_error("fstat");
-        }
-        if (!S_ISREG(status.st_mode)) {
-            return file_unusable("it is not a regular file");
-        }
-        SLUICE_TRY(sync_folder_of(path));
-        return size_ = static_cast<std::uint64_t>(status.st_size);
-    }
-
-    Stored<void> read(std::uint64_t offset, std::span<char> into) const {
-        while (!into.empty()) {
-            const ssize_t count = despite_signals(
-                [&] { return pread(file_.get(), into.data(), into.size(), static_cast<off_t>(offset)); });
-            if (count <= 0) {
-                return count < 0 ? file_error("read") : file_unusable("a read went past its end");
-            }
-            offset += count;
-            into = into.subspan(count);
-        }
-        return {};
-    }
-
-    Stored<void> cut_to(std::uint64_t size) {
-        if (size != size_ && !truncate(size)) {
-            return file_error("ftruncate");
-        }
-        size_ = size;
-        return {};
-    }
-
-    // After a failed sync, Linux may show bytes that never reached the disk, and report success for the next sync. So
-    // those bytes are taken away, and nothing is tried again.
-    Stored<void> append(std::string_view bytes) {
-        if (outcome_) {
-            outcome_ = write_and_sync(bytes);
-            if (outcome_) {
-                size_ += bytes.size();
-            } else if (!truncate(size_)) {
-                outcome_.error().message += ", and what was written could not be taken back";
-            }
-        }
-        return outcome_;
-    }
-
-private:
-    // A new file's name is durable only once its folder is. An earlier process may have died between the two.
-    static Stored<void> sync_folder_of(const std::string& path) {
-        const std::unique_ptr<char, void (*)(void*)> resolved{realpath(path.c_str(), nullptr), std::free};
-        if (!resolved) {
-            return file_error("realpath");
-        }
-        std::string folder{resolved.get()};
-        folder.erase(folder.rfind('/') + 1);
-        const Descriptor opened{::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)};
-        if (!opened || fsync(opened.get()) != 0) {
-            return file_error("fsync of its folder");
-        }
-        return {};
-    }
-
-    [[nodiscard]] bool truncate(std::uint64_t size) const {
-        return despite_signals([&] { return ftruncate(file_.get(), static_cast<off_t>(size)); }) == 0;
-    }
-
-    Stored<void> write_and_sync(std::string_view bytes) const {
-        for (std::uint64_t offset = size_; !bytes.empty();) {
-            const ssize_t count = despite_signals(
-                [&] { return pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
-            if (count < 0) {
-                return file_error("write");
-            }
-            offset += count;
-            bytes.remove_prefix(count);
-        }
-        if (fdatasync(file_.get()) != 0) {
-            return file_error("fdatasync");
-        }
-        // A file that has been deleted still takes writes, and none of them would be there at the next boot.
-        if (struct stat status{}; fstat(file_.get(), &status) == 0 && status.st_nlink == 0) {
-            return file_unusable("the file has been deleted");
-        }
-        return {};
-    }
-
-    Descriptor file_;
-    std::uint64_t size_ = 0;
-    Stored<void> outcome_;
-};
 
 class FileStorage final : public Storage {
 public:
@@ -137,13 +24,16 @@ public:
     [[nodiscard]] std::string_view name() const override { return path_; }
 
     Stored<std::uint64_t> open() override {
-        auto file = std::make_shared<LockedFile>();
-        const std::uint64_t size = SLUICE_TRY(file->open(path_));
-        file_ = std::move(file);
+        Kernel* const simulation = current_simulation();
+        if (file_) {
+            return std::unexpected(StorageError{StorageError::Kind::Locked, "another writer has it open"});
+        }
+        file_ = SLUICE_TRY(simulation != nullptr ? open_simulated_file(*simulation, path_) : open_real_file(path_));
+        simulated_ = simulation != nullptr;
         // Whoever waits sets the limit.
         calls_.emplace("storage", OnCancel::StopWaiting,
                        BoundaryOptions{.pinned = true, .hung_after = Duration::max()});
-        return size;
+        return file_->size();
     }
 
     void close() noexcept override {
@@ -154,11 +44,13 @@ public:
     Stored<void> read(std::uint64_t offset, std::span<char> into) override { return opened()->read(offset, into); }
 
     Stored<void> rewrite_from(std::uint64_t offset, std::string_view bytes) override {
+        SLUICE_TRY(leave_real_file_if_simulated());
         SLUICE_TRY(opened()->cut_to(offset));
         return file_->append(bytes);
     }
 
     Stored<void> append(Scope& scope, std::string bytes) override {
+        SLUICE_TRY(leave_real_file_if_simulated());
         return call<void>(scope, "append", [file = opened(), owned = std::move(bytes)] { return file->append(owned); });
     }
 
@@ -170,8 +62,19 @@ public:
         });
     }
 
+    Stored<void> verify() override { return opened()->verify(); }
+
 private:
-    [[nodiscard]] const std::shared_ptr<LockedFile>& opened() const {
+    // A scenario may have opened it by itself, outside any boot or job.
+    Stored<void> leave_real_file_if_simulated() {
+        if (Kernel* const simulation = current_simulation(); simulation != nullptr && file_ && !simulated_) {
+            file_ = SLUICE_TRY(open_simulated_file(*simulation, path_));
+            simulated_ = true;
+        }
+        return {};
+    }
+
+    [[nodiscard]] const std::shared_ptr<StoredFile>& opened() const {
         if (!file_) {
             throw Misuse("the storage '" + path_ + "' was used before open()");
         }
@@ -185,11 +88,13 @@ private:
             return std::move(*called);
         }
         const DeviceError& error = called.error();
-        return error.refusal ? std::unexpected(StorageError{*error.refusal}) : file_unusable(error.message);
+        return std::unexpected(error.refusal ? StorageError{*error.refusal}
+                                             : StorageError{StorageError::Kind::Failed, error.message});
     }
 
     std::string path_;
-    std::shared_ptr<LockedFile> file_;
+    std::shared_ptr<StoredFile> file_;
+    bool simulated_ = false;
     std::optional<Boundary> calls_;
 };
 

@@ -50,8 +50,11 @@ void HostExecutor::record(const Event& event, const Caption& caption) {
         // What fails a simulated run (contract V4) must not pass in silence here.
         if (Outcome{event.code} == Outcome::CleanupFailed && event.value != std::to_underlying(Origin::Child) &&
             !kernel.recipe().on_unsafe) {
-            const std::string line = "sluice: the cleanup of '" + std::string{caption.name.text()} +
-                                     "' failed, so the hardware may be in an unsafe state\n";
+            const std::string name{caption.name.text()};
+            const std::string line =
+                caption.text.empty()
+                    ? "sluice: the cleanup of '" + name + "' failed, so the hardware may be in an unsafe state\n"
+                    : "sluice: '" + name + "' did not stop cleanly: " + std::string{caption.text} + "\n";
             (void)std::fputs(line.c_str(), stderr);
         }
     }

@@ -1,5 +1,7 @@
 core_sources += files(
   'call_threads.cpp',
+  'closing.cpp',
+  'file_lock.cpp',
   'file_storage.cpp',
   'host_executor.cpp',
   'poller.cpp',
@@ -7,6 +9,7 @@ core_sources += files(
   'serial_port.cpp',
   'signal_catcher.cpp',
   'stack_overflow.cpp',
+  'stored_file.cpp',
   'tcp_port.cpp',
   'thread_gate.cpp',
   'wall_clock.cpp',

@@ -2,6 +2,7 @@
 #include <asm/termbits.h>
 #include <fcntl.h>
 #include <linux/major.h>
+#include <linux/serial.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
 #include <sys/ioctl.h>
@@ -69,10 +70,23 @@ bool is_pty(int terminal) {
            major(status.st_rdev) < UNIX98_PTY_SLAVE_MAJOR + UNIX98_PTY_MAJOR_COUNT;
 }
 
+// A PC's own UART can only divide 115,200 by a whole number, but its driver reports the rate that was asked for. Other
+// chips have finer dividers that nothing reports, so their drivers are believed.
+std::uint32_t true_rate(int terminal, std::uint32_t reported) {
+    constexpr std::uint32_t base = 115'200;
+    serial_struct uart{};
+    if (reported == 0 || reported > base || ioctl(terminal, TIOCGSERIAL, &uart) != 0 || uart.type < PORT_8250 ||
+        uart.type > PORT_16550A || uart.io_type != SERIAL_IO_PORT || uart.port == 0 || uart.baud_base != base) {
+        return reported;
+    }
+    return base / ((base + (reported / 2)) / reported);
+}
+
 // A driver that cannot do what was asked does something else, and reports no error.
 std::optional<std::string> shortfall(int terminal, const termios2& asked, const termios2& got) {
-    if (std::abs(std::int64_t{got.c_ospeed} - asked.c_ospeed) * 100 > std::int64_t{asked.c_ospeed} * 3) {
-        return "it runs at " + std::to_string(got.c_ospeed) + " baud when asked for " + std::to_string(asked.c_ospeed);
+    const std::uint32_t rate = true_rate(terminal, got.c_ospeed);
+    if (std::abs(std::int64_t{rate} - asked.c_ospeed) * 100 > std::int64_t{asked.c_ospeed} * 3) {
+        return "it runs at " + std::to_string(rate) + " baud when asked for " + std::to_string(asked.c_ospeed);
     }
     // A pty passes whole bytes, so it always reports 8 bits and no parity.
     const tcflag_t moot = is_pty(terminal) ? CSIZE | PARENB : 0;
@@ -115,7 +129,39 @@ OpenedTerminal open_terminal(const std::string& path, const SerialSettings& sett
     return terminal;
 }
 
-// Opening a USB adapter talks to it, and closing waits for the output to drain, so both happen off the loop.
+class ClosingTerminal final : public ClosingDescriptor {
+public:
+    ClosingTerminal(Descriptor terminal, const SerialSettings& settings, std::shared_ptr<WorkerThread> thread)
+        : terminal_(std::move(terminal)), thread_(std::move(thread)) {
+        const int bits = 1 + settings.data_bits + (settings.parity != Parity::None ? 1 : 0) + settings.stop_bits;
+        byte_time_ = Duration{std::chrono::nanoseconds{std::chrono::seconds{bits}} / settings.baud};
+    }
+
+    [[nodiscard]] std::size_t undelivered() const override {
+        int queued = 0;
+        return ioctl(terminal_.get(), TIOCOUTQ, &queued) == 0 ? static_cast<std::size_t>(queued) : 0;
+    }
+
+    [[nodiscard]] Duration byte_time() const override { return byte_time_; }
+
+    void close() noexcept override {
+        // Or `close` would wait for them, for 30 s by default. A needless flush could empty the chip's own buffer.
+        if (undelivered() != 0) {
+            ioctl(terminal_.get(), TCFLSH, TCOFLUSH);
+        }
+        thread_->give([terminal = std::move(terminal_)] {}, [closed = closed_] { *closed = true; });
+    }
+
+    [[nodiscard]] bool closed() const override { return *closed_; }
+
+private:
+    Descriptor terminal_;
+    std::shared_ptr<WorkerThread> thread_;
+    Duration byte_time_;
+    std::shared_ptr<std::atomic<bool>> closed_ = std::make_shared<std::atomic<bool>>(false);
+};
+
+// Opening and closing a USB adapter talks to it, so both happen off the loop.
 class SerialWire final : public Wire {
 public:
     SerialWire(const std::string& name, std::string path, const SerialSettings& settings)
@@ -144,13 +190,15 @@ private:
         adopt(std::move(*terminal), EPOLLIN) ? established() : fail(errno);
     }
 
-    void hang_up(Descriptor terminal) noexcept override {
+    std::unique_ptr<ClosingDescriptor> hang_up(Descriptor terminal, bool /*given_up*/) noexcept override {
         if (terminal) {
             flock(terminal.get(), LOCK_UN);
-            thread()->give([closed = std::move(terminal)] {});
-        } else if (opening_ && thread() != nullptr) {
+            return std::make_unique<ClosingTerminal>(std::move(terminal), settings_, thread());
+        }
+        if (opening_ && thread() != nullptr) {
             thread()->give([unwanted = std::move(opening_)] { *unwanted = Descriptor{}; });
         }
+        return nullptr;
     }
 
     ssize_t write_some(std::string_view bytes) override { return write(descriptor(), bytes.data(), bytes.size()); }

@@ -1,12 +1,15 @@
 #include <arpa/inet.h>
+#include <linux/sockios.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <cstring>
 #include <expected>
+#include <ranges>
 #include <vector>
 
 #include "wire.hpp"
@@ -27,6 +30,15 @@ bool is_plain_address(const std::string& host) {
     return inet_pton(AF_INET, host.c_str(), &parsed) == 1 || inet_pton(AF_INET6, host.c_str(), &parsed) == 1;
 }
 
+// The resolver reads such a part as octal (inet_aton(3)), though a device's label pads it only for looks.
+bool is_zero_padded_address(const std::string& host) {
+    if (host.find_first_not_of("0123456789.") != std::string::npos) {
+        return false;
+    }
+    return std::ranges::any_of(host | std::views::split('.'),
+                               [](const auto& part) { return part.size() > 1 && part.front() == '0'; });
+}
+
 Resolved resolve_host(const std::string& host, int port) {
     addrinfo hints{};
     hints.ai_flags = AI_NUMERICSERV;
@@ -44,6 +56,45 @@ Resolved resolve_host(const std::string& host, int port) {
     return addresses;
 }
 
+std::size_t unacknowledged_bytes(const Descriptor& stream) {
+    int queued = 0;
+    return ioctl(stream.get(), SIOCOUTQ, &queued) == 0 ? static_cast<std::size_t>(queued) : 0;
+}
+
+// After a plain `close`, the system would go on retransmitting, and an old request could arrive after a new one.
+void abort_on_close(const Descriptor& stream) {
+    const linger not_at_all{.l_onoff = 1, .l_linger = 0};
+    setsockopt(stream.get(), SOL_SOCKET, SO_LINGER, &not_at_all, sizeof not_at_all);
+}
+
+class ClosingSocket final : public ClosingDescriptor {
+public:
+    explicit ClosingSocket(Descriptor stream)
+        : stream_(std::move(stream)), end_marks_(shutdown(stream_.get(), SHUT_WR) == 0 ? 1 : 0) {}
+
+    [[nodiscard]] std::size_t undelivered() const override {
+        return std::max(unacknowledged_bytes(stream_), end_marks_) - end_marks_;
+    }
+
+    [[nodiscard]] bool late() const override {
+        tcp_info state{};
+        socklen_t size = sizeof state;
+        return getsockopt(stream_.get(), IPPROTO_TCP, TCP_INFO, &state, &size) != 0 || state.tcpi_retransmits > 0 ||
+               state.tcpi_backoff > 0 || state.tcpi_state == TCP_CLOSE;
+    }
+
+    void close() noexcept override {
+        if (undelivered() != 0) {
+            abort_on_close(stream_);
+        }
+        stream_ = {};
+    }
+
+private:
+    Descriptor stream_;
+    std::size_t end_marks_;  // TCP counts the end of the stream as one byte
+};
+
 class TcpWire final : public Wire {
 public:
     TcpWire(const std::string& name, std::string host, int port_number, const TcpSettings& settings)
@@ -53,6 +104,10 @@ public:
           settings_(settings) {
         if (host_name_.empty() || host_name_.contains('\0') || port_number < 1 || port_number > 65535) {
             throw Misuse("port '" + name + "' needs a host, and a TCP port number from 1 to 65535");
+        }
+        if (is_zero_padded_address(host_name_)) {
+            throw Misuse("port '" + name + "' has the address " + host_name_ +
+                         ", where a leading zero would make a number octal: write it without the padding");
         }
         if (settings.dead_after < std::chrono::seconds{2}) {
             throw Misuse("port '" + name + "' needs a dead_after of at least 2 s, because probes go once a second");
@@ -75,7 +130,8 @@ private:
         }
         untried_ = std::move(*resolved);
         // An address that never answers uses up a whole connect, so the next one begins elsewhere.
-        std::ranges::rotate(untried_, untried_.begin() + static_cast<std::ptrdiff_t>(given_up_ % untried_.size()));
+        std::ranges::rotate(untried_,
+                            untried_.begin() + static_cast<std::ptrdiff_t>(connects_given_up_ % untried_.size()));
         std::ranges::reverse(untried_);
         try_next(0);
     }
@@ -131,7 +187,17 @@ private:
                 set(IPPROTO_TCP, TCP_KEEPINTVL, 1) && set(IPPROTO_TCP, TCP_USER_TIMEOUT, milliseconds));
     }
 
-    void hang_up(Descriptor /*stream*/) noexcept override { given_up_ += std::exchange(connecting_, false) ? 1 : 0; }
+    std::unique_ptr<ClosingDescriptor> hang_up(Descriptor stream, bool given_up) noexcept override {
+        if (std::exchange(connecting_, false)) {
+            ++connects_given_up_;
+        } else if (stream && unacknowledged_bytes(stream) != 0) {
+            if (!given_up) {
+                return std::make_unique<ClosingSocket>(std::move(stream));
+            }
+            abort_on_close(stream);
+        }
+        return nullptr;
+    }
 
     ssize_t write_some(std::string_view bytes) override {
         return send(descriptor(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
@@ -141,7 +207,7 @@ private:
     int port_number_;
     TcpSettings settings_;
     std::vector<SocketAddress> untried_;  // the next one is last
-    std::size_t given_up_ = 0;
+    std::size_t connects_given_up_ = 0;
     bool connecting_ = false;
 };
 

@@ -20,7 +20,7 @@ Watchdog::Watchdog(const Poller& clock, Duration limit, std::function<void(const
         };
     }
     if (limit_ != Duration::max()) {
-        thread_ = start_quiet_thread("sluice-watchdog", [this] { keep_watch(); });
+        thread_ = start_quiet_thread("sluice-watchdog", all_signals_but_faults(), [this] { keep_watch(); });
     }
 }
 

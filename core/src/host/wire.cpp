@@ -10,11 +10,11 @@ WiredPort::WiredPort(std::string name, std::unique_ptr<Wire> wire) : Port(std::m
     wire_->port = this;
 }
 
-WiredPort::~WiredPort() { wire_->close(); }
+WiredPort::~WiredPort() { wire_->close(given_up_); }
 
 void WiredPort::open(Scope& scope) { wire_->open(scope); }
 
-void WiredPort::close() noexcept { wire_->close(); }
+void WiredPort::close() noexcept { wire_->close(given_up_); }
 
 std::size_t WiredPort::transmit(std::string_view bytes) { return wire_->transmit(bytes); }
 
@@ -23,20 +23,23 @@ void Wire::open(Scope& scope) {
     if (host_ == nullptr) {
         return fail("a simulation cannot reach real hardware: give the driver sim.link() in place of this port");
     }
+    close_at_once(host_->kernel, address_);
     dial();
 }
 
-void Wire::close() noexcept {
+void Wire::close(bool given_up) noexcept {
     if (wanted_) {
         *std::exchange(wanted_, nullptr) = false;
     }
-    hang_up(let_go());
+    if (auto closing = hang_up(let_go(), given_up)) {
+        close_when_drained(host_->kernel, std::string{port->name()}, address_, std::move(closing));
+    }
 }
 
 void Wire::off_the_loop(WorkerThread::Work work, WorkerThread::Work then) {
     try {
         if (!thread_) {
-            thread_ = std::make_unique<WorkerThread>();
+            thread_ = std::make_shared<WorkerThread>();
         }
     } catch (const std::system_error& error) {
         return fail(std::string{"no thread could be started to connect: "} + error.what());

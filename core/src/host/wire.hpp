@@ -8,6 +8,7 @@
 
 #include <sluice/host_ports.hpp>
 
+#include "closing.hpp"
 #include "poller.hpp"
 #include "worker_thread.hpp"
 
@@ -21,7 +22,8 @@ public:
     explicit Wire(std::string address) : address_(std::move(address)) {}
 
     void open(Scope& scope);
-    void close() noexcept;
+    // `given_up` says that nobody counts on the last write any more.
+    void close(bool given_up) noexcept;
     std::size_t transmit(std::string_view bytes);
     void ready(std::uint32_t events) override;
 
@@ -30,13 +32,14 @@ public:
 protected:
     // It ends in `established` or `fail`, now or later.
     virtual void dial() = 0;
-    virtual void hang_up(Descriptor descriptor) noexcept = 0;
+    // Gives what is left to do, or null.
+    virtual std::unique_ptr<ClosingDescriptor> hang_up(Descriptor descriptor, bool given_up) noexcept = 0;
     virtual ssize_t write_some(std::string_view bytes) = 0;
 
     // Runs `work` on the port's thread and `then` on the runtime's, unless the port is closed before each.
     void off_the_loop(WorkerThread::Work work, WorkerThread::Work then);
     // Null until `off_the_loop` has made it.
-    [[nodiscard]] WorkerThread* thread() const { return thread_.get(); }
+    [[nodiscard]] const std::shared_ptr<WorkerThread>& thread() const { return thread_; }
 
     // False, with errno set, if the poller cannot take it.
     [[nodiscard]] bool adopt(Descriptor descriptor, std::uint32_t events);
@@ -56,7 +59,7 @@ private:
     Descriptor descriptor_;
     bool wants_room_ = false;
     std::shared_ptr<std::atomic<bool>> wanted_;  // by the work that is off the loop
-    std::unique_ptr<WorkerThread> thread_;
+    std::shared_ptr<WorkerThread> thread_;
 };
 
 }  // namespace sluice::detail

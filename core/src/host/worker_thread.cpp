@@ -4,7 +4,8 @@
 
 namespace sluice::detail {
 
-WorkerThread::WorkerThread() : thread_(start_quiet_thread("sluice-worker", [desk = desk_] { serve(*desk); })) {}
+WorkerThread::WorkerThread()
+    : thread_(start_quiet_thread("sluice-worker", signals_of_failed_writes(), [desk = desk_] { serve(*desk); })) {}
 
 WorkerThread::~WorkerThread() {
     std::unique_lock lock{desk_->mutex};

@@ -40,12 +40,7 @@ void GroupCommit::add(Position position, const EntryBody& body) {
     put_entry_frame(gathered_, position, body);
     added_ = position;
     if (!std::exchange(has_writer_, true)) {
-        static constexpr JobType type = [] {
-            JobType erased = erase_type<Writer>();
-            erased.caption.name = journal_name;
-            erased.policy.timeout = Duration::max();
-            return erased;
-        }();
+        static constexpr JobType type = errand_type<Writer>(journal_name);
         Writer writer{std::unique_ptr<GroupCommit, Writer::Ended>{this}};
         kernel_.start_errand({type, &writer, nullptr});
     }
@@ -60,10 +55,27 @@ Result<void> GroupCommit::flush(Scope& scope, Site site) {
         SLUICE_TRY(list.wait(scope, {.kind = WaitKind::Device, .object = journal_name, .site = site}));
     }
     // A job that was woken just before the power went must not go on.
+    told_of_failure_ = told_of_failure_ || wanted > durable_;
     if (wanted > durable_ || kernel_.state() == Kernel::State::Halting) {
         return std::unexpected(Refusal::Unavailable);
     }
     return {};
+}
+
+void GroupCommit::check_at_stop() {
+    const auto reason = [this](const std::string& what, const StorageError& error) {
+        return what + " '" + std::string{storage_->name()} + "': " + error.message;
+    };
+    if (failure_) {
+        const std::string lost =
+            reason("the entries after position " + std::to_string(durable_.value) + " did not reach", *failure_);
+        // A job that was refused a commit has had its chance to act, so that is no news that nobody took.
+        told_of_failure_ ? kernel_.report_unsafe(journal_name, Outcome::Cancelled, lost)
+                         : kernel_.report_unclean_stop(journal_name, lost);
+    } else if (const Stored<void> intact = storage_->verify(); !intact) {
+        kernel_.report_unclean_stop(journal_name,
+                                    reason("the next boot will not find what was committed to", intact.error()));
+    }
 }
 
 void GroupCommit::write_batches(Scope& scope) {

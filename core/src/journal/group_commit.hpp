@@ -26,6 +26,8 @@ public:
     [[nodiscard]] bool accepting() const;
     void add(Position position, const EntryBody& body);
     Result<void> flush(Scope& scope, Site site);
+    // Once the last batch has been written. A stop must not look clean if entries are lost.
+    void check_at_stop();
 
     [[nodiscard]] Position durable() const { return durable_; }
     [[nodiscard]] const std::optional<StorageError>& failure() const { return failure_; }
@@ -47,6 +49,7 @@ private:
     WaitList* for_taken_ = &lists_.front();
     WaitList* for_gathered_ = &lists_.back();
     bool has_writer_ = false;
+    bool told_of_failure_ = false;
     std::optional<StorageError> failure_;
 };
 

@@ -97,12 +97,7 @@ void Spill::seal(Chunk& chunk) {
     chunk.size = chunk.rows.bytes.size();
     chunk.checksum = chunk_checksum(chunk.rows.bytes);
     if (kernel_.state() == Kernel::State::Running && !std::exchange(has_writer_, true)) {
-        static constexpr JobType type = [] {
-            JobType erased = erase_type<Writer>();
-            erased.caption.name = "spill";
-            erased.policy.timeout = Duration::max();
-            return erased;
-        }();
+        static constexpr JobType type = errand_type<Writer>("spill");
         Writer writer{std::unique_ptr<Spill, Writer::Ended>{this}};
         kernel_.start_errand({type, &writer, nullptr});
     }

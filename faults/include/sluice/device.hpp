@@ -21,10 +21,9 @@
 //     auto& laser = sim.device<LaserModel>("laser");
 //     sluice::Port& port = sim.link("laser");
 //
-// An exception out of a model is the verdict `Panicked`.
+// A hook with another signature does not compile. An exception out of a model is the verdict `Panicked`.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -32,6 +31,7 @@
 #include <string_view>
 #include <utility>
 
+#include <sluice/detail/model_type.hpp>
 #include <sluice/framing.hpp>
 #include <sluice/link.hpp>
 #include <sluice/simulation.hpp>
@@ -85,103 +85,6 @@ protected:
 Device& device_named(Simulation& sim, std::string_view name);
 
 namespace detail {
-
-class AnyModel {
-public:
-    virtual ~AnyModel() = default;
-    virtual void receive(Device& device, std::string_view request) = 0;
-    virtual void start(Device& device) = 0;
-    virtual void connected(Device& device) = 0;
-    virtual void power_cycle() = 0;
-    virtual Framing framing() = 0;
-    virtual bool accepts(std::string_view request) = 0;
-    virtual bool waits_its_turn(std::string_view request) = 0;
-    virtual std::string describe() = 0;
-    virtual std::string error_reply(std::string_view request) = 0;
-    // Null for a model that cannot be copied.
-    virtual std::unique_ptr<AnyModel> copy() = 0;
-};
-
-template <class Model>
-class ModelOf final : public AnyModel {
-public:
-    static_assert(
-        requires(Model& model, Device& device) { model.receive(device, std::string_view{}); },
-        "A device model needs a public `void receive(sluice::Device&, std::string_view request)`.");
-
-    template <class... Args>
-    explicit ModelOf(std::in_place_t /*tag*/, Args&&... args) : model(std::forward<Args>(args)...) {}
-
-    void receive(Device& device, std::string_view request) override { model.receive(device, request); }
-
-    void start([[maybe_unused]] Device& device) override {
-        if constexpr (requires { model.start(device); }) {
-            model.start(device);
-        }
-    }
-
-    void connected([[maybe_unused]] Device& device) override {
-        if constexpr (requires { model.connected(device); }) {
-            model.connected(device);
-        }
-    }
-
-    void power_cycle() override {
-        if constexpr (requires { &Model::power_cycle; }) {
-            model.power_cycle();
-        }
-    }
-
-    Framing framing() override {
-        if constexpr (requires { &Model::framing; }) {
-            return model.framing();
-        } else {
-            return Framing::delimited();
-        }
-    }
-
-    bool accepts([[maybe_unused]] std::string_view request) override {
-        if constexpr (requires { &Model::accepts; }) {
-            return model.accepts(request);
-        } else {
-            return true;
-        }
-    }
-
-    bool waits_its_turn([[maybe_unused]] std::string_view request) override {
-        if constexpr (requires { &Model::waits_its_turn; }) {
-            return model.waits_its_turn(request);
-        } else {
-            return false;
-        }
-    }
-
-    std::string describe() override {
-        if constexpr (requires { &Model::describe; }) {
-            return model.describe();
-        } else {
-            return {};
-        }
-    }
-
-    std::string error_reply([[maybe_unused]] std::string_view request) override {
-        if constexpr (requires { &Model::error_reply; }) {
-            return model.error_reply(request);
-        } else {
-            return "ERR\n";
-        }
-    }
-
-    std::unique_ptr<AnyModel> copy() override {
-        if constexpr (std::copy_constructible<Model>) {
-            return std::make_unique<ModelOf>(std::in_place, std::as_const(model));
-        } else {
-            return nullptr;
-        }
-    }
-
-    Model model;
-};
 
 void add_device(Simulation& sim, const Placement& placement, std::unique_ptr<AnyModel> model);
 

@@ -20,7 +20,7 @@
 namespace sluice {
 
 namespace detail {
-struct Traffic;
+struct RecordedTraffic;
 }
 
 /// Which request a reply belongs to. A trace does not say, so by default it is the latest before the reply. That
@@ -46,9 +46,9 @@ public:
 
 private:
     friend class StandIn;
-    explicit PortRecording(std::shared_ptr<const detail::Traffic> traffic) : traffic_(std::move(traffic)) {}
+    explicit PortRecording(std::shared_ptr<const detail::RecordedTraffic> traffic) : traffic_(std::move(traffic)) {}
 
-    std::shared_ptr<const detail::Traffic> traffic_;
+    std::shared_ptr<const detail::RecordedTraffic> traffic_;
 };
 
 /// A device model with no state but its place in a recording. The n-th request with given bytes is followed by what
@@ -79,7 +79,7 @@ private:
     void play(Device& device, std::size_t cue, bool again);
 
     Simulation* sim_;
-    std::shared_ptr<const detail::Traffic> traffic_;
+    std::shared_ptr<const detail::RecordedTraffic> traffic_;
     std::vector<std::size_t> times_asked_;  // for each distinct request
     std::vector<Instant> due_;              // for each recorded piece
     std::size_t played_ = 0;

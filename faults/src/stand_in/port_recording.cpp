@@ -42,7 +42,7 @@ public:
         }
     }
 
-    Traffic finish() && {
+    RecordedTraffic finish() && {
         abandon_frame();
         if (outage_ && last_refusal_) {
             traffic_.pieces[*outage_].outage = Duration::max();
@@ -75,7 +75,7 @@ private:
     // The connection may be hours older than the first traffic that the recorder kept.
     void join_midway(const Event& first) {
         starts_midway_ = false;
-        for (Traffic::Cue& cue : traffic_.cues) {
+        for (RecordedTraffic::Cue& cue : traffic_.cues) {
             cue.time = first.time;
         }
     }
@@ -85,7 +85,7 @@ private:
         return traffic_.cues.size() - 1;
     }
 
-    std::size_t add_piece(Traffic::Piece piece, std::size_t cue) {
+    std::size_t add_piece(RecordedTraffic::Piece piece, std::size_t cue) {
         traffic_.cues[cue].pieces.push_back(traffic_.pieces.size());
         traffic_.pieces.push_back(std::move(piece));
         return traffic_.pieces.size() - 1;
@@ -150,7 +150,7 @@ private:
     // room for a simulated host, whose timing differs a little.
     void connected(Instant time) {
         if (outage_ && last_refusal_) {
-            Traffic::Piece& piece = traffic_.pieces[*outage_];
+            RecordedTraffic::Piece& piece = traffic_.pieces[*outage_];
             piece.outage = (*last_refusal_ - piece.time) + Duration{(time - *last_refusal_).count() / 2};
         }
         outage_.reset();
@@ -174,7 +174,7 @@ private:
         last_refusal_ = time;
     }
 
-    Traffic traffic_;
+    RecordedTraffic traffic_;
     const Pairing& pairing_;
     bool starts_midway_;
     std::deque<Asked> asked_;
@@ -205,7 +205,7 @@ Result<PortRecording, std::string> PortRecording::of(const TraceSource& trace, s
         return std::unexpected(printable("the trace has no port \"" + std::string{port} + "\"; it has " +
                                          (listed.empty() ? "none" : listed)));
     }
-    return PortRecording{std::make_shared<const detail::Traffic>(std::move(reader).finish())};
+    return PortRecording{std::make_shared<const detail::RecordedTraffic>(std::move(reader).finish())};
 }
 
 Result<PortRecording, std::string> PortRecording::load(const std::string& path, std::string_view port,

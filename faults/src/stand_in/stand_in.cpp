@@ -11,7 +11,7 @@ namespace sluice {
 namespace {
 
 // The length of the longest recorded request that the bytes begin with, or 0.
-std::size_t recorded_prefix(const detail::Traffic& traffic, std::string_view bytes) {
+std::size_t recorded_prefix(const detail::RecordedTraffic& traffic, std::string_view bytes) {
     for (const std::size_t size : traffic.request_sizes) {
         if (size <= bytes.size() && traffic.requests.contains(bytes.substr(0, size))) {
             return size;
@@ -22,7 +22,7 @@ std::size_t recorded_prefix(const detail::Traffic& traffic, std::string_view byt
 
 // A link hands over one write at a time. It is several requests only if a real port took it in parts, and then it is
 // made of recorded ones alone: "MOVE 10" is not the recorded "MOVE 1".
-std::size_t first_request(const detail::Traffic& traffic, std::string_view bytes) {
+std::size_t first_request(const detail::RecordedTraffic& traffic, std::string_view bytes) {
     for (std::string_view rest = bytes; !rest.empty();) {
         const std::size_t size = recorded_prefix(traffic, rest);
         if (size == 0) {
@@ -92,7 +92,7 @@ void StandIn::receive(Device& device, std::string_view request) {
         }
         return;
     }
-    const detail::Traffic::Request& recorded = found->second;
+    const detail::RecordedTraffic::Request& recorded = found->second;
     if (const std::size_t nth = times_asked_[recorded.number]++; nth < recorded.cues.size()) {
         in_step_ = in_step_ && traffic_->cues[recorded.cues[nth]].request == played_;
         ++played_;
@@ -107,9 +107,9 @@ void StandIn::receive(Device& device, std::string_view request) {
 }
 
 void StandIn::play(Device& device, std::size_t cue_number, bool again) {
-    const detail::Traffic::Cue& cue = traffic_->cues[cue_number];
+    const detail::RecordedTraffic::Cue& cue = traffic_->cues[cue_number];
     for (const std::size_t number : cue.pieces) {
-        const detail::Traffic::Piece& piece = traffic_->pieces[number];
+        const detail::RecordedTraffic::Piece& piece = traffic_->pieces[number];
         if (piece.outage && again) {
             continue;
         }

@@ -13,7 +13,7 @@
 
 namespace sluice::detail {
 
-struct Traffic {
+struct RecordedTraffic {
     // Bytes that arrived together, or a connection that the far side broke.
     struct Piece {
         Instant time;

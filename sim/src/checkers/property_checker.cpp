@@ -22,7 +22,11 @@ void PropertyChecker::read(const Event& event, const Caption& caption) {
             panicked(event, caption, "was abandoned", "it ignored its refusals, and swallowed the unwinding too");
             break;
         case EventKind::Unobserved:
-            if (Outcome{event.code} == Outcome::CleanupFailed && event.value != std::to_underlying(Origin::Child)) {
+            if (!caption.text.empty()) {
+                verdicts_.fail(event, Verdict::CleanupFailed, name,
+                               fmt::format("'{}' did not stop cleanly: {}", name, caption.text));
+            } else if (Outcome{event.code} == Outcome::CleanupFailed &&
+                       event.value != std::to_underlying(Origin::Child)) {
                 verdicts_.fail(
                     event, Verdict::CleanupFailed, name,
                     event.value == std::to_underlying(Origin::Resident)

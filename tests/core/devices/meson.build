@@ -2,7 +2,7 @@ test(
   'residents',
   executable(
     'residents-tests',
-    files('port_test.cpp', 'resident_test.cpp', 'supervision_test.cpp'),
+    files('doubt_test.cpp', 'port_test.cpp', 'resident_test.cpp', 'shut_down_test.cpp', 'supervision_test.cpp'),
     dependencies: suite_dep,
   ),
 )

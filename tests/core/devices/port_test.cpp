@@ -1,7 +1,7 @@
 #include <sluice/fault_point.hpp>
 #include <sluice/runtime.hpp>
 
-#include "support/wire.hpp"
+#include "support/tap.hpp"
 
 namespace sluice::testing::ports {
 
@@ -41,33 +41,6 @@ TEST_CASE("a frame may be as long as the limit, and no longer") {
     CHECK_THROWS_AS(Framing::fixed(0), Misuse);
     CHECK_THROWS_AS(Framing::prefixed({.width = 9}), Misuse);
 }
-
-// A port whose other end is the test.
-struct Tap final : Port {
-    Tap() : Port("tap") {}
-
-    void open(Scope& /*scope*/) override {
-        if (answers) {
-            opened();
-        }
-    }
-    void close() noexcept override { ++closings; }
-    std::size_t transmit(std::string_view bytes) override {
-        const std::size_t taken = std::min(room, bytes.size());
-        room -= taken;
-        sent += bytes.substr(0, taken);
-        return taken;
-    }
-
-    using Port::arrived;
-    using Port::lost;
-    using Port::writable;
-
-    bool answers = true;
-    std::size_t room = 1000;
-    std::string sent;
-    int closings = 0;
-};
 
 struct Tapped {
     Tapped() {
@@ -150,52 +123,52 @@ TEST_CASE_FIXTURE(Tapped, "connecting has a limit and can be cancelled, and a co
     CHECK(tap.closings == 4);
 }
 
-template <bool Idempotent>
-struct Asker {
-    using lanes = Lanes;
-    static constexpr auto policy = Policy{.timeout = 1h, .retries = 2};
-    static constexpr bool idempotent = Idempotent;
-
-    Port* port;
-    bool through_child = false;
-
-    DeviceResult<std::string> attempt(Scope& scope) {
-        const auto talk = [this](Scope& inner) { return ask(inner, *port, "long"); };
-        return through_child ? scope.submit(task(talk)).await() : talk(scope);
-    }
-};
-
-TEST_CASE("T7: an attempt in doubt, itself or through a descendant, is retried only if the job is idempotent") {
-    for (const bool through_child : {false, true}) {
-        Wire wire;
-        auto careful = wire.sim.submit(Asker<false>{&wire.port, through_child});
-        CHECK(fate(wire.sim.settle(careful)) == silence);
-        CHECK(careful.in_doubt());
-        CHECK(wire.events.count(EventKind::Sent) == 1);
-        CHECK(fate(wire.sim.settle(wire.sim.submit(Asker<true>{&wire.port, through_child}))) == silence);
-        CHECK(wire.events.count(EventKind::Sent) == 4);
-    }
+TEST_CASE_FIXTURE(Tapped, "an exchange's limit covers its write and its read together") {
+    const auto exchanges = [&](Scope& scope) { return tap.exchange(scope, "abcd", Framing::delimited(), 1s); };
+    tap.room = 0;
+    CHECK(fate(rig.run(exchanges)) == "timed out, not sent");
+    CHECK(rig.sim.now() == at(1s));
+    tap.room = 2;
+    const auto partial = rig.run(exchanges);
+    CHECK(fate(partial) == silence);
+    CHECK(partial.error().message == "port 'tap': only 2 of 4 bytes could be sent within 1 s");
+    rig.sim.after(600ms, [&] {
+        tap.room = 4;
+        tap.writable();
+    });
+    CHECK(rig.run(exchanges).error().message == "port 'tap': no whole frame within 1 s");
+    CHECK(rig.sim.now() == at(3s));
 }
 
-TEST_CASE("T7: neither an echo nor another job's write takes the doubt away") {
-    Wire wire;
-    auto mover = wire.sim.submit(task([&](Scope& scope) {
-        CHECK(ask(scope, wire.port, "echo\nlong move") == "echo");
-        return wire.port.read(scope, Framing::delimited(), 1s);
-    }));
-    wire.sim.advance(5ms);
-    wire.send("long other\n");
-    CHECK(fate(wire.sim.settle(mover)) == silence);
-    CHECK(mover.in_doubt());
+TEST_CASE_FIXTURE(Tapped, "the rest of an oversized frame is passed over under any framing, until a discard") {
+    const Framing short_line = Framing::delimited().at_most(4);
+    tap.arrived("too long");
+    CHECK(fate(rig.sim.settle(start_reading(short_line))) == "defect, not sent");
+    tap.arrived(" by far\nabc");
+    CHECK(rig.sim.settle(start_reading(Framing::fixed(3))) == "abc");
+    tap.arrived("endless noise");
+    CHECK(fate(rig.sim.settle(start_reading(short_line))) == "defect, not sent");
+    tap.discard();
+    tap.arrived("ok\n");
+    CHECK(rig.sim.settle(start_reading()) == "ok");
 }
 
-TEST_CASE("T7: a request that was never sent leaves no doubt") {
-    Wire wire;
-    wire.port.disconnect();
-    auto asker = wire.sim.submit(Asker<false>{&wire.port});
-    CHECK(fate(wire.sim.settle(asker)) == "device lost, not sent");
-    CHECK_FALSE(asker.in_doubt());
-    CHECK(wire.events.of(EventKind::AttemptStarted).back().value == 3);
+TEST_CASE("a simulation cannot use a port that production has connected") {
+    Tap tap;
+    Runtime runtime;
+    runtime.boot(application()).value();
+    CHECK(runtime.settle(runtime.submit(task([&](Scope& scope) { return tap.connect(scope); }))).has_value());
+    Rig rig;
+    CHECK(rig.run([&](Scope& scope) -> Result<void> {
+                 CHECK_THROWS_AS(static_cast<void>(tap.write(scope, "DOSE")), Misuse);
+                 CHECK_THROWS_AS(static_cast<void>(tap.read(scope, Framing::delimited(), 1s)), Misuse);
+                 CHECK_THROWS_AS(static_cast<void>(tap.reconnect(scope)), Misuse);
+                 CHECK_THROWS_AS(tap.discard(), Misuse);
+                 return {};
+             })
+              .has_value());
+    CHECK(tap.sent.empty());
+    CHECK(tap.connected());
 }
 
 TEST_CASE("a fault point does nothing in production") {

@@ -12,10 +12,12 @@ host_tests = executable(
   'host-tests',
   files(
     'blocking_tests.cpp',
+    'closing_tests.cpp',
     'conformance_tests.cpp',
     'loop_tests.cpp',
     'port_tests.cpp',
     'process_tests.cpp',
+    'serial_driver.cpp',
     'stopping_tests.cpp',
   ),
   cpp_args: [

@@ -3,89 +3,15 @@
 #include <sys/fsuid.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 
 #include <atomic>
-#include <cstdarg>
 #include <fstream>
 
 #include <sluice/host_ports.hpp>
 
-#include "peers.hpp"
+#include "real_ports.hpp"
 
 namespace sluice::testing::port_tests {
-
-// Stands for a serial driver that quietly changes the settings that it is given.
-std::atomic<void (*)(termios2&)> driver_quirk;
-
-// This takes the place of the C library's in this program.
-extern "C" int ioctl(int fd, unsigned long request, ...) noexcept {  // NOLINT(cert-dcl50-cpp)
-    std::va_list more;
-    va_start(more, request);
-    void* argument = va_arg(more, void*);
-    va_end(more);
-    termios2 altered{};
-    if (const auto quirk = driver_quirk.load(); quirk != nullptr && request == TCSETS2) {
-        altered = *static_cast<const termios2*>(argument);
-        quirk(altered);
-        argument = &altered;
-    }
-    return static_cast<int>(syscall(SYS_ioctl, fd, request, argument));
-}
-
-struct OverSerial {
-    void accept() {}
-    void unplug() { pty.reset(); }
-    void plug_in() { pty.emplace(path); }
-    [[nodiscard]] int peer() const { return pty->master.get(); }
-
-    Folder folder;
-    std::string path = folder.path + "/stage";
-    std::optional<Pty> pty{path};
-    SerialPort port{"stage", path};
-};
-
-struct OverTcp {
-    OverTcp() { listener.listen(); }
-    void accept() { accepted = listener.accept(); }
-    void unplug() { accepted = {}; }
-    void plug_in() {}
-    [[nodiscard]] int peer() const { return accepted.get(); }
-
-    Listener listener;
-    Descriptor accepted;
-    TcpPort port{"stage", "127.0.0.1", listener.port()};
-};
-
-DeviceResult<> connect(Production& host, Port& port, Duration limit = patience) {
-    return host.run([&](Scope& scope) { return port.connect(scope, limit); });
-}
-
-std::string why_not(Port& port) {
-    Production host;
-    const auto connected = connect(host, port);
-    return connected ? "it connected" : connected.error().message;
-}
-
-template <class Way>
-struct Connected : Way, Production {
-    Connected() { reconnect(); }
-
-    void reconnect() {
-        REQUIRE(connect(*this, this->port).has_value());
-        this->accept();
-    }
-
-    auto reads(Framing framing = Framing::delimited()) {
-        return runtime.submit(
-            task([this, kept = std::move(framing)](Scope& scope) { return this->port.read(scope, kept, patience); }));
-    }
-
-    auto writes(std::string bytes) {
-        return runtime.submit(
-            task([this, kept = std::move(bytes)](Scope& scope) { return this->port.write(scope, kept); }));
-    }
-};
 
 std::string every_byte_value(std::size_t size) {
     std::string bytes(size, '\0');
@@ -120,8 +46,8 @@ private:
 
 }  // namespace sluice::testing::port_tests
 
-TYPE_TO_STRING(sluice::testing::port_tests::OverSerial);
-TYPE_TO_STRING(sluice::testing::port_tests::OverTcp);
+TYPE_TO_STRING(sluice::testing::OverSerial);
+TYPE_TO_STRING(sluice::testing::OverTcp);
 #define ON_BOTH_PORTS(name) TEST_CASE_TEMPLATE(name, Way, OverSerial, OverTcp)
 
 namespace sluice::testing::port_tests {
@@ -289,9 +215,9 @@ TEST_CASE("a serial setting that the driver quietly changes fails the connect") 
         SerialPort port{"stage",
                         way.path,
                         {.baud = 250'000, .parity = Parity::Odd, .stop_bits = 2, .flow_control = FlowControl::RtsCts}};
-        driver_quirk = quirk;
+        serial_driver.quirk = quirk;
         const std::string outcome = why_not(port);
-        driver_quirk = nullptr;
+        serial_driver.quirk = nullptr;
         return outcome;
     };
     const std::string start = "port 'stage': " + way.path + ": ";
@@ -302,6 +228,19 @@ TEST_CASE("a serial setting that the driver quietly changes fails the connect") 
     CHECK(outcome_with([](termios2& line) { line.c_cflag &= ~PARODD; }) == lacks + "parity");
     CHECK(outcome_with([](termios2& line) { line.c_cflag &= ~CSTOPB; }) == lacks + "stop_bits");
     CHECK(outcome_with([](termios2& line) { line.c_cflag &= ~CRTSCTS; }) == lacks + "flow_control");
+}
+
+TEST_CASE("a PC's own UART does not connect at a rate that it would only round to") {
+    const OverSerial way;
+    const auto outcome_at = [&](std::uint32_t baud) {
+        SerialPort port{"stage", way.path, {.baud = baud}};
+        return why_not(port);
+    };
+    serial_driver.is_16550 = true;
+    CHECK(outcome_at(76'800).ends_with("it runs at 57600 baud when asked for 76800"));
+    CHECK(outcome_at(14'400) == "it connected");
+    serial_driver.is_16550 = false;
+    CHECK(outcome_at(76'800) == "it connected");
 }
 
 TEST_CASE("a refused connection is an error that names the port, and a later one can succeed") {
@@ -375,6 +314,10 @@ TEST_CASE("settings that no device could have are refused, with the port's name"
     CHECK_THROWS_AS(SerialPort("stage", "tty", {.stop_bits = 0}), Misuse);
     CHECK_THROWS_AS(TcpPort("meter", "", 502), Misuse);
     CHECK_THROWS_AS(TcpPort("meter", "127.0.0.1", 65536), Misuse);
+    for (const char* const padded : {"127.000.000.010", "127.0.0.09", "0127.0.0.1"}) {
+        CHECK_THROWS_WITH_AS(TcpPort("meter", padded, 502), doctest::Contains("a leading zero"), Misuse);
+    }
+    CHECK_NOTHROW(TcpPort("meter", "01.meter.invalid", 502));
     CHECK_THROWS_AS(TcpPort("meter", "127.0.0.1", 502, {.dead_after = 1s}), Misuse);
 }
 

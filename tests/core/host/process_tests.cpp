@@ -1,4 +1,6 @@
 // What takes a process of its own: a stack overflow, and a look through gdb.
+#include <sluice/blocking.hpp>
+
 #include "peers.hpp"
 
 namespace sluice::testing::process_tests {
@@ -59,5 +61,19 @@ TEST_CASE("the gdb helper prints the stack of each parked job, and leaves the pr
     }
 }
 #endif
+
+TEST_CASE("a process that a blocking call starts does not inherit blocked signals that should end it") {
+    const auto blocked_in_child = [] {
+        Child child{{"grep", "SigBlk", "/proc/self/status"}};
+        static_cast<void>(soon([&] { return child.ended(); }));
+        return std::stoull(child.output().substr(std::string_view{"SigBlk:"}.size()), nullptr, 16);
+    };
+    for (const bool pinned : {false, true}) {
+        const Boundary tools{"tools", OnCancel::Drain, {.pinned = pinned}};
+        Production host;
+        const auto blocked = host.run([&](Scope& scope) { return tools.call(scope, "start", blocked_in_child); });
+        CHECK(blocked == (blocked_in_child() | (1U << (SIGPIPE - 1U)) | (1U << (SIGXFSZ - 1U))));
+    }
+}
 
 }  // namespace sluice::testing::process_tests

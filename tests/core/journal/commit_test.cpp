@@ -91,6 +91,7 @@ TEST_CASE("a disk that never answers holds up a stop only until the limit") {
     rig.sim.stop();
     CHECK(rig.sim.now() == at(3s));
     CHECK(journal.failure().value().message == "a write took longer than 3 s");
+    rig.expected = Verdict::CleanupFailed;
 }
 
 // A resident that records as it is stopped.

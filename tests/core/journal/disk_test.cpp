@@ -40,6 +40,17 @@ struct Desk {
     Disk& disk = disk_named(sim, "ssd");
 };
 
+TEST_CASE("R3: entries that are lost with nobody told fail the run") {
+    Simulation sim;
+    REQUIRE(sim.boot(lab_in(disk_named(sim, "ssd"))).has_value());
+    sim.inject({.kind = FaultKind::DiskFull});
+    CHECK(sim.settle(sim.submit(task([](Scope& scope) { return scope.journal<Lab>().record(Add{1}); }))).has_value());
+    const Report report = sim.finish();
+    CHECK(report.verdict == Verdict::CleanupFailed);
+    CHECK(
+        report.message.starts_with("'journal' did not stop cleanly: the entries after position 0 did not reach 'ssd'"));
+}
+
 TEST_CASE("with no fault a sync takes its time, and a power loss during one keeps the write") {
     Desk desk;
     CHECK(desk.sim.now() == at(4ms));

@@ -26,6 +26,7 @@ std::atomic<int> data_syncs;
 std::atomic<int> folder_syncs;
 std::atomic<bool> next_sync_fails;
 std::atomic<bool> syncs_held;
+std::atomic<int> folder_sync_error;
 
 // These take the place of the C library's in this program.
 extern "C" int fdatasync(int fildes) {
@@ -41,6 +42,10 @@ extern "C" int fdatasync(int fildes) {
 extern "C" int fsync(int fd) {
     struct stat status{};
     folder_syncs += fstat(fd, &status) == 0 && S_ISDIR(status.st_mode) ? 1 : 0;
+    if (folder_sync_error != 0) {
+        errno = folder_sync_error.exchange(0);
+        return -1;
+    }
     return static_cast<int>(syscall(SYS_fsync, fd));
 }
 
@@ -50,6 +55,29 @@ struct Folder : TemporaryFolder {
     [[nodiscard]] std::string file() const { return path + "/lab.journal"; }
     [[nodiscard]] Builder<Lab> lab() const { return lab_with(lab_journal().stored_in(file_storage(file()))); }
     [[nodiscard]] std::string bytes() const { return contents_of(file()); }
+};
+
+// Why production refuses the boot, or "booted".
+std::string real_boot_error(Builder<Lab> builder) {
+    const auto booted = Runtime{}.boot(std::move(builder));
+    return booted ? "booted" : booted.error().message;
+}
+
+// A runtime that keeps what `on_unsafe` is told.
+struct Watched : Folder {
+    Watched() {
+        REQUIRE(runtime
+                    .boot(lab().on_unsafe([this](const Unsafe& unsafe) {
+                        reports += std::string{unsafe.job} + ": " + std::string{unsafe.reason};
+                    }))
+                    .has_value());
+        CHECK(commit().has_value());
+    }
+
+    Result<Position> commit() { return runtime.settle(runtime.submit(commits(Add{1}))); }
+
+    std::string reports;
+    Runtime runtime;
 };
 
 TEST_CASE("a file keeps commits and what a stop flushed, and is synced with its folder at each boot") {
@@ -88,10 +116,10 @@ TEST_CASE("a file has one writer at a time") {
     const Folder folder;
     Runtime first;
     REQUIRE(first.boot(folder.lab()).has_value());
-    CHECK(text_of(boot_error(folder.lab())) == Contains("lab.journal' cannot be opened: another writer"));
+    CHECK(text_of(real_boot_error(folder.lab())) == Contains("lab.journal' cannot be opened: another writer"));
     CHECK(first.settle(first.submit(commits(Add{1}))).has_value());
     first.stop();
-    CHECK(boot_error(folder.lab()) == "booted");
+    CHECK(real_boot_error(folder.lab()) == "booted");
 }
 
 TEST_CASE("a sync that fails is no commit, although the next would succeed") {
@@ -108,7 +136,7 @@ TEST_CASE("a sync that fails is no commit, although the next would succeed") {
     CHECK(folder.bytes() == before);
 
     next_sync_fails = true;
-    CHECK(text_of(boot_error(folder.lab())) == Contains("fdatasync"));
+    CHECK(text_of(real_boot_error(folder.lab())) == Contains("fdatasync"));
     CHECK(folder.bytes() == before);
 }
 
@@ -127,13 +155,127 @@ TEST_CASE("a write that finds no room fails, and leaves no part of itself") {
     CHECK(folder.bytes().size() == 16);
 }
 
-TEST_CASE("a commit to a file that has been deleted is not acknowledged") {
+TEST_CASE_FIXTURE(Watched, "R3: a stop whose last flush fails is not clean") {
+    next_sync_fails = true;
+    CHECK(runtime.settle(runtime.submit(task([](Scope& scope) { return scope.journal<Lab>().record(Add{10}); }))));
+    runtime.stop();
+    CHECK(reports ==
+          "journal: the entries after position 1 did not reach '" + file() + "': fdatasync: Input/output error");
+}
+
+TEST_CASE("R3: after a file is taken away or changed, no commit is acknowledged and no stop is clean") {
+    namespace fs = std::filesystem;
+    using Meddling = void (*)(const std::string& file);
+    const std::vector<std::pair<Meddling, std::string>> cases{
+        {[](const std::string& file) { fs::remove(file); }, "the file has been deleted"},
+        {[](const std::string& file) { fs::rename(file, file + ".1"); }, "the file has been moved"},
+        {[](const std::string& file) {
+             fs::rename(file, file + ".1");
+             fs::copy(file + ".1", file);
+         },
+         "the file has been replaced"},
+        {[](const std::string& file) { fs::resize_file(file, 16); },
+         "the file has been cut or changed by something else"},
+        {[](const std::string& file) {
+             const auto size = fs::file_size(file);
+             fs::resize_file(file, 16);
+             fs::resize_file(file, size);
+         },
+         "the file has been cut or changed by something else"},
+    };
+    for (const auto& [meddle, cause] : cases) {
+        for (const bool commits_again : {false, true}) {
+            Watched lab;
+            meddle(lab.file());
+            const std::string left = lab.bytes();
+            if (commits_again) {
+                CHECK(lab.commit() == refused(Refusal::Unavailable));
+                CHECK(lab.runtime.journal<Lab>().failure().value().message == cause);
+            }
+            lab.runtime.stop();
+            CHECK(lab.reports.ends_with(cause));
+            CHECK(lab.bytes() == left);
+        }
+    }
+}
+
+TEST_CASE_FIXTURE(Watched, "a file that is cut during a sync fails that very commit") {
+    data_syncs = 0;
+    syncs_held = true;
+    auto committing = runtime.submit(commits(Add{1}));
+    while (data_syncs == 0) {
+        runtime.advance(1ms);
+    }
+    std::filesystem::resize_file(file(), 16);
+    syncs_held = false;
+    syncs_held.notify_all();
+    CHECK(runtime.settle(committing) == refused(Refusal::Unavailable));
+}
+
+TEST_CASE_FIXTURE(Watched, "a simulation reads the file, and keeps its own writes to itself from boot to boot") {
+    const std::string before = bytes();
+    for (int run = 0; run < 2; ++run) {
+        Rig rig{lab()};
+        CHECK(rig.sim.settle(rig.sim.submit(commits(Add{10}))).has_value());
+        rig.sim.crash();
+        REQUIRE(rig.sim.boot(lab()).has_value());
+        CHECK(rig.sim.journal<Lab>().state().total == 11);
+    }
+    CHECK(bytes() == before);
+    CHECK(commit().has_value());
+    runtime.stop();
+    CHECK(reports.empty());
+}
+
+TEST_CASE("a simulation makes no file, and does not write to one that was opened outside it") {
     const Folder folder;
-    Runtime runtime;
-    REQUIRE(runtime.boot(folder.lab()).has_value());
-    std::filesystem::remove(folder.file());
-    CHECK(runtime.settle(runtime.submit(commits(Add{1}))) == refused(Refusal::Unavailable));
-    CHECK(runtime.journal<Lab>().failure().value().message == "the file has been deleted");
+    CHECK(boot_error(folder.lab()) == "booted");
+    CHECK_FALSE(std::filesystem::exists(folder.file()));
+
+    const auto storage = file_storage(folder.file());
+    REQUIRE(storage->open() == 0);
+    CHECK(Rig{}.run([&](Scope& scope) -> Stored<std::string> {
+        SLUICE_TRY(storage->append(scope, "abc"));
+        return storage->fetch(scope, 0, 3);
+    }) == "abc");
+    CHECK(folder.bytes().empty());
+}
+
+TEST_CASE("a folder that cannot be synced at all is accepted, and one whose sync fails is not") {
+    const Folder folder;
+    folder_sync_error = EINVAL;
+    CHECK(real_boot_error(folder.lab()) == "booted");
+    folder_sync_error = EIO;
+    CHECK(text_of(real_boot_error(folder.lab())) == Contains("fsync of its folder"));
+}
+
+TEST_CASE_FIXTURE(Watched, "a forked child does not keep the lock") {
+    std::array<int, 2> ends{};
+    REQUIRE(pipe2(ends.data(), O_CLOEXEC) == 0);
+    char byte = 0;
+    runtime.stop();
+    // The first child takes the lock, and dies with it. The second outlives it, until the pipe closes.
+    const pid_t child = fork();
+    if (child == 0) {
+        close(ends[1]);
+        const auto storage = file_storage(file());
+        const bool opened = storage->open().has_value();
+        if (fork() == 0) {
+            _exit(static_cast<int>(read(ends[0], &byte, 1)));
+        }
+        _exit(opened ? 0 : 1);
+    }
+    int status = 1;
+    CHECK((waitpid(child, &status, 0) == child && status == 0));
+    std::string outcome = real_boot_error(lab());
+    // The second child lets go as soon as it first runs.
+    for (int tries = 0; tries < 10'000 && outcome != "booted"; ++tries) {
+        usleep(1000);
+        outcome = real_boot_error(lab());
+    }
+    CHECK(outcome == "booted");
+    close(ends[0]);
+    close(ends[1]);
 }
 
 TEST_CASE("a torn file is cut back, and a damaged one is left as it is") {
@@ -156,14 +298,14 @@ TEST_CASE("a torn file is cut back, and a damaged one is left as it is") {
     std::string damaged = folder.bytes();
     damaged[18] = '\1';  // the first entry's length now reaches past the end
     std::ofstream{folder.file()} << damaged;
-    CHECK(text_of(boot_error(folder.lab())) == Contains("position 1 (byte 16) is damaged"));
+    CHECK(text_of(real_boot_error(folder.lab())) == Contains("position 1 (byte 16) is damaged"));
     CHECK(folder.bytes() == damaged);
 }
 
 TEST_CASE("a path that cannot hold a journal refuses the boot with the cause") {
     const Folder folder;
     const auto error = [](const std::string& path) {
-        return text_of(boot_error(lab_with(lab_journal().stored_in(file_storage(path)))));
+        return text_of(real_boot_error(lab_with(lab_journal().stored_in(file_storage(path)))));
     };
     CHECK(error(folder.path + "/missing/lab.journal") == Contains("No such file or directory"));
     CHECK(error(folder.path) == Contains("Is a directory"));

@@ -203,6 +203,20 @@ TEST_CASE("a boot starts the declared job for each unanswered command, with that
     CHECK(rig.sim.journal<Lab>().unanswered().empty());
 }
 
+TEST_CASE("a boot that an on_unanswered function throws out of leaves nothing booted, and no lock") {
+    MemoryStorage storage;
+    Rig rig{lab_in(storage)};
+    rig.sim.submit(issues(10, 9s));
+    rig.sim.advance(2s);
+    rig.sim.crash();
+    const auto throws = on_unanswered<Move>(
+        [](const Move& move) { return move.to == 10 ? throw std::runtime_error("no way back") : moves(1s); });
+    CHECK_THROWS_WITH(static_cast<void>(rig.sim.boot(lab_in(storage).declare(throws))), "no way back");
+    CHECK_FALSE(rig.sim.booted());
+    CHECK(boot_error(lab_in(storage)) == "booted");
+    CHECK(rig.sim.boot(lab_in(storage)).has_value());
+}
+
 struct AddTwo {
     static constexpr auto name = "Add";
     static constexpr int version = 2;

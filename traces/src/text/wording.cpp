@@ -133,8 +133,12 @@ std::string sentence(const Event& event, const Caption& caption, const Roster& r
         case EventKind::Threw: return "threw" + detail();
         case EventKind::Unwound: return "is unwound, as it ignored too many refused waits";
         case EventKind::Abandoned: return "is abandoned, as it swallowed its unwinding";
-        case EventKind::Unobserved: return "nobody took its answer: " + outcome_words(event.code);
-        case EventKind::InDoubt: return "in doubt: a request to " + name + " has no known outcome";
+        case EventKind::Unobserved:
+            return detail().empty() ? "nobody took its answer: " + outcome_words(event.code)
+                                    : name + " did not stop cleanly" + detail();
+        case EventKind::InDoubt:
+            return name.empty() ? "in doubt: it returned an error whose outcome is unknown"
+                                : "in doubt: a request to " + name + " has no known outcome";
         case EventKind::Always: return "always \"" + name + truth_words(event);
         case EventKind::Sometimes: return "sometimes \"" + name + truth_words(event);
         case EventKind::Note: return "note " + name + detail();

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <sluice/detail/has_member.hpp>
 #include <sluice/lanes.hpp>
 #include <sluice/policy.hpp>
 #include <sluice/result.hpp>
@@ -20,21 +21,14 @@ using AnswerOf = decltype(std::declval<J&>().attempt(std::declval<Scope&>()));
 template <class J>
 using ErrorOf = typename AnswerOf<J>::error_type;
 
-// A name is ambiguous in Probe<J> exactly when J has it too, even as a private member, a template or an overload set.
-struct Decoys {
-    int cleanup;
-    int repeatable;
-};
-template <class J>
-struct Probe : J, Decoys {};
+SLUICE_DETAIL_HAS_MEMBER(HasMemberCleanup, cleanup);
+SLUICE_DETAIL_HAS_MEMBER(HasMemberRepeatable, repeatable);
+SLUICE_DETAIL_HAS_MEMBER(NamesIdempotent, idempotent);
 
 template <class J>
-concept NamesCleanup = (requires { &J::cleanup; }) || (requires(J& job, Scope& scope) { job.cleanup(scope); }) ||
-                       (!std::is_final_v<J> && !requires { &Probe<J>::cleanup; });
+concept NamesCleanup = HasMemberCleanup<J> || requires(J& job, Scope& scope) { job.cleanup(scope); };
 template <class J>
-concept NamesRepeatable =
-    (requires { &J::repeatable; }) || (requires(J& job, ErrorOf<J>& error) { job.repeatable(error); }) ||
-    (!std::is_final_v<J> && !requires { &Probe<J>::repeatable; });
+concept NamesRepeatable = HasMemberRepeatable<J> || requires(J& job, ErrorOf<J>& error) { job.repeatable(error); };
 
 template <class J>
 concept HasAttempt = std::is_class_v<J> && is_result<AnswerOf<J>>;
@@ -46,6 +40,9 @@ template <class J>
 concept HasRepeatable = requires(const J& job, const ErrorOf<J>& error) {
     { job.repeatable(error) } -> std::same_as<bool>;
 };
+template <class J>
+concept HasIdempotent = std::is_object_v<decltype(J::idempotent)> &&
+                        requires { typename std::bool_constant<static_cast<bool>(J::idempotent)>; };
 template <class J>
 concept HasPolicy = requires { typename std::bool_constant<has_timeout(J::policy)>; };
 template <class J>
@@ -96,6 +93,8 @@ consteval void check_members() {
     static_assert(!NamesRepeatable<J> || HasRepeatable<J>,
                   "This repeatable has the wrong signature: write a public `bool repeatable(const E&) const`, with the "
                   "error type of `attempt`.");
+    static_assert(!NamesIdempotent<J> || HasIdempotent<J>,
+                  "This idempotent is not a constant: write a public `static constexpr bool idempotent = true;`.");
 }
 
 template <class J>

@@ -6,9 +6,11 @@
 #include <new>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <sluice/detail/job_checks.hpp>
+#include <sluice/detail/traffic.hpp>
 #include <sluice/detail/type_name.hpp>
 #include <sluice/event.hpp>
 #include <sluice/need.hpp>
@@ -22,6 +24,7 @@ inline constexpr Refusal no_refusal{};
 struct Returned {
     bool ok = true;
     Refusal refusal = no_refusal;  // inside the error, where that can be told; for people only
+    bool leaves_doubt = false;
 };
 
 template <class E>
@@ -37,7 +40,30 @@ constexpr Refusal refusal_in(const E& error) {
 
 template <class O, class E>
 constexpr Returned summary_of(const Result<O, E>& result) {
-    return result.has_value() ? Returned{} : Returned{.ok = false, .refusal = refusal_in(result.error())};
+    if (result.has_value()) {
+        return {};
+    }
+    return {.ok = false, .refusal = refusal_in(result.error()), .leaves_doubt = leaves_doubt(result.error())};
+}
+
+// How a job or a section ended, beside what it returned.
+struct Ending {
+    Refusal refusal = no_refusal;  // if one takes the place of what it returned
+    Traffic traffic = Traffic::None;
+};
+
+// The result that the caller gets. Without a refusal, `returned` holds a result, which is moved from.
+template <class O, class E>
+constexpr Result<O, E> result_of(Ending ending, std::optional<Result<O, E>>& returned) {
+    if (ending.refusal != no_refusal) {
+        E error = widen<E>(ending.refusal);
+        correct_effect(error, ending.traffic);
+        return Result<O, E>{std::unexpect, std::move(error)};
+    }
+    if (!returned->has_value()) {
+        correct_effect(returned->error(), ending.traffic);
+    }
+    return std::move(*returned);
 }
 
 // The job object and its answer. The job is destroyed when it settles, and the answer with its handle.
@@ -47,7 +73,7 @@ public:
     virtual Returned attempt(Scope& scope) = 0;
     virtual Returned cleanup(Scope& scope) = 0;
     // About the error that `attempt` returned, unless a refusal has taken its place.
-    [[nodiscard]] virtual bool repeatable(Refusal instead) const = 0;
+    [[nodiscard]] virtual bool repeatable(Ending ending) = 0;
     virtual void drop_answer() noexcept = 0;
     virtual void destroy_job() noexcept = 0;
 };
@@ -75,10 +101,13 @@ public:
         }
     }
 
-    [[nodiscard]] bool repeatable([[maybe_unused]] Refusal instead) const override {
+    [[nodiscard]] bool repeatable([[maybe_unused]] Ending ending) override {
         if constexpr (HasRepeatable<J>) {
-            return instead == no_refusal ? job_->repeatable(this->answer->error())
-                                         : job_->repeatable(widen<ErrorOf<J>>(instead));
+            if (ending.refusal != no_refusal) {
+                this->answer.emplace(std::unexpect, widen<ErrorOf<J>>(ending.refusal));
+            }
+            correct_effect(this->answer->error(), ending.traffic);
+            return std::as_const(*job_).repeatable(std::as_const(this->answer->error()));
         } else {
             return true;
         }
@@ -103,7 +132,8 @@ struct JobType {
     const LaneShape* catalog = nullptr;
     std::uint32_t lane = 0;  // within the catalog
     bool idempotent = false;
-    bool trivial = false;  // neither the job nor its answer has a destructor that does anything
+    bool must_start = false;  // a resident's, whose cleanup has to run at every stop
+    bool trivial = false;     // neither the job nor its answer has a destructor that does anything
     std::size_t size = 0;
     std::size_t alignment = 0;
     Payload* (*move_to)(void* place, void* job) = nullptr;
@@ -123,7 +153,7 @@ constexpr JobType erase_type() {
     if constexpr (HasCleanup<J> && HasCleanupTimeout<J>) {
         type.cleanup_timeout = J::cleanup_timeout;
     }
-    if constexpr (requires { J::idempotent; }) {
+    if constexpr (HasIdempotent<J>) {
         type.idempotent = J::idempotent;
     }
     return type;

@@ -1,0 +1,42 @@
+// Cuts one stream into frames. It remembers an oversized frame until its end has come, so that the frames and errors
+// do not depend on how the bytes were split on their way.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <sluice/framing.hpp>
+
+namespace sluice::detail {
+
+class FrameCutter {
+public:
+    enum class Kind : std::uint8_t {
+        Incomplete,  // more bytes are needed
+        Frame,
+        Oversized,  // given once for each such frame
+        Rest,       // more of the oversized frame
+    };
+
+    struct Piece {
+        Kind kind = Kind::Incomplete;
+        std::size_t taken = 0;  // how many bytes the caller has to remove from the stream
+        std::size_t frame = 0;  // the length of a `Frame`
+    };
+
+    // `searched` is as for `Framing::cut`.
+    [[nodiscard]] Piece cut(const Framing& framing, std::string_view bytes, std::size_t searched = 0);
+
+private:
+    [[nodiscard]] bool skipping() const { return !delimiter_.empty() || remaining_ != 0 || unmeasured_; }
+    std::size_t skip(const Framing& framing, std::string_view bytes);
+
+    // What ends the oversized frame. The next read may come with another framing, so they are kept here.
+    std::string delimiter_;
+    std::size_t remaining_ = 0;
+    bool unmeasured_ = false;  // its function cannot tell its length yet, so its bytes stay in the stream until it can
+};
+
+}  // namespace sluice::detail
