@@ -21,8 +21,8 @@ struct DispenserModel {
     void receive(sluice::Device& device, std::string_view line) {
         sluice::models::Words words{line};
         const std::string_view verb = words.next();
-        if (verb == "DOSE") {
-            device.after(300ms, [this, &device, well = words.number().value()] {
+        if (const auto number = words.number(); verb == "DOSE" && number >= 0 && number < wells) {
+            device.after(300ms, [this, &device, well = *number] {
                 ++doses.at(well);
                 ++strokes;
                 device.reply("DONE\n");
@@ -47,6 +47,7 @@ struct Dispense {
 
 struct CountStrokes {
     static constexpr bool query = true;
+    bool twice = false;
 };
 
 struct DispenserDriver {
@@ -63,8 +64,8 @@ struct DispenserDriver {
         return line.command(scope, "DOSE " + std::to_string(dispense.well), "DONE");
     }
 
-    DeviceResult<std::int64_t> serve(Scope& scope, CountStrokes /*call*/) const {
-        return line.ask_number(scope, "STROKES");
+    DeviceResult<std::int64_t> serve(Scope& scope, CountStrokes count) const {
+        return count.twice ? line.ask_number_twice(scope, "STROKES") : line.ask_number(scope, "STROKES");
     }
 };
 
@@ -116,10 +117,12 @@ struct FillPlate {
     using lanes = Lanes;
     static constexpr sluice::Policy policy{.timeout = 5min};
 
-    static DeviceResult<> attempt(Scope& scope) {
+    static DeviceResult<> attempt(Scope& scope) { return fill_the_rest(scope, {}); }
+
+    static DeviceResult<> fill_the_rest(Scope& scope, CountStrokes count) {
         const auto journal = scope.journal<Doser>();
         while (journal.state().next_well < wells) {
-            const std::int64_t strokes = SLUICE_TRY(scope.resources<Doser>().dispenser.call(scope, CountStrokes{}));
+            const std::int64_t strokes = SLUICE_TRY(scope.resources<Doser>().dispenser.call(scope, count));
             const Dose dose{.well = journal.state().next_well, .strokes_before = strokes};
             auto giving = SLUICE_TRY(journal.issue(dose, GiveDose{dose.well}));
             SLUICE_TRY(giving.await());
@@ -128,12 +131,17 @@ struct FillPlate {
     }
 };
 
-// It first asks the pump what became of a command that has no outcome.
+// It first asks the pump what became of a command that has no outcome. That also makes it safe to try again after the
+// line has lost a reply.
 struct ReconcileAndFillPlate : FillPlate {
+    static constexpr sluice::Policy policy{.timeout = 5min, .retries = 10, .backoff = {.base = 100ms, .cap = 5s}};
+    static constexpr bool idempotent = true;
+
     static DeviceResult<> attempt(Scope& scope) {
+        constexpr CountStrokes count{.twice = true};
         const auto journal = scope.journal<Doser>();
         for (const auto& [position, cause, dose] : journal.unanswered<Dose>()) {
-            const std::int64_t strokes = SLUICE_TRY(scope.resources<Doser>().dispenser.call(scope, CountStrokes{}));
+            const std::int64_t strokes = SLUICE_TRY(scope.resources<Doser>().dispenser.call(scope, count));
             const bool given = strokes > dose.strokes_before;
             sluice::sometimes(scope, given, "an unanswered dose had been given");
             sluice::sometimes(scope, !given, "an unanswered dose had not been given");
@@ -143,7 +151,7 @@ struct ReconcileAndFillPlate : FillPlate {
                 SLUICE_TRY(scope.submit(sluice::job(GiveDose{dose.well}).caused_by(position)).await());
             }
         }
-        return FillPlate::attempt(scope);
+        return fill_the_rest(scope, count);
     }
 };
 

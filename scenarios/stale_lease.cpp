@@ -32,7 +32,13 @@ struct LeasedStage {
         if (move.token && !lessor.admits(*move.token)) {
             return sluice::rejected("the lease has ended");
         }
-        return line.command(scope, "MOVE " + std::to_string(move.to));
+        SLUICE_TRY(line.command(scope, "MOVE " + std::to_string(move.to)));
+        if (!move.token) {
+            return {};
+        }
+        // A damaged command may have sent it elsewhere. No move between these wells takes longer than this.
+        SLUICE_TRY(scope.sleep(150ms));
+        return line.command(scope, "STATUS", "IDLE " + std::to_string(move.to));
     }
 };
 

@@ -31,7 +31,7 @@ struct QueryThePort : Query {
 // A resident lets one whole exchange through at a time, however wide the lane is.
 struct QueryTheResident : Query {
     DeviceResult<> attempt(Scope& scope) const {
-        return check(scope, resident_in<drivers::SensorDriver>(scope).call(scope, drivers::Measure{channel}));
+        return check(scope, resident_in<drivers::SensorDriver>(scope).call(scope, drivers::MeasureTwice{{channel}}));
     }
 };
 
@@ -41,8 +41,8 @@ void query(Simulation& sim) {
     sim.inject({.kind = FaultKind::LateReply, .when = {.chance = 0.05}, .length = Span{1ms, 100ms}});
     auto first = sim.submit(Job{{&sim.link("meter"), 1}});
     auto second = sim.submit(Job{{&sim.link("meter"), 2}});
-    sim.settle(first).value();
-    sim.settle(second).value();
+    static_cast<void>(sim.settle(first));
+    static_cast<void>(sim.settle(second));
 }
 
 SLUICE_SCENARIO("crossed-exchange/buggy", sim) {

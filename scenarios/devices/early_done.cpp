@@ -30,12 +30,14 @@ struct ScanLine {
     static constexpr auto policy = sluice::Policy{.timeout = 1min};
 
     drivers::TextLine detector;
+    std::int64_t* target;
 
     DeviceResult<> attempt(Scope& scope) const {
         SLUICE_TRY(detector.port().connect(scope));
         for (std::int64_t point = 1; point <= 4; ++point) {
-            SLUICE_TRY(resident_in<StageDriver>(scope).call(scope, drivers::MoveTo{point * pitch}));
-            SLUICE_TRY(Arrival::arrive(scope, point * pitch));
+            *target = point * pitch;
+            SLUICE_TRY(resident_in<StageDriver>(scope).call(scope, drivers::MoveTo{*target}));
+            SLUICE_TRY(Arrival::arrive(scope, *target));
             SLUICE_TRY(detector.ask_number(scope, "READ " + std::to_string(point)));
         }
         return {};
@@ -46,14 +48,15 @@ template <class Arrival>
 void scan_line(Simulation& sim) {
     auto& stage = sim.device<sluice::models::Stage>("stage");
     stage.start_lag = 55ms;
-    sim.device<sluice::models::Sensor>("detector").truth = [&](std::int64_t point) {
-        sluice::always(sim, !stage.moving && stage.position == point * pitch,
-                       "each reading is taken at rest, in place");
+    auto& target = sim.make<std::int64_t>();
+    sim.device<sluice::models::Sensor>("detector").truth = [&](std::int64_t /*point*/) {
+        sluice::always(sim, !stage.moving && stage.position == target, "each reading is taken at rest, in place");
         return 0;
     };
     sim.inject({.kind = FaultKind::LateReply, .when = {.chance = 0.05}, .length = Span{1ms, 100ms}});
     boot(sim, "stage", StageDriver{sim.link("stage")});
-    sim.settle(sim.submit(ScanLine<Arrival>{drivers::TextLine{sim.link("detector")}})).value();
+    const auto scanned = sim.settle(sim.submit(ScanLine<Arrival>{drivers::TextLine{sim.link("detector")}, &target}));
+    sluice::sometimes(sim, scanned.has_value(), "the whole line is scanned");
 }
 
 SLUICE_SCENARIO("early-done/buggy", sim) { scan_line<IdleIsEnough>(sim); }

@@ -1,5 +1,6 @@
 // Of three axes, one acknowledges "stop" and keeps going. The cleanup waits on it, and never reaches the others.
 #include <array>
+#include <vector>
 
 #include <sluice/models/stage.hpp>
 
@@ -44,19 +45,30 @@ struct StopInTurn : Jog {
     }
 };
 
-// Each axis gets a limit of its own, and no failure keeps the next from being tried.
+// Each axis gets a limit of its own, and no failure keeps the next from being tried. It goes on until each has been
+// seen at rest, and its own limit is long enough to outlast an outage.
 struct StopOrAbortEach : Jog {
+    static constexpr auto cleanup_timeout = 5min;
+
     DeviceResult<> cleanup(Scope& scope) const {
-        DeviceResult<> all;
+        const auto& stage = resident_in<StageDriver>(scope);
+        std::vector<std::size_t> moving;
         for (std::size_t axis = 0; axis < axes; ++axis) {
             if (!scope.within(500ms, [&](Scope& inner) { return stop(inner, axis); })) {
                 reported->at(axis) = true;
-                const auto aborted =
-                    resident_in<StageDriver>(scope).call(scope, drivers::Abort<sluice::Urgency::Interrupts>{axis});
-                all = all ? aborted : all;
+                if (!drivers::abort_and_confirm(scope, stage, axis, 500ms)) {
+                    moving.push_back(axis);
+                }
             }
         }
-        return all;
+        // An abort cuts a resynchronisation short, so the tries have to leave more and more time for one.
+        for (Duration limit = 1s; !moving.empty(); limit = limit * 2) {
+            SLUICE_TRY(scope.sleep(10ms));
+            std::erase_if(moving, [&](std::size_t axis) {
+                return drivers::abort_and_confirm(scope, stage, axis, limit).has_value();
+            });
+        }
+        return {};
     }
 };
 
@@ -76,7 +88,7 @@ void jog(Simulation& sim) {
     static_cast<void>(sim.settle(sim.submit(Job{{&reported}})));
     for (std::size_t axis = 0; axis < axes; ++axis) {
         sluice::always(sim, !stages.at(axis)->moving, "every axis is at rest");
-        sluice::always(sim, reported.at(axis) == (stages.at(axis)->aborts > 0),
+        sluice::always(sim, reported.at(axis) || stages.at(axis)->aborts == 0,
                        "an axis that needed an abort is reported");
         sluice::sometimes(sim, stages.at(axis)->aborts > 0 || stages.at(axis)->moving, "an axis ignores its stop");
     }

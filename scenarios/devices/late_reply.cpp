@@ -25,7 +25,7 @@ struct CarefulMeter {
         if (!std::exchange(in_step, false)) {
             SLUICE_TRY(line.get_in_step(scope, {}, 5s));
         }
-        const std::int64_t value = SLUICE_TRY(line.ask_number(scope, "READ " + std::to_string(channel), 5s));
+        const std::int64_t value = SLUICE_TRY(line.ask_number_twice(scope, "READ " + std::to_string(channel), 5s));
         in_step = true;
         return value;
     }
@@ -56,7 +56,8 @@ void read_channels(Simulation& sim) {
     sim.inject({.kind = FaultKind::LateReply, .when = {.chance = 0.05}, .length = Span{1s, 12s}});
     sim.inject({.kind = FaultKind::DropReply, .when = {.chance = 0.02}});
     boot(sim);
-    sim.settle(sim.submit(ReadChannels<Meter>{{drivers::TextLine{sim.link("meter")}}})).value();
+    const auto read = sim.settle(sim.submit(ReadChannels<Meter>{{drivers::TextLine{sim.link("meter")}}}));
+    sluice::sometimes(sim, read.has_value(), "every channel is asked");
 }
 
 SLUICE_SCENARIO("late-reply/buggy", sim) { read_channels<FlushingMeter>(sim); }

@@ -18,26 +18,23 @@ struct Exposure {
         SLUICE_TRY(scope.sleep(10s));
         return {};
     }
-
-    static DeviceResult<> make_safe(Scope& scope) {
-        return resident_in<LaserDriver>(scope).call(scope, drivers::SetPower{0});
-    }
 };
 
 // An abort leaves at the first SLUICE_TRY.
 struct SafeAtTheEnd : Exposure {
     static DeviceResult<> attempt(Scope& scope) {
         SLUICE_TRY(shine(scope));
-        return make_safe(scope);
+        return resident_in<LaserDriver>(scope).call(scope, drivers::SetPower{0});
     }
 };
 
-// A cleanup runs after every attempt, and no cancel enters it.
+// A cleanup runs after every attempt, and no cancel enters it. It does not give up at the first lost reply, and its
+// limit is long enough to outlast an outage.
 struct SafeInCleanup : Exposure {
-    static constexpr auto cleanup_timeout = 3s;
+    static constexpr auto cleanup_timeout = 1min;
 
     static DeviceResult<> attempt(Scope& scope) { return shine(scope); }
-    static DeviceResult<> cleanup(Scope& scope) { return make_safe(scope); }
+    static DeviceResult<> cleanup(Scope& scope) { return drivers::ramp_down(scope, resident_in<LaserDriver>(scope)); }
 };
 
 template <class Job>
@@ -53,8 +50,14 @@ void expose(Simulation& sim) {
         exposure.cancel();
     });
     allow_abort(sim, "the abort button", 0.02, 12s);
+    // The ramp needs an answer to each step, so any fault of the line can hold it up.
+    using enum FaultKind;
+    const std::vector holding_up{DropRequest, HoldRequest,    DuplicateRequest, CorruptRequest, LateReply,
+                                 DropReply,   DuplicateReply, CorruptReply,     Unsolicited,    CutFrame,
+                                 Trickle,     DropOutage,     HoldOutage,       Disconnect};
+    const auto& trouble = sim.make<LineTrouble>(sim, holding_up, 3s);
     sim.never_for(3s, "the output is on after an exit",
-                  [&] { return laser.power > 0 && (aborted || exposure.done()); });
+                  [&] { return laser.power > 0 && (exposure.done() || (aborted && !trouble.lasts())); });
     sluice::sometimes(sim, sim.settle(exposure) == std::unexpected(sluice::Refusal::Cancelled),
                       "an exposure is aborted");
 }

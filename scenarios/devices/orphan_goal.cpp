@@ -38,11 +38,25 @@ struct SendAndFollow : Navigate {
     }
 };
 
-// A cancel now waits until the id is known.
+// A cancel now waits until the id is known. The line can still lose or damage the id, so the cleanup makes sure.
 struct SendWholeAndFollow : Navigate {
+    static constexpr auto cleanup_timeout = 5min;
+
     DeviceResult<> attempt(Scope& scope) {
         SLUICE_TRY(scope.uninterrupted(5s, [&](Scope& inner) { return send(inner); }));
         return follow(scope);
+    }
+
+    DeviceResult<> cleanup(Scope& scope) const {
+        const auto& robot = resident_in<StageDriver>(scope);
+        if (Navigate::cleanup(scope) &&
+            scope.within(1s, [&](Scope& inner) { return drivers::wait_for_rest(inner, robot); })) {
+            return {};
+        }
+        for (Duration limit = 1s; !drivers::abort_and_confirm(scope, robot, 0, limit); limit = limit * 2) {
+            SLUICE_TRY(scope.sleep(10ms));
+        }
+        return {};
     }
 };
 

@@ -1,8 +1,10 @@
 // The application that the device hazards share: one lane catalog, and one resident where a twin needs it.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <utility>
+#include <vector>
 
 #include <sluice/sim.hpp>
 
@@ -45,6 +47,31 @@ void boot(Simulation& sim, const char* name, Driver driver) {
                  .declare(sluice::resident(name, &App::Resources::device, [kept = std::move(driver)] { return kept; })))
         .value();
 }
+
+// No software can act through a line that is failing. So where a script adds such a fault to a scenario, a deadline for
+// making things safe runs from the end of the fault, plus the time that the driver needs to get the line back.
+class LineTrouble final : public sluice::EventSink {
+public:
+    LineTrouble(Simulation& sim, std::vector<FaultKind> kinds, Duration recovery)
+        : sim_(sim), kinds_(std::move(kinds)), recovery_(recovery) {
+        sim.observe(*this);
+    }
+
+    [[nodiscard]] bool lasts() const { return sim_.now() < over_at_; }
+
+    void record(const sluice::Event& event, const sluice::Caption& caption) override {
+        if (event.kind == sluice::EventKind::FaultFired &&
+            std::ranges::any_of(kinds_, [&](FaultKind kind) { return to_string(kind) == caption.text; })) {
+            over_at_ = std::max(over_at_, event.time + Duration{static_cast<std::int64_t>(event.value)} + recovery_);
+        }
+    }
+
+private:
+    Simulation& sim_;
+    std::vector<FaultKind> kinds_;
+    Duration recovery_;
+    sluice::Instant over_at_;
+};
 
 // The operator may abort the job, up to `delay` after any of its waits begins.
 inline void allow_abort(Simulation& sim, const char* job, double chance, Duration delay) {

@@ -70,4 +70,12 @@ DeviceResult<> close_shutter(Scope& scope, const sluice::Resident<LaserDriver>& 
     return {};
 }
 
+// Tries until the scope is marked. A damaged STATUS can make one try look done, so it takes two in a row.
+inline DeviceResult<> ramp_down(Scope& scope, const sluice::Resident<LaserDriver>& laser) {
+    while (!laser.call(scope, SetPower{0}) || !laser.call(scope, SetPower{0})) {
+        SLUICE_TRY(scope.sleep(10ms));
+    }
+    return {};
+}
+
 }  // namespace drivers

@@ -74,6 +74,20 @@ private:
         return function >= 0x80 ? 5 : function == 3 ? 5 + rtu::byte_at(bytes, 2) : 8;
     }
 
+    // Most exceptions say that the request was not carried out. These three do not (Modbus Application Protocol, 7).
+    static std::unexpected<sluice::DeviceError> failure_for(unsigned exception) {
+        const std::string message = "Modbus exception " + std::to_string(exception);
+        const auto unknown = [&](sluice::Trouble trouble, const char* why) {
+            return std::unexpected(sluice::DeviceError{trouble, sluice::Effect::Unknown, message + ": " + why});
+        };
+        switch (exception) {
+            case 0x04: return unknown(sluice::Trouble::Defect, "the device failed while it carried out the request");
+            case 0x05: return unknown(sluice::Trouble::TimedOut, "the device is still carrying out the request");
+            case 0x0B: return unknown(sluice::Trouble::TimedOut, "the gateway got no reply from the device");
+            default: return sluice::rejected(message);
+        }
+    }
+
     // Gives the reply's data, between the function and the checksum.
     sluice::DeviceResult<std::string> transact(sluice::Scope& scope, unsigned function, const std::string& data) const {
         namespace rtu = sluice::models::rtu;
@@ -84,7 +98,7 @@ private:
             return sluice::garbled("a Modbus reply is damaged, or answers another request");
         }
         if (rtu::byte_at(reply, 1) != function) {
-            return sluice::rejected("Modbus exception " + std::to_string(rtu::byte_at(reply, 2)));
+            return failure_for(rtu::byte_at(reply, 2));
         }
         return reply.substr(2, reply.size() - 4);
     }

@@ -11,6 +11,9 @@ struct Measure {
     Duration limit = 1s;
 };
 
+// For a value that stands still.
+struct MeasureTwice : Measure {};
+
 class SensorDriver {
 public:
     explicit SensorDriver(sluice::Port& port) : line_(port) {}
@@ -26,6 +29,10 @@ public:
 
     DeviceResult<std::int64_t> serve(Scope& scope, const Measure& measure) const {
         return line_.ask_number(scope, "READ " + std::to_string(measure.channel), measure.limit);
+    }
+
+    DeviceResult<std::int64_t> serve(Scope& scope, const MeasureTwice& measure) const {
+        return line_.ask_number_twice(scope, "READ " + std::to_string(measure.channel), measure.limit);
     }
 
 private:

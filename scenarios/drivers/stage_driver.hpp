@@ -40,6 +40,7 @@ template <sluice::Urgency Rank>
 struct Abort {
     static constexpr auto urgency = Rank;
     std::size_t axis = 0;
+    Duration limit = 2s;
 };
 
 struct AskStatus {
@@ -58,11 +59,23 @@ public:
     explicit StageDriver(sluice::Port& port, std::vector<std::string> addresses = {""}, std::int64_t speed = 0)
         : line_(port), addresses_(std::move(addresses)), speed_(speed) {}
 
+    // An urgent call has to wait for a set-up, and a set-up for a STEP from before it. This driver ends that first.
+    [[nodiscard]] StageDriver stopping_first() const {
+        StageDriver changed = *this;
+        changed.stops_first_ = true;
+        return changed;
+    }
+
     DeviceResult<> set_up(Scope& scope) const {
         SLUICE_TRY(line_.port().reconnect(scope));
+        for (std::size_t axis = 0; axis < addresses_.size() && stops_first_; ++axis) {
+            SLUICE_TRY(line_.port().write(scope, to(axis, "STOP\n")));
+        }
         SLUICE_TRY(resynchronise(scope));
         for (std::size_t axis = 0; axis < addresses_.size() && speed_ != 0; ++axis) {
             SLUICE_TRY(line_.command(scope, to(axis, "SPEED " + std::to_string(speed_))));
+            // A damaged command may have set another speed.
+            SLUICE_TRY(line_.command(scope, to(axis, "SPEED?"), std::to_string(speed_)));
         }
         return {};
     }
@@ -99,7 +112,7 @@ public:
 
     template <sluice::Urgency Rank>
     DeviceResult<> serve(Scope& scope, const Abort<Rank>& abort) const {
-        return line_.insist(scope, to(abort.axis, "ABORT"), "ABORTED", 2s);
+        return line_.insist(scope, to(abort.axis, "ABORT"), "ABORTED", abort.limit);
     }
 
     DeviceResult<AxisStatus> serve(Scope& scope, const AskStatus& ask) const {
@@ -120,6 +133,7 @@ private:
     TextLine line_;
     std::vector<std::string> addresses_;
     std::int64_t speed_;
+    bool stops_first_ = false;
 };
 
 // Polls until the axis is at rest; with a position, until it is at rest there.
@@ -132,6 +146,14 @@ inline DeviceResult<> wait_for_rest(Scope& scope, const sluice::Resident<StageDr
             return {};
         }
     }
+}
+
+// One try. An acknowledgement may be lost, stale or untrue, so only the axis's status counts.
+template <sluice::Urgency Rank = sluice::Urgency::Interrupts>
+DeviceResult<> abort_and_confirm(Scope& scope, const sluice::Resident<StageDriver>& stage, std::size_t axis,
+                                 Duration limit) {
+    static_cast<void>(stage.call(scope, Abort<Rank>{.axis = axis, .limit = 50ms}));
+    return scope.within(limit, [&](Scope& inner) { return wait_for_rest(inner, stage, {}, axis); });
 }
 
 }  // namespace drivers

@@ -45,6 +45,16 @@ public:
         return sluice::garbled(request + " was answered with " + reply);
     }
 
+    // These replies name no request and have no checksum, so one alone may be damaged, or a second copy of an earlier
+    // one.
+    DeviceResult<std::int64_t> ask_number_twice(Scope& scope, const std::string& request, Duration limit = 1s) const {
+        const std::int64_t first = SLUICE_TRY(ask_number(scope, request, limit));
+        if (SLUICE_TRY(ask_number(scope, request, limit)) != first) {
+            return sluice::garbled(request + " had two different answers");
+        }
+        return first;
+    }
+
     // Works on a line that is out of step, since it passes over all that comes before `done`.
     DeviceResult<> insist(Scope& scope, const std::string& request, const std::string& done, Duration limit) const {
         SLUICE_TRY(port_->exchange(scope, request + "\n", sluice::Framing::delimited(done + "\n"), limit));

@@ -79,4 +79,34 @@ TEST_CASE("the Modbus driver never crosses answers under chaos, and works again 
     CHECK(faults > 100);
 }
 
+// It answers every write with one exception, and every other function as unknown to it.
+struct Excepting {
+    unsigned code;
+
+    static Framing framing() {
+        return Framing::measured([](std::string_view bytes) -> std::size_t {
+            return bytes.size() < 2 ? 0 : bytes[1] == 6 ? 8 : 4;
+        });
+    }
+
+    void receive(Device& device, std::string_view request) const {
+        const unsigned function = models::rtu::byte_at(request, 1);
+        device.reply(models::rtu::frame(1, function | 0x80U, models::rtu::byte(function == 6 ? code : 1)));
+    }
+};
+
+TEST_CASE("the Modbus exceptions 04, 05 and 0B leave the outcome unknown, and the others are refusals") {
+    for (unsigned code = 1; code <= 0x0B; ++code) {
+        Simulation sim;
+        sim.device<Excepting>("plc", code);
+        hazards::boot(sim, "plc", drivers::ModbusDriver{sim.link("plc")});
+        run_with<drivers::ModbusDriver>(sim, [code](Scope& scope, const auto& device) -> DeviceResult<> {
+            const bool unknown = code == 0x04 || code == 0x05 || code == 0x0B;
+            CHECK(device.call(scope, drivers::WriteRegister{5, 55}).error().effect ==
+                  (unknown ? Effect::Unknown : Effect::Rejected));
+            return {};
+        });
+    }
+}
+
 }  // namespace sluice::testing::driver_tests

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Each device hazard is found within 10,000 runs from any starting seed, and its mended twin survives RUNS.
+# Each device hazard is found within 10,000 runs from any starting seed, and its mended twin survives RUNS, and a
+# tenth of that with each further fault of its link.
 # Usage: hazards.sh PROGRAM RUNS
 set -euo pipefail
 program=$1 runs=$2
@@ -18,14 +19,25 @@ expect() {
     fi
 }
 
-for hazard in late-reply double-move live-after-abort ignored-stop orphan-goal dead-handle crossed-exchange \
-    early-done queued-stop forgotten-setup lost-dose stale-lease; do
+hazards=(late-reply double-move live-after-abort ignored-stop orphan-goal dead-handle crossed-exchange early-done
+    queued-stop forgotten-setup stale-lease lost-dose)
+for hazard in "${hazards[@]}"; do
     for seed in 0 123456 18446744073000000000; do
         expect 1 campaign "$hazard/buggy" --runs 10000 --seed "$seed" --fail-fast --workers 1 --out "$out/$hazard-$seed"
         grep -q property-failed "$out/log"
     done
     expect 0 campaign "$hazard/fixed" --runs "$runs" --require-coverage --out "$out/$hazard"
 done
+
+# Nothing that the host does can undo a DOSE that the line has damaged or repeated.
+for kind in {drop,hold,duplicate,corrupt}-request {late,drop,duplicate,corrupt}-reply unsolicited {cut,split}-frame \
+    merge-frames trickle {drop,hold}-outage disconnect refuse-connect; do
+    twins=("${hazards[@]/%//fixed}")
+    [[ $kind != duplicate-request && $kind != corrupt-request ]] || unset 'twins[-1]'
+    printf '[[fault]]\nkind = "%s"\nchance = 0.08\nat-most = 1\n' "$kind" >"$out/$kind.toml"
+    expect 0 campaign "${twins[@]}" --script "$out/$kind.toml" --runs $((runs / 10)) --out "$out/$kind"
+done
+
 expect 0 campaign scan/door-and-abort --runs $((runs / 4)) --out "$out/scan"
 expect 0 campaign scan/endurance --runs $((runs / 100)) --out "$out/endurance"
 expect 0 campaign scan/power-cut --runs $((runs / 4)) --out "$out/power-cut"

@@ -7,6 +7,7 @@
 //     CANCEL id OK; ends that goal's motion
 //     STOP      OK                 ABORT    ABORTED      these two do not wait their turn
 //     SPEED v   OK; in micrometres a second; volatile
+//     SPEED?    the speed
 //     STATUS    IDLE p or MOVING p
 //     ECHO t    ECHO t             anything else: ERR
 #pragma once
@@ -57,6 +58,8 @@ struct Stage {
         } else if (verb == "SPEED" && number > 0) {
             speed = *number;
             device.reply("OK\n");
+        } else if (verb == "SPEED?") {
+            device.reply(std::to_string(speed) + "\n");
         } else if (verb == "MOVE" && number) {
             set_off(device, *number - position, false);
             device.reply("OK\n");
