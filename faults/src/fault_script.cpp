@@ -1,5 +1,8 @@
 #include <sluice/fault_script.hpp>
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <iterator>
 #include <sstream>
@@ -82,7 +85,12 @@ toml::table table_for(const Fault& fault) {
                                     {"match", when.match},
                                     {"text", fault.text},
                                     {"lasts", spelling_of(fault.lasts)}}) {
-        if (!text.empty()) {
+        // TOML's text is Unicode, so it cannot hold any byte that it likes.
+        const std::span bytes{reinterpret_cast<const unsigned char*>(text.data()), text.size()};
+        const bool is_data = std::string_view{key} == "match" || std::string_view{key} == "text";
+        if (is_data && std::ranges::any_of(bytes, [](unsigned char byte) { return byte >= 0x80; })) {
+            table.insert(fmt::format("{}-hex", key), fmt::format("{:02X}", fmt::join(bytes, " ")));
+        } else if (!text.empty()) {
             table.insert(key, text);
         }
     }

@@ -90,8 +90,8 @@ ScriptStep checked(const ScriptTable& table, auto step) {
 
 ScriptStep read_fault(const toml::table& source) {
     const ScriptTable table{source,
-                            {"kind", "at device link job point disk", "time", "event", "match", "nth", "chance",
-                             "delay", "lasts", "length", "amount", "text", "at-most", "optional"}};
+                            {"kind", "at device link job point disk", "time", "event", "match match-hex", "nth",
+                             "chance", "delay", "lasts", "length", "amount", "text text-hex", "at-most", "optional"}};
     const std::vector<FaultKind> kinds = table.kinds("kind");
     if (kinds.size() != 1) {
         table.refuse("kind", R"(a fault has one kind, such as kind = "drop-reply")");
@@ -100,14 +100,14 @@ ScriptStep read_fault(const toml::table& source) {
                                 .at = table.name("at"),
                                 .when = {.time = table.span("time"),
                                          .event = table.name("event"),
-                                         .match = table.text("match"),
+                                         .match = table.bytes("match"),
                                          .nth = table.count("nth").value_or(0),
                                          .chance = table.number("chance"),
                                          .delay = table.span("delay")},
                                 .lasts = lasting_in(table),
                                 .length = table.span("length"),
                                 .amount = table.number("amount"),
-                                .text = table.text("text"),
+                                .text = table.bytes("text"),
                                 .at_most = table.count("at-most").value_or(0),
                                 .optional = table.flag("optional")});
 }

@@ -1,6 +1,7 @@
 #include "script_table.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 #include "text/parse_duration.hpp"
 
@@ -79,6 +80,25 @@ std::string ScriptTable::text_in(const toml::node& node, std::string_view key) c
 
 std::string ScriptTable::text(std::string_view key) const {
     return has(key) ? text_in(*values_.find(key)->second, key) : "";
+}
+
+std::string ScriptTable::bytes(std::string_view key) const {
+    std::string typed = text(key);
+    if (!has(key) || !plain_spelling(lines_.find(key)->second.typed).ends_with("-hex")) {
+        return typed;
+    }
+    static constexpr std::string_view separators = " \t\r\n,:-";
+    std::string spelled;
+    for (std::size_t at = 0; (at = typed.find_first_not_of(separators, at)) != std::string::npos; at += 2) {
+        at += typed[at] == '0' && lower_case(typed[at + 1]) == 'x' ? 2 : 0;
+        const std::string_view pair = std::string_view{typed}.substr(at, 2);
+        unsigned char byte = 0;
+        if (pair.size() != 2 || std::from_chars(pair.data(), pair.data() + 2, byte, 16).ptr != pair.data() + 2) {
+            refuse(key, "byte " + std::to_string(spelled.size() + 1) + R"( is not two hex digits: write "01 83 0A")");
+        }
+        spelled += static_cast<char>(byte);
+    }
+    return spelled;
 }
 
 bool ScriptTable::is_word(std::string_view key) const {

@@ -31,6 +31,8 @@ public:
     // Whether it is text that begins with a letter.
     [[nodiscard]] bool is_word(std::string_view key) const;
     [[nodiscard]] std::string text(std::string_view key) const;
+    // The text, or the bytes that it spells if the key was typed with "-hex" at its end.
+    [[nodiscard]] std::string bytes(std::string_view key) const;
     // Without the blanks around it.
     [[nodiscard]] std::string name(std::string_view key) const;
     [[nodiscard]] bool flag(std::string_view key) const;

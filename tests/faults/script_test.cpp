@@ -1,3 +1,4 @@
+#include <sluice/fault_script.hpp>
 #include <sluice/scenario.hpp>
 #include <sluice/script.hpp>
 
@@ -54,6 +55,26 @@ TEST_CASE("a script as people save and type it gives the same run") {
         CHECK(second_reply_under(script) == 1500ms);
     }
     CHECK(second_reply_under("# nothing yet\n") == 0s);
+}
+
+TEST_CASE("a script can hold any byte, in hex") {
+    const auto reply_under = [](const std::string& script) {
+        Wire wire{{.strategy = Strategy::Fifo, .script = script}};
+        CHECK(wire.say("\x81") == "\x81");
+        return wire.say("\x80");
+    };
+    const std::string start = "[[fault]]\nkind = 'corrupt-reply'\nmatch-hex = '80'\n";
+    const std::string expected{"\0\xff", 2};
+    for (const std::string hex : {"00 FF 0A", "00ff0a", "0x00, 0xFF, 0x0a", " 00:ff:0A ", "00-FF-0A"}) {
+        CHECK(reply_under(start + "Text_Hex = '" + hex + "'") == expected);
+    }
+    const Fault fault{.kind = FaultKind::CorruptReply, .when = {.match = "\x80"}, .text = expected + "\n"};
+    CHECK(reply_under(to_string(FaultScript{{fault}})) == expected);
+
+    for (const std::string hex : {"00 F 0A", "00F", "00 GG", "00 0x", "00 +1"}) {
+        CHECK(error_in(start + "text-hex = '" + hex + "'").contains("line 4, key 'text-hex': byte 2 is not two hex"));
+    }
+    CHECK(error_in(start + "match = 'a'").contains("keep one spelling"));
 }
 
 TEST_CASE("a script error names the line and the key, and suggests the nearest name") {
