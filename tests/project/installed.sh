@@ -30,3 +30,17 @@ cmake -S . -B by-cmake -G Ninja -DCMAKE_PREFIX_PATH="$scratch/prefix"
 cmake --build by-cmake
 check_production by-cmake/production
 check_reader by-cmake/reader
+
+echo "Requests for a version"
+version=$(PKG_CONFIG_PATH=$(find "$scratch/prefix" -name pkgconfig) pkg-config --modversion sluice)
+mkdir asks
+finds() {
+    printf 'cmake_minimum_required(VERSION 3.20)\nproject(asks CXX)\nfind_package(sluice %s REQUIRED)\n' "$1" >asks/CMakeLists.txt
+    cmake -S asks -B asks/build -G Ninja -DCMAKE_PREFIX_PATH="$scratch/prefix" &>asks/log
+}
+for request in 0.1 "0.0.1...$version" "$version...<99" "$version EXACT"; do
+    finds "$request" || fail "CMake refuses $version for $request"
+done
+for request in 0.999 0.0.1...0.0.9 "0.0.1...<$version" 0.999...99; do
+    ! finds "$request" || fail "CMake accepts $version for $request"
+done
