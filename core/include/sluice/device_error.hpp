@@ -49,7 +49,7 @@ struct DeviceError {
     /// it for a query, and for a failure that came after every request had been answered.
     bool leaves_doubt = true;
 
-    friend bool operator==(const DeviceError& one, const DeviceError& other) {
+    friend bool operator==(const DeviceError& one, const DeviceError& other) noexcept(false) {
         return one.trouble == other.trouble && one.effect == other.effect && one.message == other.message &&
                one.refusal == other.refusal;
     }
