@@ -31,7 +31,11 @@ struct ShiftToTarget : Shift {
     DeviceResult<> attempt(Scope& scope) {
         const auto& stage = resident_in<StageDriver>(scope);
         if (!target) {
-            target = SLUICE_TRY(stage.call(scope, drivers::AskStatus{})).position + distance;
+            const std::int64_t start = SLUICE_TRY(stage.call(scope, drivers::AskStatus{})).position;
+            if (SLUICE_TRY(stage.call(scope, drivers::AskStatus{})).position != start) {
+                return sluice::garbled("the axis gave two different positions");
+            }
+            target = start + distance;
         }
         SLUICE_TRY(stage.call(scope, drivers::MoveTo{*target}));
         return drivers::wait_for_rest(scope, stage, target);

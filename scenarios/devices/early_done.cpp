@@ -11,17 +11,22 @@ using drivers::StageDriver;
 
 constexpr std::int64_t pitch = 500;
 
-// What the scan takes for the end of a move.
+// What the scan takes for the end of a move, and of a reading.
 struct IdleIsEnough {
     static DeviceResult<> arrive(Scope& scope, std::int64_t /*target*/) {
         return drivers::wait_for_rest(scope, resident_in<StageDriver>(scope));
     }
+
+    static DeviceResult<> leave(Scope& /*scope*/, const drivers::TextLine& /*detector*/) { return {}; }
 };
 
 struct IdleAtTheTarget {
     static DeviceResult<> arrive(Scope& scope, std::int64_t target) {
         return drivers::wait_for_rest(scope, resident_in<StageDriver>(scope), target);
     }
+
+    // The answer may have been a stray copy of an earlier one, with the reading still to be taken.
+    static DeviceResult<> leave(Scope& scope, const drivers::TextLine& detector) { return detector.get_in_step(scope); }
 };
 
 template <class Arrival>
@@ -39,6 +44,7 @@ struct ScanLine {
             SLUICE_TRY(resident_in<StageDriver>(scope).call(scope, drivers::MoveTo{*target}));
             SLUICE_TRY(Arrival::arrive(scope, *target));
             SLUICE_TRY(detector.ask_number(scope, "READ " + std::to_string(point)));
+            SLUICE_TRY(Arrival::leave(scope, detector));
         }
         return {};
     }

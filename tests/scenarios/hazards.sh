@@ -19,8 +19,8 @@ expect() {
     fi
 }
 
-hazards=(late-reply double-move live-after-abort ignored-stop orphan-goal dead-handle crossed-exchange early-done
-    queued-stop forgotten-setup stale-lease lost-dose)
+hazards=(late-reply live-after-abort ignored-stop orphan-goal dead-handle crossed-exchange early-done
+    queued-stop forgotten-setup stale-lease double-move lost-dose)
 for hazard in "${hazards[@]}"; do
     for seed in 0 123456 18446744073000000000; do
         expect 1 campaign "$hazard/buggy" --runs 10000 --seed "$seed" --fail-fast --workers 1 --out "$out/$hazard-$seed"
@@ -29,11 +29,12 @@ for hazard in "${hazards[@]}"; do
     expect 0 campaign "$hazard/fixed" --runs "$runs" --require-coverage --out "$out/$hazard"
 done
 
-# Nothing that the host does can undo a DOSE that the line has damaged or repeated.
+# Nothing that the host does can undo a DOSE that the line has repeated, or a DOSE or MOVE that it has damaged.
 for kind in {drop,hold,duplicate,corrupt}-request {late,drop,duplicate,corrupt}-reply unsolicited {cut,split}-frame \
     merge-frames trickle {drop,hold}-outage disconnect refuse-connect; do
     twins=("${hazards[@]/%//fixed}")
     [[ $kind != duplicate-request && $kind != corrupt-request ]] || unset 'twins[-1]'
+    [[ $kind != corrupt-request ]] || unset 'twins[-1]'
     printf '[[fault]]\nkind = "%s"\nchance = 0.08\nat-most = 1\n' "$kind" >"$out/$kind.toml"
     expect 0 campaign "${twins[@]}" --script "$out/$kind.toml" --runs $((runs / 10)) --out "$out/$kind"
 done
