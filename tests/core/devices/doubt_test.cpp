@@ -114,6 +114,10 @@ TEST_CASE_FIXTURE(Wire, "T7: an attempt that ends between a write and its reply 
               SLUICE_TRY(scope.submit(task(writes)).await());
               return rejected("the door is open");
           }) == "1: rejected, refused by the device, in doubt");
+    CHECK(story_of(*this, [&](Scope& scope) -> DeviceResult<> {
+              SLUICE_TRY(ask(scope, port, "prime"));
+              return writes_and_hangs(scope);
+          }) == once_in_doubt);
     CHECK(story_of(*this, writes) == "1: done");
 }
 
@@ -202,6 +206,24 @@ TEST_CASE("T7: a query may fail and be retried, by its caller and by that one's 
     CHECK(story_of(
               aviary.rig, [&](Scope& scope) { return scope.submit(task(queries)).await(); }, patient) ==
           "3: " + silence);
+}
+
+struct TwoSteps {};
+
+struct TwoStepDriver : ParrotDriver {
+    DeviceResult<> serve(Scope& scope, TwoSteps /*call*/) const {
+        SLUICE_TRY(ask(scope, *port, "first"));
+        port->disconnect();
+        return port->write(scope, "second\n");
+    }
+};
+
+TEST_CASE("T8: a call that is half done is in doubt, though its driver's error says NotSent") {
+    Aviary<TwoStepDriver> aviary;
+    auto caller = aviary.start(TwoSteps{});
+    CHECK_FALSE(aviary.sim.settle(caller).has_value());
+    CHECK(aviary.fates == Texts{"device lost, outcome unknown"});
+    CHECK(caller.in_doubt());
 }
 
 TEST_CASE("T8: a blocking call that has begun counts as sent") {
