@@ -24,6 +24,7 @@ faults_sources = files(
 sim_lib = library(
   'sluice-sim',
   sim_sources + faults_sources,
+  cpp_args: '-DSLUICE_VERSION="@0@"'.format(meson.project_version()),
   include_directories: [core_internals, traces_internals, sim_include, sim_internals, faults_include],
   dependencies: [traces_dep, dependency('fmt'), dependency('libxxhash'), dependency('tomlplusplus')],
   kwargs: library_settings,

@@ -9,6 +9,7 @@ sim_sources = files(
   'src/host_model.cpp',
   'src/invariants.cpp',
   'src/journal_checks.cpp',
+  'src/release.cpp',
   'src/scenario.cpp',
   'src/sim_executor.cpp',
   'src/simulation.cpp',

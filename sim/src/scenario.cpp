@@ -6,6 +6,7 @@
 #include <sluice/shrink.hpp>
 
 #include "generated/cases.hpp"
+#include "release.hpp"
 #include "search/interruptions.hpp"
 #include "sim_executor.hpp"
 #include "strategies/surw.hpp"
@@ -32,7 +33,8 @@ Result<SimulationOptions, std::string> options_of(const TraceHeader& header) {
     // The run follows the choices, so it can do without the strategy, and need not know it.
     SimulationOptions options{.seed = header.seed, .strategy = Strategy::Fifo, .script = header.script};
     for (const auto& [key, value] : header.options) {
-        const bool understood = key == "strategy" || detail::is_case_option(key, value) ||
+        const bool understood = key == "strategy" || key == detail::release_option ||
+                                detail::is_case_option(key, value) ||
                                 (key == "step-limit" && read_option(value, options.step_limit)) ||
                                 (key == "extra-lane-width" && read_option(value, options.extra_lane_width));
         if (!understood) {
@@ -103,6 +105,7 @@ void detail::prepare_strategy(SimExecutor& executor, const Scenario& scenario, c
 
 TraceHeader header_of(const Scenario& scenario, const SimulationOptions& options) {
     TraceHeader header{.scenario = scenario.name, .seed = options.seed, .script = options.script};
+    detail::stamp_release(header);
     header.options["strategy"] = to_string(options.strategy);
     header.options["step-limit"] = std::to_string(options.step_limit);
     if (options.extra_lane_width != 0) {
@@ -136,6 +139,7 @@ Result<Trace, std::string> follow(const Scenario& scenario, const Plan& plan) {
     Trace trace{.header = plan.header};
     trace.header.scenario = scenario.name;
     trace.header.build.clear();
+    detail::stamp_release(trace.header);
     const auto listen = [&](SimExecutor& executor) { listen_with(executor, trace, plan.recorded); };
     trace.report = SLUICE_TRY(follow_plan(scenario, plan, listen));
     return trace;
@@ -148,6 +152,9 @@ Result<Report, std::string> follow(const Scenario& scenario, const Plan& plan, R
 Result<Replay, std::string> replay(const Scenario& scenario, const Trace& recorded) {
     Replay again;
     again.trace = SLUICE_TRY(follow(scenario, {.header = recorded.header, .choices = recorded.choices}));
+    if (detail::earlier_release(recorded.header) && detail::ends_as(recorded, again.trace.report)) {
+        return again;
+    }
     const EventLog& before = recorded.events;
     const EventLog& after = again.trace.events;
     std::size_t at = 0;

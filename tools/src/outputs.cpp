@@ -12,6 +12,7 @@
 #include "file/whole_file.hpp"
 #include "inputs.hpp"
 #include "process/child.hpp"
+#include "release.hpp"
 
 namespace sluice::runner {
 
@@ -55,6 +56,7 @@ void refuse_to_overwrite(const std::string& input, const std::string& output) {
 
 void save_trace(const std::string& path, Trace& trace) {
     trace.header.build = build_identity();
+    detail::stamp_release(trace.header);
     require(write_trace(path, trace));
 }
 

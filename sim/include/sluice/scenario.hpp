@@ -36,7 +36,8 @@ struct Replay {
     std::optional<std::size_t> diverged_at;
 };
 
-/// Makes the recorded choices again and compares every event. The error names an option that this version lacks.
+/// Makes the recorded choices again and compares every event. Releases differ in their events, so a trace of an earlier
+/// release diverges only if the run ends in another way. The error names an option that this version lacks.
 Result<Replay, std::string> replay(const Scenario& scenario, const Trace& recorded);
 
 namespace detail {

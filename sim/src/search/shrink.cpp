@@ -6,6 +6,7 @@
 
 #include "generated/cases.hpp"
 #include "hash.hpp"
+#include "release.hpp"
 #include "trials.hpp"
 
 namespace sluice::detail {
@@ -281,20 +282,22 @@ Result<Shrunk, std::string> shrink(const Trial& trial, const Trace& failed, cons
     }
     detail::Trials trials{trial, failed.header, effort};
     Trace best = SLUICE_TRY(trials.run(failed.choices));
-    if (!detail::same_failure(best.report, failed.report)) {
+    if (!detail::ends_as(failed, best.report)) {
         return std::unexpected("it no longer fails in the same way: it was recorded as " +
                                detail::ending_of(failed.report) + ", and now ends as " +
                                detail::ending_of(best.report));
     }
-    detail::shrink_cases(trials, failed, best.choices);
+    // The failure as this build reports it, which may be more exact than the trace.
+    const Trace failure{.events = failed.events, .report = best.report};
+    detail::shrink_cases(trials, failure, best.choices);
     do {
-        detail::Shrinker{trials, failed.report}.shrink(best.choices);
-    } while (detail::shrink_cases(trials, failed, best.choices));
+        detail::Shrinker{trials, failure.report}.shrink(best.choices);
+    } while (detail::shrink_cases(trials, failure, best.choices));
     const bool finished = !trials.spent();
     best = SLUICE_TRY(trials.record(std::move(best.choices)));
-    if (!detail::same_failure(best.report, failed.report)) {
+    if (!detail::same_failure(best.report, failure.report)) {
         return std::unexpected("the program is not deterministic: the same choices ended as " +
-                               detail::ending_of(failed.report) + ", and then as " + detail::ending_of(best.report));
+                               detail::ending_of(failure.report) + ", and then as " + detail::ending_of(best.report));
     }
     return Shrunk{.trace = std::move(best), .runs = trials.runs(), .finished = finished};
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Usage: recorded.sh PROGRAM FOLDER
-# Every bundled bug has a trace, which replays exactly against its buggy twin and passes as a regression on the fixed.
+# Every bundled bug has a trace, which reproduces its failure on the buggy twin and passes as a regression on the fixed.
 set -euo pipefail
 program=$1 folder=$2 failed=0
 
@@ -23,10 +23,16 @@ for bug in "${bugs[@]}"; do
     expect 0 replay --regress --runs 100 --scenario "$topic/fixed" "$trace"
 done
 
+# The traces of the first release stay as they were recorded.
+said=$("$program" replay "$folder/stop-race.trace") || true
+[[ $said == *"from an earlier release, 0.1.0"* ]] || {
+    echo "The replay of stop-race.trace does not name its release: $said"
+    failed=1
+}
+
 traces=("$folder"/*.trace)
 if ((${#traces[@]} != ${#bugs[@]})); then
-    echo "There are ${#traces[@]} traces for ${#bugs[@]} bugs."
+    echo "There are ${#traces[@]} traces for ${#bugs[@]} bugs. traces/recorded/record adds those that are missing."
     failed=1
 fi
-((failed == 0)) || echo "If the events were meant to change, run traces/recorded/record."
 exit "$failed"

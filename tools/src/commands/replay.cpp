@@ -8,6 +8,7 @@
 #include "../telling.hpp"
 #include "commands.hpp"
 #include "plan.hpp"
+#include "release.hpp"
 #include "text/printable.hpp"
 
 namespace sluice::runner {
@@ -32,6 +33,10 @@ std::string describe_divergence(const std::string& path, const Trace& recorded, 
     std::string text =
         fmt::format("DIVERGED {} ({}, seed {})\n{}\n", printable(path), printable(recorded.header.scenario),
                     recorded.header.seed, indented(difference.text));
+    if (const std::optional<std::string> release = detail::earlier_release(recorded.header)) {
+        text += fmt::format("  It is from an earlier release, {}, whose events may differ. What counts is that the run "
+                            "now ends in another way.\n", printable(*release));
+    }
     if (!command.scenario.empty()) {
         return text;
     }
@@ -49,8 +54,15 @@ Replayed replay_exactly(const std::string& path, const Trace& recorded, const Re
     if (!command.new_trace_file.empty()) {
         save_trace(command.new_trace_file, trace);
     }
-    const std::optional<Difference> difference = describe_difference(recorded, "recorded", trace, "replayed");
+    const std::optional<std::string> release = detail::earlier_release(recorded.header);
+    std::optional<Difference> difference = describe_difference(recorded, "recorded", trace, "replayed");
+    if (difference && (release || !difference->event) && detail::ends_as(recorded, trace.report)) {
+        difference.reset();
+    }
     RunRecord record{trace.header, trace.report, {{"trace", path}, {"diverged", difference.has_value()}}};
+    if (release) {
+        record.more["earlier_release"] = *release;
+    }
     if (difference) {
         record.more["difference"] = difference->text;
         if (difference->event) {
@@ -58,9 +70,13 @@ Replayed replay_exactly(const std::string& path, const Trace& recorded, const Re
         }
         return {Exit::Diverged, std::move(record), describe_divergence(path, recorded, *difference, command)};
     }
+    const std::string how =
+        release ? fmt::format("is from an earlier release, {}, so its events were not compared. It ended as it did then",
+                              printable(*release))
+                : "replayed exactly: " + counted(trace.events.size(), "event");
     return {exit_for(trace.report), std::move(record),
-            fmt::format("{}{}\n  {} replayed exactly: {}.\n", describe_outcome(trace.header, trace.report),
-                        describe_evidence(again), printable(path), counted(trace.events.size(), "event"))};
+            fmt::format("{}{}\n  {} {}.\n", describe_outcome(trace.header, trace.report), describe_evidence(again),
+                        printable(path), how)};
 }
 
 // The trace is that of the first run that failed or, if none did, of the hints as they stand.

@@ -5,6 +5,8 @@
 #include "../outputs.hpp"
 #include "../telling.hpp"
 #include "commands.hpp"
+#include "release.hpp"
+#include "text/printable.hpp"
 
 namespace sluice::runner {
 
@@ -16,7 +18,7 @@ Exit execute(const ShrinkCommand& command) {
     }
     check_writable(command.out);
     const Report again = blaming(command.trace, [&] { return sandbox.replay(failed).trace.report; });
-    if (again.verdict != failed.report.verdict || again.property != failed.report.property) {
+    if (!detail::ends_as(failed, again)) {
         throw Nondeterminism{failed.header.scenario, failed.header.seed,
                              fmt::format("{} no longer fails in the same way: its verdict was {}, and is now {}",
                                          command.trace, to_string(failed.report.verdict), to_string(again.verdict)),
@@ -28,13 +30,18 @@ Exit execute(const ShrinkCommand& command) {
 
     const Report& report = made.trace.report;
     const std::string replay = replay_command(command.out, command.isolation);
+    const std::optional<std::string> release = detail::earlier_release(failed.header);
     if (command.json) {
-        print(json_text(RunRecord{
-            made.trace.header,
-            report,
-            {{"trace", command.out}, {"replay", replay}, {"runs", shrunk.runs}, {"finished", shrunk.finished}}}));
+        Fields more{{"trace", command.out}, {"replay", replay}, {"runs", shrunk.runs}, {"finished", shrunk.finished}};
+        if (release) {
+            more["earlier_release"] = *release;
+        }
+        print(json_text(RunRecord{made.trace.header, report, more}));
     } else {
         print(describe_outcome(made.trace.header, report) + describe_evidence(made));
+        if (release) {
+            print(fmt::format("\n  {} is from an earlier release, {}.", printable(command.trace), printable(*release)));
+        }
         print(fmt::format("\n  Shrunk in {}, from {}, {} and {}.{}\n  To replay it:\n    {}\n",
                           counted(shrunk.runs, "run"), counted(failed.report.faults, "fault"),
                           counted(failed.report.choices, "choice"), counted(failed.report.steps, "step"),
