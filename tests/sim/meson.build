@@ -7,3 +7,5 @@ test(
     dependencies: suite_dep,
   ),
 )
+
+test('property-mistakes', files('mistakes.sh'), args: meson.get_compiler('cpp').cmd_array(), suite: 'project')

@@ -33,6 +33,15 @@ struct SectionBody {
 
 std::uint64_t checked_bound(bool positive, std::uint64_t bound);
 
+// Something to call, given where a truth was meant. A function or a lambda with no captures would convert to true.
+template <class T>
+concept UncalledCondition = (std::is_function_v<std::remove_pointer_t<T>> || std::is_member_pointer_v<T> ||
+                             std::is_invocable_v<T&> || requires { &T::operator(); }) &&
+                            !requires(const T& value) {
+                                requires std::is_convertible_v<T, bool>;
+                                value.operator bool();
+                            };
+
 }  // namespace detail
 
 /// The runtime gives one to each attempt, section and cleanup. When it closes, its children are cancelled and waited
@@ -158,5 +167,17 @@ void always(const Scope& scope, bool condition, Name name);
 
 /// A condition that some run of a campaign should find true. It shows that the search reaches the case.
 void sometimes(const Scope& scope, bool condition, Name name);
+
+template <detail::UncalledCondition Function>
+void always(const Scope& /*scope*/, const Function& /*condition*/, Name /*name*/) {
+    static_assert(!detail::UncalledCondition<Function>,
+                  "always() takes a bool, and would not call a function: write always(scope, condition(), name)");
+}
+
+template <detail::UncalledCondition Function>
+void sometimes(const Scope& /*scope*/, const Function& /*condition*/, Name /*name*/) {
+    static_assert(!detail::UncalledCondition<Function>,
+                  "sometimes() takes a bool, and would not call a function: write sometimes(scope, condition(), name)");
+}
 
 }  // namespace sluice

@@ -125,4 +125,17 @@ private:
 void always(const Simulation& sim, bool condition, Name name);
 void sometimes(const Simulation& sim, bool condition, Name name);
 
+template <detail::UncalledCondition Function>
+void always(const Simulation& /*sim*/, const Function& /*condition*/, Name /*name*/) {
+    static_assert(!detail::UncalledCondition<Function>,
+                  "always() takes a bool, and would not call a function: write sim.always(name, condition) to check it "
+                  "after every step, or always(sim, condition(), name) to check it now");
+}
+
+template <detail::UncalledCondition Function>
+void sometimes(const Simulation& /*sim*/, const Function& /*condition*/, Name /*name*/) {
+    static_assert(!detail::UncalledCondition<Function>,
+                  "sometimes() takes a bool, and would not call a function: write sometimes(sim, condition(), name)");
+}
+
 }  // namespace sluice
