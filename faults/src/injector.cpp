@@ -8,6 +8,8 @@ namespace {
 
 using Until = Lasting::Until;
 
+constexpr std::uint32_t details_of_a_strike = 2;
+
 std::uint64_t ticks_in(Duration length) { return static_cast<std::uint64_t>(length.count()); }
 
 Span length_of(const Fault& fault, const KindInfo& info) {
@@ -131,9 +133,11 @@ Duration Injector::draw(Armed& armed, Span span) {
 }
 
 Strike Injector::scripted_strike(Armed& armed) {
+    const ChoiceKey key{.kind = ChoiceKind::Fault, .who = armed.key};
     return {.fault = &armed.fault,
             .length = armed.info.length ? draw(armed, length_of(armed.fault, armed.info)) : Duration{},
-            .bits = executor_.chooser.bits({.kind = ChoiceKind::Fault, .who = armed.key})};
+            .key = key,
+            .bits = executor_.chooser.bits(key)};
 }
 
 std::optional<Strike> Injector::occasion(Armed& armed, const Operation& operation) {
@@ -164,6 +168,7 @@ std::optional<Strike> Injector::occasion(Armed& armed, const Operation& operatio
     ++armed.started;
     return Strike{.fault = &fault,
                   .length = Duration{armed.info.length ? static_cast<std::int64_t>(value) : 0},
+                  .key = key,
                   .bits = combine(bits, 3)};
 }
 
@@ -188,6 +193,7 @@ std::optional<Strike> Injector::consult(FaultKind kind, const Operation& operati
             }
             struck = spell->strike;
             struck->bits = spell->strike.bits++ * golden;
+            spell->strike.details += details_of_a_strike;
             if (spell->until == Until::Once) {
                 spells_.take(spell->number);
             }

@@ -27,6 +27,12 @@ public:
         return by_kind_[std::to_underlying(kind)].empty() ? std::nullopt : consult(kind, operation);
     }
 
+    // Chooses a detail of a strike, below `bound`, and records it. `seeded` is its value by the strike's bits: traces
+    // of the first release hold no details, so keep each formula as it is. A strike has two details at the most.
+    std::uint64_t detail(Strike& strike, std::uint64_t bound, std::uint64_t seeded, std::string_view what) {
+        return executor_.chooser.fault_detail(detail_key(strike.key, strike.details++), bound, seeded, what);
+    }
+
     // A device has a request. Gives the number that the operations which come of it carry.
     std::uint64_t command(Target& device, std::string_view request);
     // The host is making a new connection.

@@ -4,13 +4,15 @@
 
 namespace sluice::detail {
 
-std::string corrupted(std::string_view bytes, const Strike& strike) {
+std::string corrupted(std::string_view bytes, Strike strike, Injector& injector) {
     if (!strike.fault->text.empty() || bytes.empty()) {
         return strike.fault->text;
     }
     std::string changed{bytes};
-    char& byte = changed[scale(strike.bits, bytes.size())];
-    byte = static_cast<char>(static_cast<unsigned char>(byte) ^ (1U << (strike.bits % 8)));
+    const std::uint64_t seeded = (scale(strike.bits, bytes.size()) * 8) + (strike.bits % 8);
+    const std::uint64_t bit = injector.detail(strike, bytes.size() * 8, seeded, "which bit flips");
+    char& byte = changed[bit / 8];
+    byte = static_cast<char>(static_cast<unsigned char>(byte) ^ (1U << (bit % 8)));
     return changed;
 }
 
@@ -30,7 +32,10 @@ void Outbox::send(std::string_view reply, const Operation& operation) {
     const auto strike_within = [&](FaultKind kind, std::string_view bytes) {
         return bytes.size() > 1 ? strike(kind) : std::nullopt;
     };
-    const auto inside = [](const Strike& at, std::string_view bytes) { return 1 + scale(at.bits, bytes.size() - 1); };
+    const auto inside = [&](Strike at, std::string_view bytes) {
+        const std::size_t gaps = bytes.size() - 1;
+        return 1 + injector_.detail(at, gaps, scale(at.bits, gaps), "where the frame is cut");
+    };
 
     if (const auto trickle = strike_within(FaultKind::Trickle, reply)) {
         // Leaving out each byte that equals the last keeps any delimiter from ever being complete.
@@ -41,7 +46,7 @@ void Outbox::send(std::string_view reply, const Operation& operation) {
     }
     std::string bytes{reply};
     if (const auto corrupt = strike(FaultKind::CorruptReply)) {
-        bytes = corrupted(bytes, *corrupt);
+        bytes = corrupted(bytes, *corrupt, injector_);
     }
     if (const auto cut = strike_within(FaultKind::CutFrame, bytes)) {
         bytes.resize(inside(*cut, bytes));

@@ -12,7 +12,7 @@ namespace sluice::detail {
 class SimLink;
 
 // One bit flipped, or the fault's own text.
-std::string corrupted(std::string_view bytes, const Strike& strike);
+std::string corrupted(std::string_view bytes, Strike strike, Injector& injector);
 
 class Outbox {
 public:

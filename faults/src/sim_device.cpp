@@ -74,7 +74,7 @@ void SimDevice::take(std::string_view request) {
         return;
     }
     const auto corrupt = injector_.strike(FaultKind::CorruptRequest, taken);
-    std::string text = corrupt ? corrupted(request, *corrupt) : std::string{request};
+    std::string text = corrupt ? corrupted(request, *corrupt, injector_) : std::string{request};
     const Duration delay = injector_.strike(FaultKind::HoldRequest, taken).value_or(Strike{}).length;
     if (injector_.strike(FaultKind::DuplicateRequest, taken)) {
         inbox_.pass({text, taken.command}, delay);
@@ -189,9 +189,12 @@ double SimDevice::portion(double whole) {
     if (errand_ && errand_->in_vain) {
         return 0;
     }
-    const auto partial = injector_.strike(FaultKind::PartialEffect, operation());
-    return partial ? whole * partial->fault->amount.value_or(static_cast<double>(1 + scale(partial->bits, 7)) / 8)
-                   : whole;
+    std::optional<Strike> partial = injector_.strike(FaultKind::PartialEffect, operation());
+    if (!partial || partial->fault->amount) {
+        return partial ? whole * *partial->fault->amount : whole;
+    }
+    const std::uint64_t eighths = 1 + injector_.detail(*partial, 7, scale(partial->bits, 7), "how much takes effect");
+    return whole * (static_cast<double>(eighths) / 8);
 }
 
 std::uint64_t SimDevice::random(std::uint64_t bound) {

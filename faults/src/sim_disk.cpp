@@ -60,9 +60,9 @@ public:
         }
         if (strike(FaultKind::LoseUnsynced, "sync")) {
             contents().resize(synced_);
-        } else if (const auto torn = strike(FaultKind::TornWrite, "sync")) {
+        } else if (auto torn = strike(FaultKind::TornWrite, "sync")) {
             contents().resize(synced_ + part_of(size - synced_, *torn));
-            if (torn->bits % 2 == 1) {
+            if (injector_.detail(*torn, 2, torn->bits % 2, "whether zeros follow the torn write") == 1) {
                 contents().resize(size);
             }
         }
@@ -75,12 +75,13 @@ private:
     }
 
     // Never the whole.
-    static std::size_t part_of(std::size_t whole, const Strike& how) {
+    std::size_t part_of(std::size_t whole, Strike& how) {
         if (const std::optional<double> amount = how.fault->amount) {
             return std::min(static_cast<std::size_t>(std::clamp(*amount, 0.0, 1.0) * static_cast<double>(whole)),
                             whole - 1);
         }
-        return std::min<std::size_t>(1 + scale(how.bits, whole - 1), whole - 1);
+        const std::size_t gaps = whole - 1;
+        return gaps == 0 ? 0 : 1 + injector_.detail(how, gaps, scale(how.bits, gaps), "where the write is torn");
     }
 
     Duration slowness(std::string_view operation) {
@@ -97,7 +98,7 @@ private:
 
     Stored<void> write(std::string_view more) {
         SLUICE_TRY(attempt("write"));
-        if (const auto full = more.empty() ? std::nullopt : strike(FaultKind::DiskFull, "write")) {
+        if (auto full = more.empty() ? std::nullopt : strike(FaultKind::DiskFull, "write")) {
             contents() += more.substr(0, part_of(more.size(), *full));
             return std::unexpected(StorageError{StorageError::Kind::Full, "write: No space left on device"});
         }
@@ -115,8 +116,8 @@ private:
     }
 
     void decay(std::size_t offset, std::size_t size) {
-        if (const auto flip = size > 0 ? strike(FaultKind::FlipBit, "read") : std::nullopt) {
-            const std::uint64_t bit = scale(flip->bits, size * 8);
+        if (auto flip = size > 0 ? strike(FaultKind::FlipBit, "read") : std::nullopt) {
+            const std::uint64_t bit = injector_.detail(*flip, size * 8, scale(flip->bits, size * 8), "which bit flips");
             char& byte = contents()[offset + (bit / 8)];
             byte = static_cast<char>(byte ^ (1 << (bit % 8)));
         }

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include <sluice/choice.hpp>
 #include <sluice/name.hpp>
 
 #include "fault_kinds.hpp"
@@ -18,8 +19,10 @@ namespace sluice::detail {
 struct Strike {
     const Fault* fault = nullptr;
     Duration length{};
-    Instant since{};         // when the fault began
-    std::uint64_t bits = 0;  // from the seed, for details such as which bit flips
+    Instant since{};            // when the fault began
+    ChoiceKey key{};            // of the occasion on which it began
+    std::uint32_t details = 0;  // how many of that key's details belong to its earlier strikes
+    std::uint64_t bits = 0;     // from the seed, for the details that no trace or search gives
 };
 
 // A device, a link, a disk or the host.

@@ -59,14 +59,30 @@ std::uint64_t Chooser::bits(const ChoiceKey& key) const {
     return scramble(combine(combine(combine(seed_, std::to_underlying(key.kind)), key.who), key.where), key.nth);
 }
 
-std::uint64_t Chooser::draw(const ChoiceKey& key, std::uint64_t bound, std::string_view label) {
+std::uint64_t Chooser::given_or(const ChoiceKey& key, std::uint64_t bound, std::uint64_t seeded) const {
     const std::uint64_t* const forced = following_ ? given(key) : nullptr;
-    std::uint64_t value = forced != nullptr ? std::min(*forced, bound - 1) : scale(bits(key), bound);
+    return forced != nullptr ? std::min(*forced, bound - 1) : seeded;
+}
+
+std::uint64_t Chooser::draw(const ChoiceKey& key, std::uint64_t bound, std::string_view label) {
+    std::uint64_t value = given_or(key, bound, scale(bits(key), bound));
     if (guide_ != nullptr) {
         value = guide_->draw(bound, value);
     }
     if (record_) {
         record_({key, value, labelled_ ? "a draw below " + std::to_string(bound) + " by " + std::string{label} : ""});
+    }
+    return value;
+}
+
+std::uint64_t Chooser::fault_detail(const ChoiceKey& key, std::uint64_t bound, std::uint64_t seeded,
+                                    std::string_view what) {
+    std::uint64_t value = given_or(key, bound, seeded);
+    if (guide_ != nullptr) {
+        value = guide_->fault_detail(bound, value);
+    }
+    if (record_) {
+        record_({key, value, labelled_ ? std::string{what} + ", of " + std::to_string(bound) : ""});
     }
     return value;
 }
@@ -100,6 +116,16 @@ std::uint64_t Chooser::aim(const FaultOffer& offer) const {
     }
     const std::vector<std::uint64_t> lengths = lengths_to_deadlines(kernel_, offer);
     return lengths.empty() ? offer.proposal : lengths[generator.below(lengths.size())];
+}
+
+void move_fault(std::vector<Choice>& choices, std::size_t at, std::uint64_t occasion) {
+    const ChoiceKey fault = choices[at].key;
+    choices[at].key.nth = occasion;
+    for (Choice& choice : choices) {
+        if (choice.key == detail_key(fault, static_cast<std::uint32_t>(choice.key.who - fault.who - 1))) {
+            choice.key.nth = occasion;
+        }
+    }
 }
 
 std::vector<std::uint64_t> telling_values(const Kernel& kernel, const FaultOffer& offer) {

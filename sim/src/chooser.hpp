@@ -40,6 +40,9 @@ public:
     virtual ~Guide() = default;
     virtual std::uint64_t fault(const FaultOffer& offer, std::uint64_t planned) = 0;
     virtual std::uint64_t draw(std::uint64_t /*bound*/, std::uint64_t planned) { return planned; }
+    virtual std::uint64_t fault_detail(std::uint64_t /*bound*/, std::uint64_t planned) { return planned; }
+    // The run uses a generated value, which comes from the seed and is no choice.
+    virtual void generated() {}
 };
 
 class Chooser {
@@ -67,6 +70,15 @@ public:
 
     std::uint64_t draw(const ChoiceKey& key, std::uint64_t bound, std::string_view label);
 
+    // A draw that says how a fault strikes, such as which bit it flips. Without a given value it is `seeded`.
+    std::uint64_t fault_detail(const ChoiceKey& key, std::uint64_t bound, std::uint64_t seeded, std::string_view what);
+
+    void note_generated() const {
+        if (guide_ != nullptr) {
+            guide_->generated();
+        }
+    }
+
     // Gives the proposal, perhaps with another length, or the given value when following. 0 is no fault.
     std::uint64_t fault(const FaultOffer& offer);
 
@@ -83,6 +95,7 @@ private:
         record_({key, step.key, labelled_ ? label_of(step) : std::string{}});
     }
 
+    [[nodiscard]] std::uint64_t given_or(const ChoiceKey& key, std::uint64_t bound, std::uint64_t seeded) const;
     static std::string label_of(const Step& step);
     [[nodiscard]] std::uint64_t aim(const FaultOffer& offer) const;
 
@@ -96,6 +109,14 @@ private:
     std::function<void(Choice)> record_;
     Guide* guide_ = nullptr;
 };
+
+// The key of a fault's n-th detail. It is made from the fault's own, so that taking one fault away shifts no other's.
+inline ChoiceKey detail_key(const ChoiceKey& fault, std::uint32_t nth) {
+    return {.kind = ChoiceKind::Draw, .who = fault.who + 1 + nth, .where = fault.where, .nth = fault.nth};
+}
+
+// Moves a fault to another occasion, and its details with it.
+void move_fault(std::vector<Choice>& choices, std::size_t at, std::uint64_t occasion);
 
 // For a search that cannot try every value: the ends of the range, and for a delay, those that meet a deadline.
 std::vector<std::uint64_t> telling_values(const Kernel& kernel, const FaultOffer& offer);

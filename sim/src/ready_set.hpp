@@ -56,6 +56,27 @@ public:
         return random_ != nullptr ? choose_by(*random_) : choose_by(*picker_);
     }
 
+    // The same, but a timer gives way to one that was due before it. Only a stall makes such timers ready together.
+    Step& choose_in_timer_order() {
+        if (alone_ != nullptr || !picker_) {
+            return take(steps_.front());
+        }
+        return take_picked(earlier_timer_or(picker_->pick({after_last_, steps_.front()})), *picker_);
+    }
+
+    // Timers become ready in the order in which they fall due, so only the first has to be looked at.
+    [[nodiscard]] Step& earlier_timer_or(Step& step) const {
+        if (!is_timer_of_a_job(step)) {
+            return step;
+        }
+        for (Step& first : steps_) {
+            if (is_timer_of_a_job(first)) {
+                return static_cast<Timer&>(first).due < static_cast<Timer&>(step).due ? first : step;
+            }
+        }
+        return step;
+    }
+
     // A pick that was no choice.
     Step& take(Step& step) {
         remove(step);
@@ -77,10 +98,14 @@ private:
         }
     }
 
-    Step& choose_by(auto& picker) {
-        Step& oldest = steps_.front();
-        Step& picked = picker.pick({after_last_, oldest});
-        chooser_.picked(after_last_, picked, &picked != &oldest);
+    static bool is_timer_of_a_job(const Step& step) {
+        return step.kind != StepKind::Job && step.kind != StepKind::World;
+    }
+
+    Step& choose_by(auto& picker) { return take_picked(picker.pick({after_last_, steps_.front()}), picker); }
+
+    Step& take_picked(Step& picked, auto& picker) {
+        chooser_.picked(after_last_, picked, &picked != &steps_.front());
         picker.remove(picked);
         picked.unlink();
         return ran(picked);

@@ -173,7 +173,7 @@ Step* SimExecutor::next() {
             return count(ready_.take(*step));
         }
     }
-    return count(ready_.choose());
+    return count(now() == stalled_until_ ? ready_.choose_in_timer_order() : ready_.choose());
 }
 
 void SimExecutor::drive(const Goal& goal) {

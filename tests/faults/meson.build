@@ -2,7 +2,14 @@ test(
   'faults',
   executable(
     'faults-tests',
-    files('device_test.cpp', 'kinds_test.cpp', 'script_test.cpp', 'triggers_test.cpp'),
+    files(
+      'details_test.cpp',
+      'device_test.cpp',
+      'kinds_test.cpp',
+      'script_test.cpp',
+      'stall_test.cpp',
+      'triggers_test.cpp',
+    ),
     dependencies: suite_dep,
   ),
 )

@@ -120,6 +120,7 @@ CaseRecipe next_case(Simulation& sim) {
     Kernel::require_outside("generate");
     SimExecutor& executor = executor_of(sim);
     auto& cases = executor.part<GeneratedCases>();
+    executor.chooser.note_generated();
     Generator generator{executor.chooser.bits({.kind = ChoiceKind::Draw, .where = case_topic.hash()}), ++cases.made};
     return {.seed = generator.next(),
             .size = static_cast<int>(generator.below(101)),

@@ -22,6 +22,8 @@ struct Omissions {
     bool lengths = false;
     bool draws = false;
     bool depth = false;
+    bool generated = false;
+    std::uint64_t widest_detail = 0;  // of those that came from the seed
 };
 
 // Makes the choices of one run.
@@ -68,6 +70,20 @@ public:
 
     std::uint64_t draw(std::uint64_t bound, std::uint64_t planned) override {
         omissions_.draws = omissions_.draws || (bound > bounds_.draws && bound > 1);
+        return branch_among_values(bound, planned);
+    }
+
+    std::uint64_t fault_detail(std::uint64_t bound, std::uint64_t planned) override {
+        if (bound > bounds_.draws && bound > 1) {
+            omissions_.widest_detail = std::max(omissions_.widest_detail, bound);
+        }
+        return branch_among_values(bound, planned);
+    }
+
+    void generated() override { omissions_.generated = true; }
+
+private:
+    std::uint64_t branch_among_values(std::uint64_t bound, std::uint64_t planned) {
         if (bound == 1 || bound > bounds_.draws || !may_branch()) {
             return planned;
         }
@@ -79,7 +95,6 @@ public:
         return tree_.choose(values_).back().value;
     }
 
-private:
     // The ready set owns its picker, and this outlives the run.
     class Steps final : public Picker {
     public:
@@ -118,8 +133,9 @@ private:
         }
         values_.clear();
         const bool must_go_on = !alone && can_go_on_ && preemptions_ == bounds_.preemptions;
-        for (const Step& step : ready) {
-            if (std::ranges::count(asleep_, step.key, &ChoiceTree::Branch::value) != 0) {
+        for (Step& step : ready) {
+            if (std::ranges::count(asleep_, step.key, &ChoiceTree::Branch::value) != 0 ||
+                &executor_->ready().earlier_timer_or(step) != &step) {
                 continue;
             }
             if (must_go_on && step.key != running_) {
@@ -205,6 +221,11 @@ std::string list_of(const Omissions& omissions, const Bounds& bounds) {
     add(omissions.faults, "runs with more than " + counted(bounds.faults, "fault"));
     add(omissions.lengths, "a fault's lengths but for the least, the most and those that meet a deadline");
     add(omissions.draws, "all but the seed's value of a draw with more than " + counted(bounds.draws, "value"));
+    add(omissions.widest_detail != 0,
+        "all but the seed's choice of which bit a fault flips, or of where it cuts a frame, a write or an effect (a "
+        "bound of " +
+            std::to_string(omissions.widest_detail) + " on draws would try each)");
+    add(omissions.generated, "all but the seed's generated values");
     add(omissions.depth, "all but the plainest after " + counted(bounds.depth, "choice"));
     return text;
 }

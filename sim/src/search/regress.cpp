@@ -3,6 +3,7 @@
 #include <limits>
 #include <map>
 
+#include "../chooser.hpp"
 #include "../generator.hpp"
 #include "text/printable.hpp"
 #include "trials.hpp"
@@ -35,15 +36,17 @@ std::uint64_t nearby(std::uint64_t value, Generator& generator) {
 }
 
 void edit_one(Choices& choices, const std::vector<std::size_t>& places, Generator& generator) {
-    Choice& choice = choices[places[generator.below(places.size())]];
+    const std::size_t at = places[generator.below(places.size())];
+    Choice& choice = choices[at];
+    const std::uint64_t occasion = choice.key.nth;
     const bool is_fault = choice.key.kind == ChoiceKind::Fault;
     switch (generator.below(is_fault ? 8 : 4)) {
         case 0:  // no fault, or the seed's own draw
             choice.key.nth = std::numeric_limits<std::uint64_t>::max();
             break;
-        case 4: choice.key.nth -= std::min(choice.key.nth, 1 + generator.geometric(8)); break;
+        case 4: move_fault(choices, at, occasion - std::min(occasion, 1 + generator.geometric(8))); break;
         case 5:
-        case 6: choice.key.nth += 1 + generator.geometric(8); break;
+        case 6: move_fault(choices, at, occasion + 1 + generator.geometric(8)); break;
         case 7: {  // the retry meets the same fault
             Choice again = choice;
             again.key.nth += 1 + generator.geometric(8);

@@ -4,6 +4,7 @@
 #include <set>
 #include <tuple>
 
+#include "chooser.hpp"
 #include "generated/cases.hpp"
 #include "hash.hpp"
 #include "release.hpp"
@@ -79,9 +80,9 @@ public:
             for (const ChoiceKind kind : {ChoiceKind::Fault, ChoiceKind::Schedule, ChoiceKind::Draw}) {
                 thin(best, kind);
             }
-            lower_each(best, ChoiceKind::Draw, [](Choice& draw) -> std::uint64_t& { return draw.value; });
-            lower_each(best, ChoiceKind::Fault, [](Choice& fault) -> std::uint64_t& { return fault.key.nth; });
-            lower_each(best, ChoiceKind::Fault, [](Choice& fault) -> std::uint64_t& { return fault.value; });
+            lower_each(best, ChoiceKind::Draw, Number::Value);
+            lower_each(best, ChoiceKind::Fault, Number::Occasion);
+            lower_each(best, ChoiceKind::Fault, Number::Value);
             for (const auto edit : {&Shrinker::merge_faults, &Shrinker::cut_draws, &Shrinker::edit_and_reschedule}) {
                 if (complexity_of(best) == before) {
                     (this->*edit)(best);
@@ -94,6 +95,8 @@ public:
     }
 
 private:
+    enum class Number : std::uint8_t { Value, Occasion };
+
     // The choices made, if the run fails in the same way.
     std::optional<Choices> try_run(Choices choices, std::uint64_t variation) {
         const std::uint64_t fingerprint = fingerprint_of(choices, variation);
@@ -130,15 +133,20 @@ private:
         }
     }
 
-    void lower_each(Choices& best, ChoiceKind kind, std::uint64_t& (*number_of)(Choice&)) {
+    void lower_each(Choices& best, ChoiceKind kind, Number which) {
         for (std::size_t nth = 0; nth < count_of(best, kind) && !trials_.spent(); ++nth) {
-            lower(number_of(best[place_of(best, kind, nth)]), [&](std::uint64_t number) {
+            const Choice& choice = best[place_of(best, kind, nth)];
+            lower(which == Number::Value ? choice.value : choice.key.nth, [&](std::uint64_t number) {
                 Choices candidate = best;
                 const std::size_t at = place_of(candidate, kind, nth);
                 if (at == candidate.size()) {
                     return true;
                 }
-                number_of(candidate[at]) = number;
+                if (which == Number::Value) {
+                    candidate[at].value = number;
+                } else {
+                    move_fault(candidate, at, number);
+                }
                 return offer(best, std::move(candidate));
             });
         }
@@ -165,11 +173,12 @@ private:
             for (std::uint64_t shift = 0; shift <= 4 && nth < count_of(best, ChoiceKind::Fault); ++shift) {
                 Choices candidate = plainer(best, ChoiceKind::Fault, nth, nth + 1);
                 std::size_t place = 0;
-                for (Choice& choice : candidate) {
+                for (std::size_t at = 0; at < candidate.size(); ++at) {
+                    Choice& choice = candidate[at];
                     if (choice.key.kind == ChoiceKind::Fault && shift == 0) {
                         choice.value = std::numeric_limits<std::uint64_t>::max();
                     } else if (choice.key.kind == ChoiceKind::Fault && place++ >= nth) {
-                        choice.key.nth -= std::min(choice.key.nth, shift);
+                        move_fault(candidate, at, choice.key.nth - std::min(choice.key.nth, shift));
                     }
                 }
                 offer(best, std::move(candidate));

@@ -34,8 +34,10 @@ std::string describe_divergence(const std::string& path, const Trace& recorded, 
         fmt::format("DIVERGED {} ({}, seed {})\n{}\n", printable(path), printable(recorded.header.scenario),
                     recorded.header.seed, indented(difference.text));
     if (const std::optional<std::string> release = detail::earlier_release(recorded.header)) {
-        text += fmt::format("  It is from an earlier release, {}, whose events may differ. What counts is that the run "
-                            "now ends in another way.\n", printable(*release));
+        text += fmt::format(
+            "  It is from an earlier release, {}, whose events may differ. What counts is that the run "
+            "now ends in another way.\n",
+            printable(*release));
     }
     if (!command.scenario.empty()) {
         return text;
@@ -71,9 +73,10 @@ Replayed replay_exactly(const std::string& path, const Trace& recorded, const Re
         return {Exit::Diverged, std::move(record), describe_divergence(path, recorded, *difference, command)};
     }
     const std::string how =
-        release ? fmt::format("is from an earlier release, {}, so its events were not compared. It ended as it did then",
-                              printable(*release))
-                : "replayed exactly: " + counted(trace.events.size(), "event");
+        release
+            ? fmt::format("is from an earlier release, {}, so its events were not compared. It ended as it did then",
+                          printable(*release))
+            : "replayed exactly: " + counted(trace.events.size(), "event");
     return {exit_for(trace.report), std::move(record),
             fmt::format("{}{}\n  {} {}.\n", describe_outcome(trace.header, trace.report), describe_evidence(again),
                         printable(path), how)};
