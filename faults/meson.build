@@ -2,6 +2,7 @@ faults_include = include_directories('include')
 
 faults_sources = files(
   'src/arming.cpp',
+  'src/fault_coverage.cpp',
   'src/fault_kinds.cpp',
   'src/fault_script.cpp',
   'src/host_faults.cpp',

@@ -42,6 +42,8 @@ traces_sources = files(
   'src/text/printable.cpp',
   'src/text/summary.cpp',
   'src/text/table.cpp',
+  'src/text/tallies.cpp',
+  'src/text/varying.cpp',
   'src/text/wording.cpp',
 )
 

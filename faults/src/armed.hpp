@@ -18,14 +18,21 @@ struct Armed {
     const KindInfo& info;
     ScriptLines lines;
     std::uint64_t key;
-    std::size_t order;  // of arming
-    bool open = false;  // its time and its event have come
+    std::size_t order;    // of arming
+    std::uint64_t alike;  // how many earlier faults have the same kind, place and match
+    Tally* chaos;         // that it is a part of, or null
+    bool open = false;    // its time and its event have come
     bool healed = false;
     std::uint64_t occasions = 0;
     std::uint64_t started = 0;
     std::uint64_t fired = 0;
     std::uint64_t draws = 0;
     std::map<std::uint64_t, std::uint64_t> offers{};  // how many so far, by where
+
+    // These explain a fault that has had no occasion.
+    bool ever_open = false;
+    bool passed_over = false;  // some operation lacked its `match`
+    std::string other_case{};  // the `match` as an operation spelt it
 };
 
 // So that an operation costs the same however many faults are aimed at other places.

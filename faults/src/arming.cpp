@@ -57,8 +57,9 @@ void arm(SimExecutor& executor, const Fault& fault, const ScriptLines& lines) {
 }
 
 void arm(SimExecutor& executor, const Chaos& chaos, const ScriptLines& lines) {
+    Tally& tally = executor.part<Injector>().add_chaos(chaos.at);
     for (const Fault& fault : faults_of(chaos, executor.chooser)) {
-        arm(executor, fault, lines);
+        injector_for(executor, fault.kind).arm(fault, lines, &tally);
     }
 }
 

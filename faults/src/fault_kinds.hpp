@@ -29,6 +29,7 @@ struct KindInfo {
 
     [[nodiscard]] bool happens() const { return manner == Manner::Happens || manner == Manner::Persists; }
     [[nodiscard]] bool on_the_wire() const { return place == Place::Device || place == Place::Link; }
+    [[nodiscard]] bool needs_target() const { return on_the_wire() || place == Place::Disk; }
 };
 
 inline constexpr std::size_t fault_kind_count = static_cast<std::size_t>(FaultKind::AbortAgain) + 1;

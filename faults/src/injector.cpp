@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <iterator>
+
+#include "fault_coverage.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -36,8 +39,15 @@ std::uint64_t verb_of(std::string_view request) {
     return Name{std::string_view{start, std::find_if_not(start, request.end(), is_letter)}}.hash();
 }
 
-bool concerns(const Armed& armed, const Operation& operation) {
-    return armed.open && operation.request.contains(armed.fault.when.match);
+bool concerns(Armed& armed, const Operation& operation) {
+    if (!armed.open) {
+        return false;
+    }
+    const bool matches = operation.request.contains(armed.fault.when.match);
+    if (!matches && armed.occasions == 0 && armed.fault.when.chance) {
+        note_mismatch(armed, operation.request);
+    }
+    return matches;
 }
 
 }  // namespace
@@ -65,11 +75,17 @@ const std::vector<Target*>& Injector::targets_of(const Armed& armed) {
     return at_host ? targets_at_[{Place::Host, {}}] : targets_at_[{armed.info.place, armed.fault.at}];
 }
 
-void Injector::arm(const Fault& fault, const ScriptLines& lines) {
+Tally& Injector::add_chaos(const std::string& at) {
+    const std::string number = chaoses_.empty() ? "" : " number " + std::to_string(chaoses_.size() + 1);
+    return chaoses_.emplace_back(Tally::Kind::Chaos, "the chaos" + number + (at.empty() ? "" : " at " + at));
+}
+
+void Injector::arm(const Fault& fault, const ScriptLines& lines, Tally* chaos) {
     const KindInfo& info = info_of(fault.kind);
     const std::uint64_t identity =
         combine(combine(Name{info.name}.hash(), Name{fault.at}.hash()), Name{fault.when.match}.hash());
-    Armed& armed = armed_.emplace_back(fault, info, lines, combine(identity, alike_[identity]++), armed_.size());
+    const std::uint64_t alike = alike_[identity]++;
+    Armed& armed = armed_.emplace_back(fault, info, lines, combine(identity, alike), armed_.size(), alike, chaos);
     if (info.happens() && !fault.when.match.empty() && !fault.when.chance) {
         armed.fault.when.nth = std::max<std::uint64_t>(fault.when.nth, 1);
     }
@@ -85,7 +101,7 @@ void Injector::arm(const Fault& fault, const ScriptLines& lines) {
             by_wait_.push_back(&armed);
         }
     }
-    if (!fault.when.event.empty() || (!fault.at.empty() && !info.on_the_wire() && info.place != Place::Disk)) {
+    if (!fault.when.event.empty() || (!fault.at.empty() && !info.needs_target())) {
         executor_.part<SeenNames>();
     }
     if (fault.when.chance != 0.0) {
@@ -112,7 +128,7 @@ void Injector::await_event(Armed& armed) {
 
 // It may be called from `record`, so it leaves to `between_steps` all that emits an event.
 void Injector::open(Armed& armed) {
-    armed.open = !armed.healed;
+    armed.open = armed.ever_open = !armed.healed;
     if (armed.open && armed.fault.when.nth == 0 && !armed.fault.when.chance) {
         const Spell spell{armed, nullptr, 0, 0, scripted_strike(armed)};
         if (armed.info.happens()) {
@@ -142,8 +158,9 @@ Strike Injector::scripted_strike(Armed& armed) {
 
 std::optional<Strike> Injector::occasion(Armed& armed, const Operation& operation) {
     const Fault& fault = armed.fault;
+    ++armed.occasions;
     if (!fault.when.chance) {
-        return ++armed.occasions == fault.when.nth ? std::optional{scripted_strike(armed)} : std::nullopt;
+        return armed.occasions == fault.when.nth ? std::optional{scripted_strike(armed)} : std::nullopt;
     }
     if (fault.at_most != 0 && armed.started == fault.at_most) {
         return std::nullopt;
@@ -366,7 +383,24 @@ void Injector::heal() {
     }
 }
 
+void Injector::report_coverage() {
+    std::vector<Tally>& exercised = executor_.verdicts.report.exercised;
+    for (Tally& chaos : chaoses_) {
+        chaos.seen = chaos.hit = 0;  // a run may be finished twice
+    }
+    for (const Armed& armed : armed_) {
+        if (armed.chaos != nullptr) {
+            armed.chaos->seen += armed.occasions;
+            armed.chaos->hit += armed.fired;
+        } else if (armed.fault.when.chance) {
+            exercised.push_back(coverage_of(armed, !armed.info.needs_target() || !targets_of(armed).empty()));
+        }
+    }
+    std::ranges::transform(chaoses_, std::back_inserter(exercised), explained_chaos);
+}
+
 void Injector::finish() {
+    report_coverage();
     for (const Armed& armed : armed_) {
         const Fault& fault = armed.fault;
         const bool unmet = armed.fired == 0 && !fault.optional && !fault.when.chance;
@@ -387,7 +421,7 @@ void Injector::finish() {
 
 void Injector::check_names(const Armed& armed, const ScriptedStep& step) {
     const Fault& fault = armed.fault;
-    const bool needs_target = armed.info.on_the_wire() || armed.info.place == Place::Disk;
+    const bool needs_target = armed.info.needs_target();
     if (needs_target && !fault.at.empty() && targets_of(armed).empty()) {
         SeenNames::Names names;
         for (const Target* const target : targets_) {

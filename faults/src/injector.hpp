@@ -19,7 +19,9 @@ public:
     // The target must last as long as the executor's parts, and have its link.
     void add(Target& target);
     // A fault whose chance is 0 is only offered to searches.
-    void arm(const Fault& fault, const ScriptLines& lines = {});
+    void arm(const Fault& fault, const ScriptLines& lines = {}, Tally* chaos = nullptr);
+    // The tally for the faults of one more chaos.
+    Tally& add_chaos(const std::string& at);
     void heal();
 
     // Ask just before the operation takes effect, and only where the fault would change something.
@@ -63,11 +65,13 @@ private:
     Spell& put_in_force(Spell spell);
     void announce(Armed& armed, const Name& where, const Spell& spell);
     void end(const std::vector<Spell>& ended);
+    void report_coverage();
     void check_names(const Armed& armed, const ScriptedStep& step);
 
     SimExecutor& executor_;
     Actor actor_{"a fault"};
     std::list<Armed> armed_;
+    std::list<Tally> chaoses_;
     std::map<std::uint64_t, std::uint64_t> alike_;  // how many were armed with each kind, place and match
     std::array<ArmedByPlace, fault_kind_count> by_kind_;
     ArmedByPlace by_command_;

@@ -1,8 +1,6 @@
 // One number for a whole run. It reads names by content, so it is the same in every build and process.
 #pragma once
 
-#include <xxhash.h>
-
 #include <bit>
 #include <cstdint>
 
@@ -17,11 +15,8 @@ class Digest {
 public:
     [[nodiscard]] std::uint64_t value() const { return combine(state_, 0); }
 
-    void add(const Event& event, const Caption& caption) {
-        const std::uint64_t name = caption.name.hash();
-        add(event, EventTags{event},
-            caption.text.empty() ? name : combine(name, XXH3_64bits(caption.text.data(), caption.text.size())));
-    }
+    // Addresses in the caption do not count.
+    void add(const Event& event, const Caption& caption);
 
     void add(const Event& event, EventTags tags, std::uint64_t caption) {
         // One product takes in every field. The constant keeps its second factor large.

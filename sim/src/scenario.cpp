@@ -10,6 +10,7 @@
 #include "search/interruptions.hpp"
 #include "sim_executor.hpp"
 #include "strategies/surw.hpp"
+#include "text/varying.hpp"
 
 namespace sluice {
 namespace {
@@ -36,6 +37,7 @@ Result<SimulationOptions, std::string> options_of(const TraceHeader& header) {
         const bool understood = key == "strategy" || key == detail::release_option ||
                                 detail::is_case_option(key, value) ||
                                 (key == "step-limit" && read_option(value, options.step_limit)) ||
+                                (key == "max-steps" && read_option(value, options.max_steps)) ||
                                 (key == "extra-lane-width" && read_option(value, options.extra_lane_width));
         if (!understood) {
             return std::unexpected("it was recorded with the option " + key + " = " + value +
@@ -89,6 +91,7 @@ Report detail::run_prepared(const Scenario& scenario, const SimulationOptions& o
                             const std::function<void(SimExecutor&)>& prepare) {
     Simulation sim{options};
     SimExecutor& executor = executor_of(sim);
+    executor.runs_scenario = true;
     prepare(executor);
     executor.world.guarded(executor.scenario.name, [&] { scenario.body(sim); });
     return sim.finish();
@@ -108,6 +111,9 @@ TraceHeader header_of(const Scenario& scenario, const SimulationOptions& options
     detail::stamp_release(header);
     header.options["strategy"] = to_string(options.strategy);
     header.options["step-limit"] = std::to_string(options.step_limit);
+    if (options.max_steps != 0) {
+        header.options["max-steps"] = std::to_string(options.max_steps);
+    }
     if (options.extra_lane_width != 0) {
         header.options["extra-lane-width"] = std::to_string(options.extra_lane_width);
     }
@@ -159,7 +165,7 @@ Result<Replay, std::string> replay(const Scenario& scenario, const Trace& record
     const EventLog& after = again.trace.events;
     std::size_t at = 0;
     while (at < before.size() && at < after.size() && before.event(at) == after.event(at) &&
-           before.caption(at) == after.caption(at)) {
+           detail::same_caption(before.event(at).kind, before.caption(at), after.caption(at))) {
         ++at;
     }
     if (at < before.size() || at < after.size()) {

@@ -1,8 +1,20 @@
 #include "sim_executor.hpp"
 
 #include <algorithm>
+#include <exception>
+#include <limits>
 
 namespace sluice::detail {
+namespace {
+
+// Enough to show what a failure leads to, and few enough to keep its trace small and its shrinking quick.
+constexpr std::uint64_t steps_after_failure = 10'000;
+constexpr std::uint64_t no_step_budget = std::numeric_limits<std::uint64_t>::max();
+
+// Unwinds the scenario's body. It is no std::exception, so that the body's own handlers let it pass.
+struct RunEnded {};
+
+}  // namespace
 
 // `record` for one kind, with its part of the digest and of the checkers inlined.
 template <EventKind Kind, bool Watched>
@@ -33,7 +45,9 @@ void SimExecutor::watch(EventSink& sink) {
 SimExecutor::SimExecutor(const SimulationOptions& options)
     : chooser(options, kernel),
       ready_(chooser, make_picker(options, kernel)),
-      livelocks_(verdicts, options.step_limit) {
+      livelocks_(verdicts, options.step_limit),
+      step_budget_(options.max_steps != 0 ? options.max_steps : no_step_budget),
+      unusual_(options.max_steps != 0) {
     kernel.gate = std::make_shared<Gate>(kernel);
     kernel.extra_lane_width = options.extra_lane_width;
     clock_runs = false;
@@ -168,6 +182,10 @@ Step* SimExecutor::next() {
     if (ready_.empty()) {
         return nullptr;
     }
+    if (steps_used() >= step_budget_) {
+        end_run();
+        return nullptr;
+    }
     for (const auto& [tag, part] : parts_) {
         if (Step* const step = part->insist(ready_.steps())) {
             return count(ready_.take(*step));
@@ -176,7 +194,40 @@ Step* SimExecutor::next() {
     return count(now() == stalled_until_ ? ready_.choose_in_timer_order() : ready_.choose());
 }
 
+void SimExecutor::FailureRelay::record(const Event& event, const Caption& caption) {
+    executor_.publisher.record(event, caption);
+    if (executor_.runs_scenario) {
+        executor_.step_budget_ = std::min(executor_.step_budget_, executor_.steps_used() + steps_after_failure);
+        executor_.unusual_ = true;
+    }
+}
+
+// It halts as after a livelock, so that nothing runs any more and the jobs' memory comes back.
+void SimExecutor::end_run() {
+    if (verdicts.failed()) {
+        kernel.announce(EventKind::Note, {"the run", "it has failed and does not end, so it is halted here"});
+    } else {
+        verdicts.fail({.time = now()}, Verdict::Unfinished, "max-steps",
+                      "the run had not ended after " + std::to_string(step_budget_) + " steps");
+    }
+    step_budget_ = no_step_budget;
+    ended_ = frozen_ = true;
+    cut_power();
+}
+
+// The body may be in a loop that waits for something which can no longer happen.
+void SimExecutor::leave_scenario() const {
+    if (closing_ || std::uncaught_exceptions() > 0) {
+        return;
+    }
+    if (runs_scenario) {
+        throw RunEnded{};
+    }
+    throw Misuse("the simulation has used up its max_steps, so it cannot go on: finish() gives its report");
+}
+
 void SimExecutor::drive(const Goal& goal) {
+    const std::uint64_t steps_before = verdicts.report.steps;
     goal_ = goal;
     for (;;) {
         if (power_cut_) {
@@ -194,6 +245,16 @@ void SimExecutor::drive(const Goal& goal) {
         }
     }
     goal_ = {};
+    if (verdicts.report.steps == steps_before && !closing_) {
+        ++idle_drives_;
+        if (steps_used() > step_budget_) {
+            end_run();
+            halt();
+        }
+    }
+    if (ended_) {
+        leave_scenario();
+    }
 }
 
 void SimExecutor::cut_power() {
@@ -268,6 +329,7 @@ void SimExecutor::wait_for_parts(bool stopped) {
 }
 
 const Report& SimExecutor::finish() {
+    const bool was_closing = std::exchange(closing_, true);
     if (std::ranges::any_of(parts_, [](const auto& entry) { return entry.second->undecided(false); })) {
         wait_for_parts(false);
     }
@@ -275,10 +337,13 @@ const Report& SimExecutor::finish() {
     drive({});
     kernel.write_off_failures();
     wait_for_parts(true);
+    closing_ = was_closing;
+    Report& report = verdicts.report;
+    report.exercised.clear();
+    report.exercised.push_back(checkers.job_starts());
     for (const auto& [tag, part] : parts_) {
         part->finish();
     }
-    Report& report = verdicts.report;
     report.digest = publisher.digest.value();
     report.choices = chooser.count();
     report.elapsed = now() - Instant{};

@@ -86,13 +86,28 @@ public:
     // Stops the kernel, lets the parts decide what they still have open, and completes the report.
     const Report& finish();
 
+    // The simulation is being destroyed, so `drive` must not throw.
+    void begin_destruction() { closing_ = true; }
+
+    // Passes the Failed event on, and starts to count the steps that the run may still take.
+    class FailureRelay final : public EventSink {
+    public:
+        explicit FailureRelay(SimExecutor& executor) : executor_(executor) {}
+        void record(const Event& event, const Caption& caption) override;
+
+    private:
+        SimExecutor& executor_;
+    };
+
     Publisher publisher;
-    Verdicts verdicts{publisher};
+    FailureRelay failure_relay{*this};
+    Verdicts verdicts{failure_relay};
     Checkers checkers{verdicts};
     Chooser chooser;
     World world{kernel, verdicts};
     Actor scenario{"the scenario"};
     std::uint64_t scenario_draws = 0;
+    bool runs_scenario = false;  // and so something catches the exception that ends a run
     std::vector<std::shared_ptr<void>> kept;
 
 private:
@@ -110,6 +125,9 @@ private:
     Step* count(Step& step);
     [[nodiscard]] bool reached() const;
     bool move_clock();
+    [[nodiscard]] std::uint64_t steps_used() const { return verdicts.report.steps + idle_drives_; }
+    void end_run();
+    void leave_scenario() const;
     void halt();
     void withhold(Withheld which);
     [[nodiscard]] bool withholds(const Step& step) const;
@@ -118,7 +136,11 @@ private:
     ReadySet ready_;
     LivelockChecker livelocks_;
     Goal goal_;
-    bool unusual_ = false;  // there are parts, or there has been a stall or a halt
+    std::uint64_t step_budget_;
+    std::uint64_t idle_drives_ = 0;  // They count as steps, or a loop that advances an idle world would never end.
+    bool ended_ = false;             // the budget is spent
+    bool closing_ = false;           // in `finish`, or being destroyed
+    bool unusual_;                   // there are parts or a budget, or there has been a stall or a halt
     bool power_cut_ = false;
     bool frozen_ = false;  // after a livelock, which the world may have caused
     Withheld withheld_ = Withheld::Nothing;

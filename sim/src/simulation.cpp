@@ -21,7 +21,10 @@ Simulation::Simulation(const SimulationOptions& options) : RuntimeBase(std::make
     }
 }
 
-Simulation::~Simulation() { shut_down(); }
+Simulation::~Simulation() {
+    executor_of(*this).begin_destruction();
+    shut_down();
+}
 
 void Simulation::keep(std::shared_ptr<void> object) { executor_of(*this).kept.push_back(std::move(object)); }
 

@@ -33,8 +33,9 @@ void World::clear() {
 }
 
 void World::report_exception(const Name& who) {
-    verdicts_.fail({.time = kernel_.time()}, Verdict::Panicked, who.text(),
-                   std::string{who.text()} + " threw: " + current_exception_text());
+    const std::string text = current_exception_text();
+    verdicts_.fail_for_exception({.time = kernel_.time()}, who.text(), text,
+                                 std::string{who.text()} + " threw: " + text);
 }
 
 }  // namespace sluice::detail

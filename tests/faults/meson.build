@@ -3,6 +3,7 @@ test(
   executable(
     'faults-tests',
     files(
+      'coverage_test.cpp',
       'details_test.cpp',
       'device_test.cpp',
       'kinds_test.cpp',

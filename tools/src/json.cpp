@@ -23,6 +23,7 @@ std::string_view spelling(Tally::Kind kind) {
         case Tally::Kind::Sometimes: return "sometimes";
         case Tally::Kind::Fault: return "fault";
         case Tally::Kind::FaultPoint: return "fault-point";
+        default: break;
     }
     return "unknown";
 }

@@ -146,6 +146,8 @@ struct Report {
   elapsed @7 :Int64;
   tallies @8 :List(Tally);
   simulated @9 :Bool;
+  exercised @10 :List(Tally);
+  crash @11 :Data;
 
   enum Verdict {
     passed @0;
@@ -157,6 +159,7 @@ struct Report {
     ruleBroken @6;
     scriptUnmet @7;
     crashed @8;
+    unfinished @9;
   }
 }
 
@@ -165,10 +168,14 @@ struct Tally {
   name @1 :Data;
   seen @2 :UInt64;
   hit @3 :UInt64;
+  cause @4 :Data;
 
   enum Kind {
     sometimes @0;
     fault @1;
     faultPoint @2;
+    job @3;
+    chance @4;
+    chaos @5;
   }
 }

@@ -31,6 +31,8 @@ struct SimulationOptions {
     std::uint64_t step_limit = 1'000'000;  ///< More steps than this at one instant are a livelock.
     std::string script{};                  ///< faults and schedules, as TOML text
     std::uint32_t extra_lane_width = 0;    ///< more slots for every bounded lane (contract A8)
+    /// A run that needs more steps than this is ended, with the verdict `Unfinished`. 0 is no limit.
+    std::uint64_t max_steps = 0;
 };
 
 /// A mistake in `SimulationOptions::script`. The text begins with the line and the key. Most are thrown when the

@@ -39,11 +39,17 @@ struct Findings {
     std::string coverage{};           ///< what was covered and what was not, for people
     std::string not_deterministic{};  ///< if a run that was repeated went differently: which, and how
     std::string unsaved{};            ///< why a trace could not be written
+    std::vector<Tally> exercised{};   ///< summed over the runs
 
     [[nodiscard]] bool passed() const { return failures.empty() && not_deterministic.empty(); }
     explicit operator bool() const { return passed(); }
 
-    /// The coverage, each failure with its choices and the events that led to it, and each `sometimes` never true.
+    /// One line, with the likely cause, for each way in which the runs tested nothing: no job ran, a fault that has a
+    /// chance had no occasion, a chaos fired nothing, or a sweep found no point. `passed` does not look at these.
+    [[nodiscard]] std::vector<std::string> uncovered() const;
+
+    /// The coverage, what is `uncovered`, each `sometimes` never true, and each failure with its choices and the events
+    /// that led to it.
     [[nodiscard]] std::string summary() const;
 };
 

@@ -33,6 +33,9 @@ SimExecutor& executor_of(const Simulation& sim);
 /// when nothing is ready or a stall is injected. The first failure is the run's verdict; the run then goes on as
 /// production would, except that a livelock halts it as `crash` does.
 ///
+/// A scenario's run is also halted 10,000 steps after its failure, and any run at `max_steps`. `advance`, `settle` and
+/// `stop` then throw, to leave the scenario's body, so a `catch (...)` around them has to rethrow.
+///
 /// A scenario's locals die before its jobs do. Whatever a job, a callback or an invariant refers to comes from `make`.
 class Simulation final : public RuntimeBase {
 public:

@@ -5,6 +5,7 @@
 #include "lane_checker.hpp"
 #include "lifecycle_checker.hpp"
 #include "property_checker.hpp"
+#include "start_checker.hpp"
 
 namespace sluice::detail {
 
@@ -33,10 +34,12 @@ public:
 
     void expect_panic(std::string_view text) { properties_.expect_panic(text); }
 
+    [[nodiscard]] Tally job_starts() const { return starts_.tally(); }
+
 private:
     void hand_out(const Event& event, const Caption& caption) {
         switch (event.kind) {
-            case EventKind::Submitted: return lifecycle_.submitted(event, caption);
+            case EventKind::Submitted: starts_.submitted(event, caption); return lifecycle_.submitted(event, caption);
             case EventKind::Queued: return with_job(event, [&](JobBook& job) { lanes_.queued(event, job); });
             case EventKind::Admitted: return with_job(event, [&](JobBook& job) { lanes_.admitted(event, job); });
             case EventKind::AttemptStarted:
@@ -44,6 +47,7 @@ private:
                     lanes_.require_slots_handed_on(event);
                     lanes_.attempt_started(event, job);
                     lifecycle_.attempt_started(event, job);
+                    starts_.attempt_started(event, job);
                 });
             case EventKind::Waiting:
                 return with_job(event, [&](JobBook& job) { deadlocks_.waiting(event, caption, job); });
@@ -71,7 +75,9 @@ private:
     [[gnu::noinline]] void read_rare(const Event& event, const Caption& caption) {
         switch (event.kind) {
             case EventKind::LaneDeclared: return lanes_.declared(event, caption);
-            case EventKind::Halted: return lifecycle_.halted();
+            case EventKind::Booted: return starts_.booted();
+            case EventKind::Stopping: return starts_.stopping();
+            case EventKind::Halted: starts_.stopping(); return lifecycle_.halted();
             case EventKind::Stopped: return lifecycle_.stopped(event);
             case EventKind::AlsoAwaiting: return deadlocks_.also_awaiting(event);
             case EventKind::Held: return deadlocks_.held(event, caption);
@@ -106,6 +112,7 @@ private:
     DeadlockChecker deadlocks_;
     LaneChecker lanes_;
     LifecycleChecker lifecycle_;
+    StartChecker starts_;
 };
 
 }  // namespace sluice::detail

@@ -47,8 +47,13 @@ void PropertyChecker::read(const Event& event, const Caption& caption) {
 void PropertyChecker::panicked(const Event& event, const Caption& caption, std::string_view what,
                                std::string_view text) {
     if (std::ranges::none_of(expected_, [&](const std::string& part) { return text.contains(part); })) {
-        verdicts_.fail(event, Verdict::Panicked, caption.name.text(),
-                       fmt::format("{}#{} {}: {}", caption.name.text(), event.job, what, text));
+        const std::string_view who = caption.name.text();
+        std::string message = fmt::format("{}#{} {}: {}", who, event.job, what, text);
+        if (event.kind == EventKind::Threw) {
+            verdicts_.fail_for_exception(event, who, text, std::move(message));
+        } else {
+            verdicts_.fail(event, Verdict::Panicked, who, std::move(message));
+        }
     }
 }
 

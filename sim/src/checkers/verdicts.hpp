@@ -18,14 +18,11 @@ public:
     [[nodiscard]] bool failed() const { return report.verdict != Verdict::Passed; }
 
     // `at` gives the time and the job.
-    [[gnu::cold]] void fail(const Event& at, Verdict verdict, std::string_view property, std::string message) {
-        if (!failed()) {
-            report.verdict = verdict;
-            report.property = property;
-            report.message = std::move(message);
-            sink_.record({.time = at.time, .job = at.job, .kind = EventKind::Failed}, {property, report.message});
-        }
-    }
+    [[gnu::cold]] void fail(const Event& at, Verdict verdict, std::string_view property, std::string message);
+
+    // For an exception that left `who`. Call it while that is being handled, so that its type is known.
+    [[gnu::cold]] void fail_for_exception(const Event& at, std::string_view who, std::string_view text,
+                                          std::string message);
 
     // The core broke a rule of its contract. That is only noted here, for `report_breach`: with no call in it, a
     // checker needs no stack frame.

@@ -5,6 +5,7 @@
 #include <sluice/describe.hpp>
 
 #include "text/printable.hpp"
+#include "text/tallies.hpp"
 #include "trials.hpp"
 
 namespace sluice {
@@ -59,6 +60,7 @@ bool detail::Collector::goes_on() {
 
 void detail::Collector::add(const Report& report, const std::function<Trace()>& trace_of) {
     ++findings_.runs;
+    add_tallies(findings_.exercised, report.exercised);
     for (const Tally& tally : report.tallies) {
         const auto sum = std::ranges::find_if(findings_.tallies, [&](const Tally& known) {
             return known.kind == tally.kind && known.name == tally.name;
@@ -103,6 +105,14 @@ void detail::Collector::save(Finding& finding) {
     }
 }
 
+std::vector<std::string> Findings::uncovered() const {
+    std::vector<std::string> lines;
+    for (const Tally& gap : detail::coverage_gaps(exercised)) {
+        lines.push_back(detail::describe_gap(gap));
+    }
+    return lines;
+}
+
 std::string Findings::summary() const {
     std::string text = detail::counted(runs, "simulated run") + ", " +
                        detail::counted(failures.size(), "distinct failure") + ". " + coverage + "\n";
@@ -111,6 +121,9 @@ std::string Findings::summary() const {
     }
     if (!unsaved.empty()) {
         text += "A trace was not saved: " + printable(unsaved) + "\n";
+    }
+    for (const std::string& line : uncovered()) {
+        text += "Warning: " + line + "\n";
     }
     for (const Tally& tally : tallies) {
         if (tally.kind == Tally::Kind::Sometimes && tally.hit == 0) {

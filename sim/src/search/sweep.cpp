@@ -6,6 +6,7 @@
 #include "collector.hpp"
 #include "interruptions.hpp"
 #include "plan.hpp"
+#include "text/tallies.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -16,7 +17,7 @@ public:
     explicit PointLister(Sweep kind) : kind_(kind) {}
 
     void attach(SimExecutor& executor) {
-        kernel_ = &executor.kernel;
+        executor_ = &executor;
         executor.chooser.consult(*this);
         if (kind_ == Sweep::Cancel) {
             offer_cancels(executor);
@@ -26,8 +27,9 @@ public:
     }
 
     std::uint64_t fault(const FaultOffer& offer, std::uint64_t /*planned*/) override {
-        if (kind_ == Sweep::Fault || is_interruption(offer.key)) {
-            for (const std::uint64_t value : telling_values(*kernel_, offer)) {
+        // After the first failure, no disturbance can change the verdict.
+        if ((kind_ == Sweep::Fault || is_interruption(offer.key)) && !executor_->verdicts.failed()) {
+            for (const std::uint64_t value : telling_values(executor_->kernel, offer)) {
                 points.push_back({offer.key, value});
             }
         }
@@ -38,7 +40,7 @@ public:
 
 private:
     Sweep kind_;
-    const Kernel* kernel_ = nullptr;
+    const SimExecutor* executor_ = nullptr;
 };
 
 // Gives how many points there were.
@@ -52,7 +54,7 @@ std::uint64_t sweep_points(const Scenario& scenario, Sweep kind, const Simulatio
         lister.attach(executor);
     });
     collector.add(undisturbed, [&] { return Trace{.header = plan.header, .choices = plan.choices}; });
-    if (undisturbed.verdict == Verdict::Livelock) {
+    if (undisturbed.verdict == Verdict::Livelock || undisturbed.verdict == Verdict::Unfinished) {
         return 0;  // every turn of the loop would be a point
     }
     plan.choices.emplace_back();
@@ -83,6 +85,22 @@ std::string_view what_is_tried(Sweep kind) {
     }
 }
 
+void add_sweep_coverage(Findings& findings, Sweep kind, std::uint64_t points, std::uint64_t tried) {
+    std::vector<Tally> sums = std::exchange(findings.exercised, {});
+    for (Tally& tally : sums) {
+        // The other sweeps let no fault fire by chance, so all that a chaos can lack there is an occasion.
+        if (tally.kind == Tally::Kind::Chaos && kind != Sweep::Fault) {
+            tally.kind = Tally::Kind::Chance;
+            tally.cause = tally.seen == 0 ? tally.cause : "";
+        }
+    }
+    if (points > 0 || findings.failures.empty()) {
+        const char* const cause = kind == Sweep::Fault ? "no fault that has a chance could strike" : "no job waited";
+        sums.push_back({Tally::Kind::Chance, "the sweep", points, tried, points == 0 ? cause : ""});
+    }
+    add_tallies(findings.exercised, sums);
+}
+
 }  // namespace
 }  // namespace sluice::detail
 
@@ -109,9 +127,13 @@ Findings sweep(const Scenario& scenario, Sweep kind, std::uint64_t seeds, const 
         }
         const std::string what{detail::what_is_tried(kind)};
         const std::uint64_t tried = findings.runs - (next.seed - options.first.seed);
+        detail::add_sweep_coverage(findings, kind, points, tried);
         findings.coverage = points == 0 ? "It found no point for " + what + " in " + over + "."
                                         : "It tried " + what + " at " + std::to_string(tried) + " of " +
                                               detail::counted(points, "point") + " in " + over + ".";
+        if (kind == Sweep::Fault && points > 0) {
+            findings.coverage += " Which bit a fault flips, and where it cuts, came from the seed.";
+        }
     }
     if (!findings.finished) {
         findings.coverage += " It did not finish.";

@@ -10,8 +10,10 @@ namespace sluice::detail {
 
 using Choices = std::vector<Choice>;
 
+// A crash that follows the failure counts, so that shrinking does not lose it.
 inline bool same_failure(const Report& left, const Report& right) {
-    return left.verdict == right.verdict && left.property == right.property;
+    return left.verdict == right.verdict && left.property == right.property &&
+           left.crash.empty() == right.crash.empty();
 }
 
 inline std::size_t count_of(const Choices& choices, ChoiceKind kind) {

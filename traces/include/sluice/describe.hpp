@@ -39,7 +39,8 @@ struct Difference {
     std::string text;
 };
 
-/// Nothing if the two have the same events and verdict. The labels are file names, or "recorded" and "replayed".
+/// Nothing if the two have the same events and verdict, apart from addresses in messages. The labels are file names, or
+/// "recorded" and "replayed".
 std::optional<Difference> describe_difference(const TraceSource& left, const std::string& left_label,
                                               const TraceSource& right, const std::string& right_label);
 

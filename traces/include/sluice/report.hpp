@@ -21,6 +21,7 @@ enum class Verdict : std::uint8_t {
     RuleBroken,     ///< the core broke its own contract
     ScriptUnmet,    ///< a scripted step that was not optional never happened
     Crashed,        ///< the process died or hung
+    Unfinished,     ///< the run had not ended after `SimulationOptions::max_steps`
 };
 
 /// As the runner spells it: "passed", "property-failed" and so on.
@@ -35,6 +36,7 @@ constexpr std::string_view to_string(Verdict verdict) {
         case Verdict::RuleBroken: return "rule-broken";
         case Verdict::ScriptUnmet: return "script-unmet";
         case Verdict::Crashed: return "crashed";
+        case Verdict::Unfinished: return "unfinished";
     }
     return "unknown";
 }
@@ -45,12 +47,18 @@ struct Tally {
         Sometimes,   ///< seen: times evaluated; hit: times true
         Fault,       ///< by fault kind. seen: times armed; hit: times fired
         FaultPoint,  ///< by name. seen: times armed; hit: times that a job passed it
+
+        // These are in `Report::exercised`.
+        Job,     ///< the jobs submitted from outside any other. seen: those submitted; hit: those that started
+        Chance,  ///< one fault that has a chance. seen: its occasions; hit: times fired
+        Chaos,   ///< one call of `chaos`. seen: the occasions of its faults; hit: times that they fired
     };
 
     Kind kind{};
     std::string name{};
     std::uint64_t seen = 0;
     std::uint64_t hit = 0;
+    std::string cause{};  ///< why, most likely, no job started, a fault had no occasion or a chaos fired nothing
 
     friend bool operator==(const Tally&, const Tally&) = default;
 };
@@ -66,6 +74,10 @@ struct Report {
     Duration elapsed{};  ///< on the run's own clock
     std::vector<Tally> tallies{};
     bool simulated = true;  ///< A simulated run is never evidence about production.
+    /// Whether the run put anything to the test: its jobs, each fault that has a chance, and each chaos.
+    std::vector<Tally> exercised{};
+    /// How the process died or hung, if it did. After an earlier failure, the verdict is still that failure's.
+    std::string crash{};
 
     friend bool operator==(const Report&, const Report&) = default;
 };

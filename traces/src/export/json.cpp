@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "export/writers.hpp"
+#include "text/tallies.hpp"
 #include "text/wording.hpp"
 
 namespace sluice::detail::inline traces {
@@ -16,15 +17,6 @@ std::string_view kind_name(ChoiceKind kind) {
         case ChoiceKind::Schedule: return "schedule";
         case ChoiceKind::Draw: return "draw";
         case ChoiceKind::Fault: return "fault";
-    }
-    return "unknown";
-}
-
-std::string_view kind_name(Tally::Kind kind) {
-    switch (kind) {
-        case Tally::Kind::Sometimes: return "sometimes";
-        case Tally::Kind::Fault: return "fault";
-        case Tally::Kind::FaultPoint: return "fault-point";
     }
     return "unknown";
 }
@@ -42,7 +34,7 @@ void write_json_outline(const TraceHeader& header, const Report& report, WholeFi
     }
     out.write("},\n\"tallies\":[");
     for (JsonList tallies{out}; const Tally& tally : report.tallies) {
-        tallies.add(fmt::format(R"({{"kind":"{}","name":{},"seen":{},"hit":{}}})", kind_name(tally.kind),
+        tallies.add(fmt::format(R"({{"kind":"{}","name":{},"seen":{},"hit":{}}})", detail::tally_kind_name(tally.kind),
                                 json_string(tally.name), tally.seen, tally.hit));
     }
     out.write("],\n");

@@ -81,21 +81,28 @@ Choice decode_choice(schema::Choice::Reader in) {
             std::string{as_text(in.getLabel())}};
 }
 
-Report decode_report(schema::Report::Reader in) {
-    Report report{.verdict = as_enum<Verdict>(in.getVerdict()),
-                  .property = std::string{as_text(in.getProperty())},
-                  .message = std::string{as_text(in.getMessage())},
-                  .digest = in.getDigest(),
-                  .choices = in.getChoices(),
-                  .faults = in.getFaults(),
-                  .steps = in.getSteps(),
-                  .elapsed = Duration{std::max(in.getElapsed(), -most_ticks)},
-                  .simulated = in.getSimulated()};
-    for (const auto tally : backed(in.getTallies(), 4)) {
-        report.tallies.push_back({as_enum<Tally::Kind>(tally.getKind()), std::string{as_text(tally.getName())},
-                                  tally.getSeen(), tally.getHit()});
+std::vector<Tally> decode_tallies(capnp::List<schema::Tally>::Reader in) {
+    std::vector<Tally> tallies;
+    for (const auto tally : backed(in, 4)) {
+        tallies.push_back({as_enum<Tally::Kind>(tally.getKind()), std::string{as_text(tally.getName())},
+                           tally.getSeen(), tally.getHit(), std::string{as_text(tally.getCause())}});
     }
-    return report;
+    return tallies;
+}
+
+Report decode_report(schema::Report::Reader in) {
+    return {.verdict = as_enum<Verdict>(in.getVerdict()),
+            .property = std::string{as_text(in.getProperty())},
+            .message = std::string{as_text(in.getMessage())},
+            .digest = in.getDigest(),
+            .choices = in.getChoices(),
+            .faults = in.getFaults(),
+            .steps = in.getSteps(),
+            .elapsed = Duration{std::max(in.getElapsed(), -most_ticks)},
+            .tallies = decode_tallies(in.getTallies()),
+            .simulated = in.getSimulated(),
+            .exercised = decode_tallies(in.getExercised()),
+            .crash = std::string{as_text(in.getCrash())}};
 }
 
 // Leaves zero in the checksum's place in the message, as it was when the writer summed it.

@@ -48,6 +48,17 @@ void encode(schema::Choice::Builder out, const Choice& choice) {
     out.setLabel(as_data(choice.label));
 }
 
+void encode(capnp::List<schema::Tally>::Builder out, const std::vector<Tally>& tallies) {
+    for (unsigned index = 0; const Tally& tally : tallies) {
+        auto entry = out[index++];
+        entry.setKind(static_cast<schema::Tally::Kind>(tally.kind));
+        entry.setName(as_data(tally.name));
+        entry.setSeen(tally.seen);
+        entry.setHit(tally.hit);
+        entry.setCause(as_data(tally.cause));
+    }
+}
+
 void encode(schema::Report::Builder out, const Report& report) {
     out.setVerdict(static_cast<schema::Report::Verdict>(report.verdict));
     out.setProperty(as_data(report.property));
@@ -58,14 +69,9 @@ void encode(schema::Report::Builder out, const Report& report) {
     out.setSteps(report.steps);
     out.setElapsed(report.elapsed.count());
     out.setSimulated(report.simulated);
-    auto tallies = out.initTallies(list_size(report.tallies.size()));
-    for (unsigned index = 0; const Tally& tally : report.tallies) {
-        auto entry = tallies[index++];
-        entry.setKind(static_cast<schema::Tally::Kind>(tally.kind));
-        entry.setName(as_data(tally.name));
-        entry.setSeen(tally.seen);
-        entry.setHit(tally.hit);
-    }
+    out.setCrash(as_data(report.crash));
+    encode(out.initTallies(list_size(report.tallies.size())), report.tallies);
+    encode(out.initExercised(list_size(report.exercised.size())), report.exercised);
 }
 
 // The bytes of one message, in one segment. Empty if it would pass the limit.

@@ -10,6 +10,7 @@
 #include "text/printable.hpp"
 #include "text/summary.hpp"
 #include "text/table.hpp"
+#include "text/varying.hpp"
 #include "text/wording.hpp"
 
 namespace sluice {
@@ -28,7 +29,8 @@ std::optional<std::uint64_t> first_different_event(const TraceSource& left, cons
         if (!left_has && !right_has) {
             return std::nullopt;
         }
-        if (left_has != right_has || events[0] != events[1] || captions[0] != captions[1]) {
+        if (left_has != right_has || events[0] != events[1] ||
+            !detail::same_caption(events[0].kind, captions[0], captions[1])) {
             return index;
         }
     }

@@ -42,6 +42,7 @@ std::vector<std::pair<std::string, std::string>> detail::facts_of(const TraceSou
     add("verdict", unjudged ? "no failure recorded" : std::string{to_string(report.verdict)});
     add("property", report.property);
     add("message", report.message);
+    add("crash", report.verdict != Verdict::Crashed ? report.crash : "");
     return facts;
 }
 

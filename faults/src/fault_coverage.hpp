@@ -1,0 +1,19 @@
+// What a fault that has a chance, or a chaos, came to in one run, and why if that was nothing.
+#pragma once
+
+#include <string_view>
+
+#include "armed.hpp"
+
+namespace sluice::detail {
+
+// The operation lacks the fault's `match`.
+void note_mismatch(Armed& armed, std::string_view request);
+
+// `has_target` is false if the run has no device, link or disk for it.
+Tally coverage_of(const Armed& armed, bool has_target);
+
+// Gives the cause to a chaos's tally, if it fired nothing.
+Tally explained_chaos(Tally chaos);
+
+}  // namespace sluice::detail

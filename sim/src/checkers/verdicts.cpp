@@ -1,0 +1,45 @@
+#include "verdicts.hpp"
+
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+#include <typeinfo>
+
+#include <sluice/detail/type_name.hpp>
+
+#include "text/varying.hpp"
+
+namespace sluice::detail {
+namespace {
+
+// Such as "out_of_range: ", or nothing outside a handler.
+std::string exception_type_prefix() {
+    const std::type_info* const type = abi::__cxa_current_exception_type();
+    if (type == nullptr) {
+        return {};
+    }
+    const auto release = [](char* text) { std::free(text); };
+    const std::unique_ptr<char, decltype(release)> name{abi::__cxa_demangle(type->name(), nullptr, nullptr, nullptr)};
+    return std::string{last_identifier(name != nullptr ? name.get() : type->name())} + ": ";
+}
+
+}  // namespace
+
+void Verdicts::fail(const Event& at, Verdict verdict, std::string_view property, std::string message) {
+    if (!failed()) {
+        report.verdict = verdict;
+        report.property = without_addresses(property).value_or(std::string{property});
+        report.message = std::move(message);
+        sink_.record({.time = at.time, .job = at.job, .kind = EventKind::Failed}, {report.property, report.message});
+    }
+}
+
+void Verdicts::fail_for_exception(const Event& at, std::string_view who, std::string_view text, std::string message) {
+    if (!failed()) {
+        fail(at, Verdict::Panicked, std::string{who} + ": " + exception_type_prefix() + without_numbers(text),
+             std::move(message));
+    }
+}
+
+}  // namespace sluice::detail

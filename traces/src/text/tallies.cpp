@@ -1,0 +1,57 @@
+#include "text/tallies.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <tuple>
+
+#include "text/printable.hpp"
+
+namespace sluice::detail {
+
+std::string_view tally_kind_name(Tally::Kind kind) {
+    switch (kind) {
+        case Tally::Kind::Sometimes: return "sometimes";
+        case Tally::Kind::Fault: return "fault";
+        case Tally::Kind::FaultPoint: return "fault-point";
+        case Tally::Kind::Job: return "job";
+        case Tally::Kind::Chance: return "chance";
+        case Tally::Kind::Chaos: return "chaos";
+    }
+    return "unknown";
+}
+
+void add_tallies(std::vector<Tally>& sums, std::span<const Tally> more) {
+    const auto key_of = [](const Tally& tally) { return std::tie(tally.kind, tally.name); };
+    for (const Tally& tally : more) {
+        const auto sum = std::ranges::lower_bound(sums, key_of(tally), {}, key_of);
+        if (sum == sums.end() || key_of(*sum) != key_of(tally)) {
+            sums.insert(sum, tally);
+            continue;
+        }
+        sum->seen += tally.seen;
+        sum->hit += tally.hit;
+        // Runs may differ in their causes. The longest tends to be the most exact, and none means that there is no gap.
+        if (tally.cause.empty() ||
+            (!sum->cause.empty() && std::pair{tally.cause.size(), std::string_view{tally.cause}} >
+                                        std::pair{sum->cause.size(), std::string_view{sum->cause}})) {
+            sum->cause = tally.cause;
+        }
+    }
+}
+
+std::vector<Tally> coverage_gaps(std::span<const Tally> exercised) {
+    std::vector<Tally> gaps;
+    std::ranges::copy_if(exercised, std::back_inserter(gaps), [](const Tally& tally) {
+        return (tally.kind == Tally::Kind::Chance ? tally.seen : tally.hit) == 0;
+    });
+    return gaps;
+}
+
+std::string describe_gap(const Tally& gap) {
+    const std::string what = gap.kind == Tally::Kind::Job     ? "no job ran"
+                             : gap.kind == Tally::Kind::Chaos ? gap.name + " fired no fault"
+                                                              : gap.name + " never had an occasion";
+    return printable(gap.cause.empty() ? what : what + ": " + gap.cause);
+}
+
+}  // namespace sluice::detail
