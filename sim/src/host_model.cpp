@@ -64,7 +64,9 @@ private:
     void run(std::uint64_t number) {
         Flight& flight = flights_.at(number);
         blocked_ = Duration{};
+        executor_.running_call = flight.call.get();
         flight.fails ? flight.call->fail(Trouble::Exception, "a fault was injected") : flight.call->run();
+        executor_.running_call = nullptr;
         const Duration blocked = *std::exchange(blocked_, std::nullopt);
         if (blocked == Duration{}) {
             return finish_call(number);

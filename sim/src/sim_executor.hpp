@@ -16,6 +16,8 @@
 
 namespace sluice::detail {
 
+struct BlockingCall;
+
 // Passes events on to all but the checkers.
 class Publisher final : public EventSink {
 public:
@@ -107,7 +109,8 @@ public:
     World world{kernel, verdicts};
     Actor scenario{"the scenario"};
     std::uint64_t scenario_draws = 0;
-    bool runs_scenario = false;  // and so something catches the exception that ends a run
+    const BlockingCall* running_call = nullptr;  // while its function runs, for the guard to name
+    bool runs_scenario = false;                  // and so something catches the exception that ends a run
     std::vector<std::shared_ptr<void>> kept;
 
 private:

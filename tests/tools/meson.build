@@ -1,10 +1,24 @@
-subject = executable('subject', 'subject.cpp', dependencies: main_dep)
+subject = executable(
+  'subject',
+  files('subject.cpp', 'subject_verdicts.cpp', 'subject_waits.cpp'),
+  dependencies: [main_dep, dependency('libmodbus', include_type: 'system')],
+)
 
 runner_tests = executable(
   'runner-tests',
-  files('campaign_test.cpp', 'commands_test.cpp', 'crashes_test.cpp', 'program.cpp', 'searches_test.cpp'),
+  files(
+    'campaign_test.cpp',
+    'commands_test.cpp',
+    'crashes_test.cpp',
+    'program.cpp',
+    'releases_test.cpp',
+    'searches_test.cpp',
+    'sharing_test.cpp',
+    'verdicts_test.cpp',
+  ),
   cpp_args: [
     '-DSUBJECT_PROGRAM="@0@"'.format(subject.full_path()),
+    '-DFIRST_RELEASE_FILES="@0@"'.format(meson.current_source_dir() / 'release-0.1.0'),
     get_option('b_sanitize') == 'address,undefined' ? '-DSUBJECT_IS_SANITIZED' : [],
   ],
   dependencies: [suite_dep, dependency('nlohmann_json')],

@@ -1,4 +1,6 @@
 // A test program as a user would write it, but with every kind of bad scenario. The suite runs it as a child.
+#include "subject.hpp"
+
 #include <unistd.h>
 
 #include <array>
@@ -8,41 +10,14 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
-#include <functional>
 #include <memory>
 #include <random>
 #include <thread>
 #include <vector>
 
 #include <sluice/runner.hpp>
-#include <sluice/sim.hpp>
-#include <sluice/sluice.hpp>
 
 namespace subject {
-
-using namespace std::chrono_literals;
-using sluice::Result;
-using sluice::Scope;
-using sluice::Simulation;
-
-enum class Lanes { Any, Bench };
-
-constexpr auto lane_catalog(Lanes /*unused*/) {
-    return sluice::LaneCatalog{sluice::default_lane(Lanes::Any, "any"), sluice::serial(Lanes::Bench, "bench")};
-}
-
-struct Probe {
-    using lanes = Lanes;
-    static constexpr sluice::Policy policy{.timeout = 1h};
-
-    std::function<void(Scope&)> act;
-
-    Result<void> attempt(Scope& scope) const {
-        SLUICE_TRY(scope.sleep(1s));
-        act(scope);
-        return {};
-    }
-};
 
 template <Lanes OnLane>
 struct Increment {
@@ -60,13 +35,6 @@ struct Increment {
         return {};
     }
 };
-
-void boot(Simulation& sim) { sim.boot(sluice::Builder<>{}.declare(sluice::lanes<Lanes>())).value(); }
-
-void in_job(Simulation& sim, std::function<void(Scope&)> act) {
-    boot(sim);
-    static_cast<void>(sim.settle(sim.submit(Probe{std::move(act)})));
-}
 
 // Whether this seed is one of the quarter that go wrong.
 bool unlucky(Scope& scope) { return scope.random(4) == 3; }

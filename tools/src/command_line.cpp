@@ -108,6 +108,8 @@ private:
         });
         options.count("--step-limit", settings.options.step_limit,
                       "More steps than this at one instant are a livelock (1000000)", 1);
+        options.count("--max-steps", settings.options.max_steps,
+                      "A run that needs more steps fails as unfinished (no limit)", 1);
         options.parsed(
             "--widen", "N", "Give every bounded lane this many more slots", [&settings](const std::string& text) {
                 settings.options.extra_lane_width = static_cast<std::uint32_t>(parse_count(text, 0, most_extra_slots));
@@ -123,6 +125,11 @@ private:
         options.flag("--quiet", report.quiet, "Show no progress");
         options.flag("--tap", report.tap, "Print TAP, with a test for each scenario")
             ->excludes(add_json(options, report.json));
+    }
+
+    static void add_require_coverage(Options& options, bool& required) {
+        options.flag("--require-coverage", required,
+                     "Fail if no job ran, or a fault, a chaos, a fault point or a `sometimes` was never reached");
     }
 
     void add_list() {
@@ -148,6 +155,7 @@ private:
         });
         add_settings(options, command.settings, false);
         options.flag("--fail-fast", command.fail_fast, "Stop at the first failure");
+        add_require_coverage(options, command.require_coverage);
         options.count("--shrink-runs", command.shrink_runs, "The most runs spent on shrinking each failure (5000)");
         options.flag("--show-output", command.settings.isolation.echo, "Pass on what scenarios print");
         add_report(options, command.report);
@@ -186,8 +194,6 @@ private:
         auto [command, options] = add<CampaignCommand>("campaign", "Run many seeds, and keep a trace of each failure");
         options.count("--runs", command.runs, "Runs of each scenario (1000, or no limit with --for)", 1);
         options.count("--workers", command.workers, "Worker processes (one for each processor)", 1, most_workers);
-        options.flag("--require-coverage", command.require_coverage,
-                     "Fail if a `sometimes` or a fault point was never reached");
         add_many_runs(options, command);
         CLI::Option* const shard =
             options.parsed("--shard", "I/N", "Run only the I-th of N shares of the seeds",
@@ -252,8 +258,7 @@ private:
 
         auto [merge, merging] = add<MergeCommand>("merge", "Put the shards of a campaign together");
         merging.list("folders", "DIR", merge.folders, "The shards' output folders")->required();
-        merging.flag("--require-coverage", merge.require_coverage,
-                     "Fail if no shard reached a `sometimes` or a fault point");
+        add_require_coverage(merging, merge.require_coverage);
         add_report(merging, merge.report);
     }
 

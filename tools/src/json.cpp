@@ -6,6 +6,7 @@
 
 #include "inputs.hpp"
 #include "text/printable.hpp"
+#include "text/tallies.hpp"
 
 namespace sluice::runner {
 namespace {
@@ -18,21 +19,13 @@ constexpr int deepest_report = 16;
 
 std::string_view spelling(Verdict verdict) { return to_string(verdict); }
 std::string_view spelling(Strategy strategy) { return to_string(strategy); }
-std::string_view spelling(Tally::Kind kind) {
-    switch (kind) {
-        case Tally::Kind::Sometimes: return "sometimes";
-        case Tally::Kind::Fault: return "fault";
-        case Tally::Kind::FaultPoint: return "fault-point";
-        default: break;
-    }
-    return "unknown";
-}
+std::string_view spelling(Tally::Kind kind) { return detail::tally_kind_name(kind); }
 
 struct Hex {
     std::uint64_t& number;
 };
 
-// Each record lists its fields once, for both directions.
+// Each record lists its fields once, for both directions. Reports of release 0.1.0 lack those that are `optional`.
 
 void fields(TraceHeader& header, auto& field) {
     field("scenario", header.scenario)("seed", header.seed)("options", header.options)("script", header.script);
@@ -41,6 +34,7 @@ void fields(TraceHeader& header, auto& field) {
 
 void fields(Tally& tally, auto& field) {
     field("kind", tally.kind)("name", tally.name)("seen", tally.seen)("hit", tally.hit);
+    field.optional("cause", tally.cause);
 }
 
 void fields(Report& report, auto& field) {
@@ -48,6 +42,7 @@ void fields(Report& report, auto& field) {
     field("verdict", report.verdict)("property", report.property)("message", report.message)("digest", digest);
     field("choices", report.choices)("faults", report.faults)("steps", report.steps)("elapsed_ns", report.elapsed);
     field("tallies", report.tallies)("simulated", report.simulated);
+    field.optional("exercised", report.exercised).optional("crash", report.crash);
 }
 
 void fields(CampaignPlan& plan, auto& field) {
@@ -57,6 +52,7 @@ void fields(CampaignPlan& plan, auto& field) {
     field("extra_lane_width", options.extra_lane_width);
     field("time_limit_ns", plan.time_limit)("fail_fast", plan.fail_fast)("require_coverage", plan.require_coverage);
     field("shrink_runs", plan.shrink_runs)("shard", plan.shard.index)("shards", plan.shard.count)("build", plan.build);
+    field.optional("max_steps", options.max_steps).optional("search", plan.search);
 }
 
 void fields(LongTime& time, auto& field) { field("seconds", time.seconds)("nanoseconds", time.nanoseconds); }
@@ -64,6 +60,7 @@ void fields(LongTime& time, auto& field) { field("seconds", time.seconds)("nanos
 void fields(ScenarioResults& scenario, auto& field) {
     field("name", scenario.name)("runs", scenario.runs)("failed", scenario.failed);
     field("simulated_time", scenario.simulated)("seconds", scenario.seconds)("tallies", scenario.tallies);
+    field.optional("exercised", scenario.exercised).optional("cut_short", scenario.cut_short);
 }
 
 void fields(Failure& failure, auto& field) {
@@ -127,6 +124,12 @@ struct FieldWriter {
         object[key] = encode(value);
         return *this;
     }
+
+    // It is left out where it is empty or zero.
+    template <class T>
+    FieldWriter& optional(const char* key, const T& value) {
+        return value == T{} ? *this : (*this)(key, value);
+    }
 };
 
 struct FieldReader {
@@ -171,6 +174,8 @@ struct FieldReader {
         decode(object.at(key), value);
         return *this;
     }
+
+    FieldReader& optional(const char* key, auto& value) { return object.contains(key) ? (*this)(key, value) : *this; }
 };
 
 // JSON holds only Unicode, so text that is not UTF-8 goes in its printable form.
@@ -224,6 +229,7 @@ T unpack(std::string_view bytes) {
 
 template std::string pack(const TraceHeader&);
 template std::string pack(const Report&);
+template std::string pack(const CampaignPlan&);
 template std::string pack(const Results&);
 template TraceHeader unpack(std::string_view);
 template Report unpack(std::string_view);
@@ -259,11 +265,15 @@ std::string json_text(const Results& results) {
         const Failure& failure = results.failures[at];
         json["failures"][at]["trace"] = failure.path_of(failure.trace_file);
     }
-    json["unreached"] = Json::array();
+    json["unreached"] = json["uncovered"] = Json::array();
     for (const ScenarioResults& scenario : results.scenarios) {
         for (const Tally& tally : unreached(scenario)) {
             json["unreached"].push_back(FieldWriter::encode(tally));
             json["unreached"].back()["scenario"] = scenario.name;
+        }
+        for (const Tally& gap : detail::coverage_gaps(scenario.exercised)) {
+            json["uncovered"].push_back(FieldWriter::encode(gap));
+            json["uncovered"].back().update({{"scenario", scenario.name}, {"message", detail::describe_gap(gap)}});
         }
     }
     return dumped(std::move(json));

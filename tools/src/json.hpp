@@ -15,7 +15,7 @@
 
 namespace sluice::runner {
 
-// For TraceHeader, Report and Results. Text keeps its exact bytes.
+// For TraceHeader, Report and Results; `pack` also for CampaignPlan. Text keeps its exact bytes.
 template <class T>
 std::string pack(const T& value);
 template <class T>

@@ -6,6 +6,7 @@
 
 #include "process/post_mortem.hpp"
 #include "text/printable.hpp"
+#include "text/tallies.hpp"
 
 namespace sluice::runner {
 
@@ -15,6 +16,10 @@ std::string describe_outcome(const TraceHeader& header, const Report& report) {
         fmt::format("{} {}, seed {}\n", passed ? "PASSED" : "FAILED", printable(header.scenario), header.seed);
     if (!passed) {
         text += indented(fmt::format("{}: {}", to_string(report.verdict), printable_lines(report.message, "  ")));
+    }
+    for (const Tally& gap : passed ? detail::coverage_gaps(report.exercised) : std::vector<Tally>{}) {
+        // A chaos is off in many runs, so one run says nothing about it.
+        text += gap.kind != Tally::Kind::Chaos ? "  warning: " + detail::describe_gap(gap) + "\n" : "";
     }
     return text + fmt::format("  {} of simulated time, {}, {}, {} not the plainest, digest {:016x}\n",
                               to_string(report.elapsed), counted(report.steps, "step"), counted(report.faults, "fault"),
@@ -60,6 +65,9 @@ std::vector<std::string> run_words(const RunSettings& settings) {
     }
     if (settings.options.step_limit != usual.step_limit) {
         words.insert(words.end(), {"--step-limit", std::to_string(settings.options.step_limit)});
+    }
+    if (settings.options.max_steps != 0) {
+        words.insert(words.end(), {"--max-steps", std::to_string(settings.options.max_steps)});
     }
     if (settings.options.extra_lane_width != 0) {
         words.insert(words.end(), {"--widen", std::to_string(settings.options.extra_lane_width)});

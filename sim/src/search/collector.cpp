@@ -60,6 +60,9 @@ bool detail::Collector::goes_on() {
 
 void detail::Collector::add(const Report& report, const std::function<Trace()>& trace_of) {
     ++findings_.runs;
+    if (search_observer) {
+        search_observer(report, trace_of);
+    }
     add_tallies(findings_.exercised, report.exercised);
     for (const Tally& tally : report.tallies) {
         const auto sum = std::ranges::find_if(findings_.tallies, [&](const Tally& known) {

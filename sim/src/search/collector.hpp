@@ -12,6 +12,9 @@ namespace sluice::detail {
 // "1 run", "2 runs".
 std::string counted(std::uint64_t count, std::string_view noun);
 
+// If set, it is shown each run of this thread's searches. The runner makes a sample of them again in fresh processes.
+inline thread_local std::function<void(const Report& report, const std::function<Trace()>& trace_of)> search_observer;
+
 class Collector {
 public:
     Collector(const Scenario& scenario, const SearchOptions& options, Findings& findings)

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include <sluice/describe.hpp>
 #include <sluice/export.hpp>
 
@@ -60,7 +62,10 @@ void gather_evidence(Results& results, const RunSettings& settings, const std::s
         const Sandbox sandbox{scenario_named(failure.scenario), settings.isolation};
         try {
             Recording recording = sandbox.record_failure(options, failure.found);
-            if (results.plan.shrink_runs > 0 && interrupts() == 0 && !has_hung(failure.found)) {
+            // Shrinking makes many runs in one process, where kept state could lead it to a trace that does not replay.
+            const bool sound =
+                std::ranges::count(results.nondeterministic, failure.scenario, &Nondeterminism::scenario) == 0;
+            if (results.plan.shrink_runs > 0 && sound && interrupts() == 0 && !has_hung(failure.found)) {
                 shrink_in_place(sandbox, recording.trace, results.plan.shrink_runs, progress);
             }
             file_evidence(failure, recording, settings.isolation, folder);

@@ -4,78 +4,21 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <deque>
 #include <memory>
 
 #include "../json.hpp"
+#include "../process/fresh.hpp"
 #include "../process/post_mortem.hpp"
-#include "../process/probe.hpp"
-#include "worker.hpp"
+#include "ledger.hpp"
+#include "seed_queue.hpp"
 
 namespace sluice::runner {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Long enough to hide the exchange with the runner, and short enough that a death loses little work.
-// A check for leaks, which ends each batch, takes far longer than that exchange.
-double batch_seconds() { return can_find_leaks() ? 0.5 : 0.05; }
 constexpr Duration grace_after_interrupt = 500ms;
 constexpr Clock::duration long_batch = 30s;
-
-// Shares out the seeds, taking the scenarios in turn.
-class SeedQueue {
-public:
-    SeedQueue(std::size_t scenarios, std::uint64_t seeds, std::uint64_t workers)
-        : cursors_(scenarios, {.end = seeds}), workers_(workers) {}
-
-    std::optional<Batch> take() {
-        if (!returned_.empty()) {
-            const Batch batch = returned_.front();
-            returned_.pop_front();
-            return batch;
-        }
-        for (std::size_t tried = 0; tried < cursors_.size(); ++tried) {
-            const std::size_t scenario = turn_++ % cursors_.size();
-            if (Cursor& cursor = cursors_[scenario]; cursor.next < cursor.end) {
-                // Batches get smaller toward the end, so that the workers finish together.
-                const std::uint64_t count = std::min(cursor.size, ((cursor.end - cursor.next - 1) / workers_) + 1);
-                return Batch{scenario, std::exchange(cursor.next, cursor.next + count), count};
-            }
-        }
-        return std::nullopt;
-    }
-
-    void give_back(const Batch& batch) {
-        if (batch.count > 0 && batch.first < cursors_[batch.scenario].end) {
-            returned_.push_back(batch);
-        }
-    }
-
-    void pace(const Batch& batch, double seconds) {
-        const auto count = static_cast<double>(batch.count);
-        const double fitting = count * batch_seconds() / std::max(seconds, 1e-6);
-        cursors_[batch.scenario].size = static_cast<std::uint64_t>(std::clamp(fitting, 1.0, 16 * count));
-    }
-
-    // No more of this scenario, from that position on.
-    void cut(std::size_t scenario, std::uint64_t position) {
-        cursors_[scenario].end = std::min(cursors_[scenario].end, position);
-        std::erase_if(returned_, [&](const Batch& batch) { return batch.first >= cursors_[batch.scenario].end; });
-    }
-
-private:
-    struct Cursor {
-        std::uint64_t next = 0;
-        std::uint64_t end = 0;
-        std::uint64_t size = 1;
-    };
-
-    std::vector<Cursor> cursors_;
-    std::deque<Batch> returned_;
-    std::uint64_t workers_;
-    std::size_t turn_ = 0;
-};
 
 class WorkerPool {
 public:
@@ -86,10 +29,21 @@ public:
           results_(results),
           plan_(results.plan),
           progress_(progress),
-          queue_(scenarios.size(), plan_.share(), results.workers),
+          queue_(scenarios.size(), plan_.share(), isolation.guard ? fresh_sample_size() : 0, results.workers),
+          ledgers_(scenarios.size(), Ledger{results}),
           workers_(results.workers) {}
 
     void run() {
+        try {
+            share_out();
+        } catch (const Interrupted&) {
+            progress_.note("interrupted while a run was being examined");
+        }
+        std::ranges::for_each(ledgers_, &Ledger::close);
+    }
+
+private:
+    void share_out() {
         for (;;) {
             check_for_stop();
             std::vector<Child*> busy;
@@ -113,7 +67,6 @@ public:
         }
     }
 
-private:
     struct Worker {
         std::unique_ptr<Child> child;
         std::optional<Batch> batch;
@@ -123,8 +76,7 @@ private:
     void check_for_stop() {
         const bool out_of_time = plan_.time_limit > Duration{} && Duration{Clock::now() - began_} >= plan_.time_limit &&
                                  handed_out_ >= scenarios_.size();
-        const bool found = !results_.failures.empty() || !results_.nondeterministic.empty();
-        if (!stopped_ && (interrupts() > 0 || out_of_time || (plan_.fail_fast && found))) {
+        if (!stopped_ && (interrupts() > 0 || out_of_time || (plan_.fail_fast && found_))) {
             stopped_ = Clock::now();
             hurried_ = !out_of_time;
             for (const Worker& worker : workers_) {
@@ -135,18 +87,17 @@ private:
         }
     }
 
-    // When the time is up, a run that hangs must still meet the watchdog, or it would pass unseen.
     bool out_of_grace() {
         const bool at_once = hurried_ || interrupts() > 0;
-        const Duration grace =
-            at_once ? grace_after_interrupt : (isolation_.watchdog * 2) + Isolation::default_watchdog;
+        const Duration grace = at_once ? grace_after_interrupt : isolation_.grace();
         if (!stopped_ || Duration{Clock::now() - *stopped_} < grace) {
             return false;
         }
         for (const Worker& worker : workers_) {
             if (worker.batch) {
-                const std::string what =
-                    fmt::format("{} was stopped in the middle of seed {}", name_in(*worker.batch), seed_in(worker));
+                const std::string how = fmt::format("was stopped in the middle of seed {}", seed_in(worker));
+                const std::string what = name_in(*worker.batch) + " " + how;
+                results_.scenario(name_in(*worker.batch)).cut_short = "it " + how;
                 progress_.note(what);
                 results_.unfinished = at_once ? results_.unfinished : what;
             }
@@ -156,6 +107,9 @@ private:
 
     // Whether the worker has something to do.
     bool feed(Worker& worker) {
+        if (worker.batch && is_dropped(*worker.batch)) {
+            worker = {};
+        }
         if (worker.batch || stopped_) {
             return worker.batch.has_value();
         }
@@ -181,11 +135,15 @@ private:
         // The watchdog lets a run go on while it takes steps, and it may never end.
         if (Clock::now() > worker.remark_at) {
             worker.remark_at += 10 * long_batch;
-            progress_.note(fmt::format("{} is still in seed {}", name_in(*worker.batch), seed_in(worker)));
+            progress_.note(fmt::format("{} is still in seed {}; --max-steps would end such a run",
+                                       name_in(*worker.batch), seed_in(worker)));
         }
         while (const std::optional<Message> message = worker.child->next_message()) {
             if (message->topic == Topic::Done) {
-                finish(*std::exchange(worker.batch, std::nullopt), unpack<Results>(message->body));
+                const Batch batch = *std::exchange(worker.batch, std::nullopt);
+                Results done = unpack<Results>(message->body);
+                queue_.pace(batch, done.scenarios.at(0).seconds, worker.child->pulse().first_run_seconds);
+                finish(batch, std::move(done));
             } else if (message->topic == Topic::Leaked && worker.batch->count > 1) {
                 // Any of its runs may have leaked, so it is halved until one is left.
                 const auto [scenario, first, count] = *std::exchange(worker.batch, std::nullopt);
@@ -197,54 +155,84 @@ private:
             const std::uint64_t done = worker.child->pulse().done;
             worker.child.reset();
             if (const std::optional<Batch> batch = std::exchange(worker.batch, std::nullopt);
-                batch && interrupts() == 0) {
+                batch && interrupts() == 0 && !is_dropped(*batch)) {
                 recover(*batch, *death, done);
             }
         }
     }
 
     void finish(const Batch& batch, Results done) {
-        queue_.pace(batch, done.scenarios.at(0).seconds);
-        const std::vector<Nondeterminism> differing = std::exchange(done.nondeterministic, {});
-        results_.add(done);
-        for (const Nondeterminism& each : differing) {
+        for (Nondeterminism& found : std::exchange(done.nondeterministic, {})) {
             try {
-                give_up(batch, sandbox(batch).explain_difference(options_at(each.seed)));
+                done.add(found.message.empty() ? sandbox(batch).explain_difference(options_at(found.seed))
+                                               : explain_kept_state(batch, std::move(found), done));
             } catch (Nondeterminism& caught) {
-                give_up(batch, std::move(caught));
+                done.add(std::move(caught));
             }
         }
+        enter(batch, std::move(done));
+    }
+
+    // The run that counts is the one in a fresh process, since that is what `run` and `replay` give.
+    Nondeterminism explain_kept_state(const Batch& batch, Nondeterminism found, Results& done) const {
+        const Task after_earlier_seeds = [&](const Scenario& scenario) {
+            for (std::uint64_t position = batch.first; plan_.seed_at(position) < found.seed; ++position) {
+                sluice::run(scenario, options_at(plan_.seed_at(position)));
+            }
+            return Product{.traces = {record(scenario, options_at(found.seed))}};
+        };
+        const Trace fresh = sandbox(batch).run(options_at(found.seed), true).trace;
+        found.detail = sandbox(batch).explain_kept_state(fresh, after_earlier_seeds);
+        done.add_run(done.scenario(name_in(batch)), found.seed, fresh.report);
+        return found;
     }
 
     // The sums of the batch died with the worker. The seed that it was at is run alone, and the rest go back.
     void recover(const Batch& batch, const Death& death, std::uint64_t before) {
-        const std::uint64_t seed = plan_.seed_at(batch.first + before);
+        const Batch alone{batch.scenario, batch.first + before, 1};
         queue_.give_back({batch.scenario, batch.first, before});
-        queue_.give_back({batch.scenario, batch.first + before + 1, batch.count - before - 1});
+        queue_.give_back({batch.scenario, alone.first + 1, batch.count - before - 1});
+        if (alone.first == 0) {
+            queue_.pace(alone, 0, 0);
+        }
+        enter(alone, examine(alone, death));
+    }
+
+    Results examine(const Batch& alone, const Death& death) {
+        const std::uint64_t seed = plan_.seed_at(alone.first);
+        Results part;
+        ScenarioResults& sums = part.scenario(name_in(alone));
         if (death.kind == Death::Kind::Forbidden) {
-            return give_up(batch, {name_in(batch), seed, death.text});
+            part.add(Nondeterminism{sums.name, seed, death.text});
+            return part;
         }
         try {
-            const Report report = sandbox(batch).examine(options_at(seed), death).trace.report;
-            results_.add_run(results_.scenario(name_in(batch)), seed, report);
-            if (report.verdict == Verdict::Crashed) {
-                return;
+            const Report report = sandbox(alone).examine(options_at(seed), death).trace.report;
+            part.add_run(sums, seed, report);
+            if (has_died(report)) {
+                return part;
             }
-            if (!came_from_outside(death)) {
-                return give_up(batch, unrepeated_death(name_in(batch), death));
+            if (came_from_outside(death)) {
+                progress_.note(fmt::format("a worker was lost ({}); its seeds are run again", cause_of(death)));
+            } else {
+                Nondeterminism found = unrepeated_death(sums.name, death);
+                found.seed = seed;  // the process may have died before it told its seed
+                part.add(std::move(found));
             }
-            progress_.note(fmt::format("a worker was lost ({}); its seeds are run again", cause_of(death)));
         } catch (Nondeterminism& caught) {
-            give_up(batch, std::move(caught));
+            part.add(std::move(caught));
         }
+        return part;
     }
 
-    // More runs of a scenario that is not deterministic would prove nothing.
-    void give_up(const Batch& batch, Nondeterminism found) {
-        queue_.cut(batch.scenario, plan_.position_of(found.seed));
-        results_.add(std::move(found));
+    void enter(const Batch& batch, Results part) {
+        found_ = found_ || !part.failures.empty() || !part.nondeterministic.empty();
+        Ledger& ledger = ledgers_[batch.scenario];
+        ledger.add(batch, std::move(part));
+        queue_.cut(batch.scenario, ledger.end());
     }
 
+    [[nodiscard]] bool is_dropped(const Batch& batch) const { return batch.first >= ledgers_[batch.scenario].end(); }
     [[nodiscard]] const std::string& name_in(const Batch& batch) const { return scenarios_[batch.scenario]->name; }
     [[nodiscard]] std::uint64_t seed_in(const Worker& worker) const {
         return plan_.seed_at(worker.batch->first + worker.child->pulse().done);
@@ -262,11 +250,13 @@ private:
     const CampaignPlan& plan_;
     Progress& progress_;
     SeedQueue queue_;
+    std::vector<Ledger> ledgers_;  // by scenario
     std::vector<Worker> workers_;
     std::uint64_t handed_out_ = 0;
     Clock::time_point began_ = Clock::now();
     std::optional<Clock::time_point> stopped_;
     bool hurried_ = false;
+    bool found_ = false;  // a failure, or a scenario that is not deterministic
 };
 
 }  // namespace
@@ -279,11 +269,7 @@ std::uint64_t available_processors() {
 
 void run_workers(std::span<const Scenario* const> scenarios, const Isolation& isolation, Results& results,
                  Progress& progress) {
-    try {
-        WorkerPool{scenarios, isolation, results, progress}.run();
-    } catch (const Interrupted&) {
-        progress.note("interrupted while a run was being examined");
-    }
+    WorkerPool{scenarios, isolation, results, progress}.run();
 }
 
 }  // namespace sluice::runner

@@ -7,16 +7,11 @@
 #include "../telling.hpp"
 #include "export/campaign_index.hpp"
 #include "file/whole_file.hpp"
+#include "report_folder.hpp"
 #include "text/printable.hpp"
 
 namespace sluice::runner {
 namespace {
-
-std::string shard_stem(const Shard& shard) { return fmt::format("shard-{}-of-{}", shard.index, shard.count); }
-
-std::string index_path(const std::string& folder, const Shard& shard) {
-    return folder + "/" + (shard.count == 1 ? "index" : shard_stem(shard)) + ".html";
-}
 
 CampaignIndex index_of(const Results& results) {
     const CampaignPlan& plan = results.plan;
@@ -47,20 +42,24 @@ CampaignIndex index_of(const Results& results) {
                                   failure.trace_file, failure.replay});
     }
     for (const ScenarioResults& scenario : results.scenarios) {
-        index.scenarios.push_back({scenario.name, scenario.runs, scenario.failed, scenario.tallies});
+        index.scenarios.push_back(
+            {scenario.name, scenario.runs, scenario.failed, scenario.tallies, uncovered(scenario)});
+        index.covered = index.covered && index.scenarios.back().warnings.empty() && !results.lacks_coverage(scenario);
+        if (!scenario.cut_short.empty()) {
+            index.scenarios.back().warnings.push_back("cut short: " + scenario.cut_short);
+        }
     }
     return index;
 }
 
 }  // namespace
 
-std::string report_file_name(const Shard& shard) { return (shard.count == 1 ? "report" : shard_stem(shard)) + ".json"; }
-
-void prepare_outputs(const ReportSettings& settings, const Shard& shard) {
+void prepare_outputs(const ReportSettings& settings, const CampaignPlan& plan) {
     make_folder(settings.folder);
     check_writable(settings.junit_file);
-    remove_stale(settings.folder + "/" + report_file_name(shard));
-    remove_stale(index_path(settings.folder, shard));
+    const ReportFolder folder{settings.folder, plan.shard};
+    folder.remove_report_of(plan);
+    folder.set_report_aside();
     remove_stale(settings.junit_file);
 }
 
@@ -71,23 +70,31 @@ Exit publish(Results results, const ReportSettings& settings) {
         }
         return written.has_value();
     };
-    const Shard shard = results.plan.shard;
-    const bool has_folder = !settings.folder.empty();
-    const bool has_index =
-        has_folder && note(write_campaign_index(index_of(results), index_path(settings.folder, shard)));
+    std::optional<ReportFolder> folder;
+    if (!settings.folder.empty()) {
+        try {
+            folder.emplace(settings.folder, results.plan.shard).set_report_aside();
+        } catch (const CommandError& error) {
+            note(std::unexpected(error.what()));
+            folder.reset();
+        }
+    }
+    const std::string index =
+        folder && note(write_campaign_index(index_of(results), folder->index)) ? folder->index : "";
     if (!settings.junit_file.empty()) {
         note(write_whole_file(settings.junit_file, junit_text(results)));
     }
     // Last, because `merge` trusts a report to mean that all the rest is there.
-    if (has_folder) {
-        note(write_whole_file(settings.folder + "/" + report_file_name(shard), json_text(results)));
+    if (folder) {
+        note(write_whole_file(folder->report, json_text(results)));
+        folder.reset();
     }
     if (!results.unfinished.empty()) {
         tell(fmt::format("error: the campaign is not complete: {}\n", printable(results.unfinished)));
     }
     print(settings.json ? json_text(results) : settings.tap ? tap_text(results) : describe_campaign(results));
-    if (has_index && !settings.json && !settings.tap) {
-        print(fmt::format("Report: {}\n", printable(index_path(settings.folder, shard))));
+    if (!index.empty() && !settings.json && !settings.tap) {
+        print(fmt::format("Report: {}\n", printable(index)));
     }
     return results.exit();
 }

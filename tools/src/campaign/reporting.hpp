@@ -8,17 +8,15 @@
 
 namespace sluice::runner {
 
-// "report.json" for a whole campaign. Shards have names of their own, so that they can share a folder.
-std::string report_file_name(const Shard& shard);
-
-// Before the first run: proves that the files can be written, and removes those of an earlier campaign.
-void prepare_outputs(const ReportSettings& settings, const Shard& shard);
+// Before the first run: proves that the files can be written, and takes those of an earlier campaign out of the way.
+void prepare_outputs(const ReportSettings& settings, const CampaignPlan& plan);
 
 // Writes the files and prints the report. A file that cannot be written makes the campaign unfinished.
 Exit publish(Results results, const ReportSettings& settings);
 
 std::string describe_failure(const Failure& failure);
 std::string describe_unreached(const ScenarioResults& scenario);
+std::string describe_uncovered(const ScenarioResults& scenario);
 std::string describe_campaign(const Results& results);
 std::string tap_text(const Results& results);
 std::string junit_text(const Results& results);

@@ -4,6 +4,8 @@
 #include <limits>
 #include <tuple>
 
+#include "text/tallies.hpp"
+
 namespace sluice::runner {
 namespace {
 
@@ -17,25 +19,15 @@ std::pair<T&, bool> sorted_entry(std::vector<T>& all, const auto& key, const aut
     return {*all.emplace(at), true};
 }
 
-void add_tally(std::vector<Tally>& all, const Tally& more) {
-    const auto key_of = [](const Tally& tally) { return std::tie(tally.kind, tally.name); };
-    const auto [sum, is_new] = sorted_entry(all, key_of(more), key_of);
-    if (is_new) {
-        sum = more;
-    } else {
-        sum.seen += more.seen;
-        sum.hit += more.hit;
-    }
-}
-
 std::pair<Failure&, bool> failure_entry(std::vector<Failure>& all, const std::string& scenario, const Report& report) {
     return sorted_entry(all, std::tie(scenario, report.verdict, report.property), [](const Failure& failure) {
         return std::tie(failure.scenario, failure.found.verdict, failure.found.property);
     });
 }
 
+// A run that goes on to crash comes first, so that the crash is told.
 auto size_of_run(const Report& report, std::uint64_t seed) {
-    return std::tuple{report.faults, report.choices, report.steps, seed};
+    return std::tuple{report.crash.empty(), report.faults, report.choices, report.steps, seed};
 }
 
 }  // namespace
@@ -66,9 +58,8 @@ ScenarioResults& Results::scenario(const std::string& name) {
 void Results::add_run(ScenarioResults& into, std::uint64_t seed, const Report& report) {
     ++into.runs;
     into.simulated.add(0, report.elapsed.count());
-    for (const Tally& tally : report.tallies) {
-        add_tally(into.tallies, tally);
-    }
+    detail::add_tallies(into.tallies, report.tallies);
+    detail::add_tallies(into.exercised, report.exercised);
     if (report.verdict == Verdict::Passed) {
         return;
     }
@@ -95,9 +86,9 @@ void Results::add(const Results& other) {
         sum.failed += more.failed;
         sum.simulated.add(more.simulated.seconds, more.simulated.nanoseconds);
         sum.seconds += more.seconds;
-        for (const Tally& tally : more.tallies) {
-            add_tally(sum.tallies, tally);
-        }
+        detail::add_tallies(sum.tallies, more.tallies);
+        detail::add_tallies(sum.exercised, more.exercised);
+        sum.cut_short = std::max(sum.cut_short, more.cut_short);
     }
     for (const Failure& more : other.failures) {
         const auto [failure, is_new] = failure_entry(failures, more.scenario, more.found);
@@ -144,17 +135,15 @@ LongTime Results::simulated() const {
 std::vector<Tally> Results::faults() const {
     std::vector<Tally> sum;
     for (const ScenarioResults& each : scenarios) {
-        for (const Tally& tally : each.tallies) {
-            if (tally.kind == Tally::Kind::Fault) {
-                add_tally(sum, tally);
-            }
-        }
+        detail::add_tallies(sum, each.tallies);
     }
+    std::erase_if(sum, [](const Tally& tally) { return tally.kind != Tally::Kind::Fault; });
     return sum;
 }
 
 bool Results::lacks_coverage(const ScenarioResults& scenario) const {
-    return plan.require_coverage && plan.shard.count == 1 && (scenario.runs == 0 || !unreached(scenario).empty());
+    return plan.require_coverage && plan.shard.count == 1 &&
+           (!uncovered(scenario).empty() || !unreached(scenario).empty());
 }
 
 Exit Results::exit() const {
@@ -164,8 +153,19 @@ Exit Results::exit() const {
     if (!unfinished.empty()) {
         return Exit::Unusable;
     }
-    const bool uncovered = std::ranges::any_of(scenarios, [&](const auto& each) { return lacks_coverage(each); });
-    return uncovered || !failures.empty() ? Exit::Failed : Exit::Passed;
+    const bool lacking = std::ranges::any_of(scenarios, [&](const auto& each) { return lacks_coverage(each); });
+    return lacking || !failures.empty() ? Exit::Failed : Exit::Passed;
+}
+
+std::vector<std::string> uncovered(const ScenarioResults& scenario) {
+    std::vector<std::string> lines;
+    if (scenario.runs == 0) {
+        lines.emplace_back("no run was made");
+    }
+    for (const Tally& gap : detail::coverage_gaps(scenario.exercised)) {
+        lines.push_back(detail::describe_gap(gap));
+    }
+    return lines;
 }
 
 std::vector<Tally> unreached(const ScenarioResults& scenario) {

@@ -29,6 +29,7 @@ struct CampaignPlan {
     std::uint64_t shrink_runs = 0;
     Shard shard{};
     std::string build{};
+    std::string search{};  // which search, and its bounds; empty for a campaign
 
     // This shard takes every `count`-th seed, so that each gets a like share of any run of seeds.
     [[nodiscard]] std::uint64_t seed_at(std::uint64_t position) const {
@@ -55,8 +56,10 @@ struct ScenarioResults {
     std::uint64_t runs = 0;
     std::uint64_t failed = 0;
     LongTime simulated{};
-    double seconds = 0;            // that workers spent on it
-    std::vector<Tally> tallies{};  // sorted by kind and name
+    double seconds = 0;              // that workers spent on it
+    std::vector<Tally> tallies{};    // sorted by kind and name
+    std::vector<Tally> exercised{};  // likewise
+    std::string cut_short{};         // why a run was not finished, or later seeds were not run
 };
 
 // All the runs of one scenario that failed with one verdict and property.
@@ -107,10 +110,13 @@ struct Results {
     [[nodiscard]] std::uint64_t runs_a_second() const;
     [[nodiscard]] LongTime simulated() const;
     [[nodiscard]] std::vector<Tally> faults() const;
-    // Whether the plan makes what this scenario never reached a failure. One shard cannot tell.
+    // Whether the plan makes a failure of what this scenario never reached or exercised. One shard cannot tell.
     [[nodiscard]] bool lacks_coverage(const ScenarioResults& scenario) const;
     [[nodiscard]] Exit exit() const;
 };
+
+// A line for each way in which its runs tested nothing.
+std::vector<std::string> uncovered(const ScenarioResults& scenario);
 
 // The `sometimes` that were never true, and the fault points that no job passed.
 std::vector<Tally> unreached(const ScenarioResults& scenario);

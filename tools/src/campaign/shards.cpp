@@ -12,7 +12,7 @@
 #include "../json.hpp"
 #include "../outputs.hpp"
 #include "file/whole_file.hpp"
-#include "reporting.hpp"
+#include "report_folder.hpp"
 #include "text/printable.hpp"
 
 namespace sluice::runner {
@@ -130,6 +130,7 @@ std::optional<std::string> disagreement(const CampaignPlan& left, const Campaign
     compare("time limits", to_string(left.time_limit), to_string(right.time_limit));
     compare("strategies", to_string(left.options.strategy), to_string(right.options.strategy));
     compare("step limits", left.options.step_limit, right.options.step_limit);
+    compare("settings of --max-steps", left.options.max_steps, right.options.max_steps);
     compare("lane widths", left.options.extra_lane_width, right.options.extra_lane_width);
     compare("limits on shrinking", left.shrink_runs, right.shrink_runs);
     compare("settings of --fail-fast", left.fail_fast, right.fail_fast);

@@ -9,13 +9,15 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <filesystem>
+#include <ranges>
 
 #include "../json.hpp"
 #include "../outputs.hpp"
 #include "../telling.hpp"
 #include "file/whole_file.hpp"
-#include "reporting.hpp"
+#include "report_folder.hpp"
 #include "shards.hpp"
 #include "text/printable.hpp"
 
@@ -49,31 +51,71 @@ public:
     SlurmCall(const SlurmCall&) = delete;
     SlurmCall& operator=(const SlurmCall&) = delete;
     ~SlurmCall() {
-        ::kill(pid_, SIGKILL);
-        ::waitpid(pid_, nullptr, 0);
+        if (!status_) {
+            ::kill(pid_, SIGKILL);
+            ::waitpid(pid_, nullptr, 0);
+        }
     }
 
     // What it printed until it ended, or until the next interrupt.
     std::string wait() {
         std::string said;
-        for (const int before = interrupts(); interrupts() == before;) {
+        for (const int before = interrupts(); !status_ && interrupts() == before;) {
             pollfd watched{.fd = output_.get(), .events = POLLIN, .revents = 0};
             std::array<char, 256> buffer{};
-            if (::poll(&watched, 1, 100) > 0) {
+            if (::poll(&watched, 1, output_.get() < 0 ? 1 : 100) > 0) {
                 const ssize_t got = ::read(output_.get(), buffer.data(), buffer.size());
+                said.append(buffer.data(), std::max<ssize_t>(got, 0));
                 if (got <= 0) {
-                    break;
+                    output_.reset();
                 }
-                said.append(buffer.data(), got);
+            } else if (int status = 0; output_.get() < 0 && ::waitpid(pid_, &status, WNOHANG) != 0) {
+                status_ = status;
             }
         }
         return said;
     }
 
+    [[nodiscard]] bool succeeded() const { return status_ == 0; }
+
 private:
     Descriptor output_;
     pid_t pid_ = -1;
+    std::optional<int> status_;  // once it has ended
 };
+
+// The list that sbatch is given as `--clusters` or `-M`, in any spelling. The last one counts.
+std::string clusters_in(const std::vector<std::string>& sbatch_words) {
+    const char* const variable = std::getenv("SBATCH_CLUSTERS");
+    std::string clusters = variable != nullptr ? variable : "";
+    for (auto word = sbatch_words.begin(); word != sbatch_words.end(); ++word) {
+        const std::string option = word->substr(0, word->starts_with("--") ? word->find('=') : 2);
+        if (option != "-M" && option != "--cluster" && option != "--clusters") {
+            continue;
+        }
+        if (option != *word) {
+            clusters = word->substr(option.size() + (option == "-M" ? 0 : 1));
+        } else if (word + 1 != sbatch_words.end()) {
+            clusters = *++word;
+        }
+    }
+    return clusters;
+}
+
+// Says what to do by hand if it fails.
+bool run_scancel(const std::vector<std::string>& words) {
+    try {
+        SlurmCall call{words};
+        call.wait();
+        if (call.succeeded()) {
+            return true;
+        }
+    } catch (const CommandError& error) {
+        tell("error: " + printable(error.what()) + "\n");
+    }
+    tell("error: scancel failed, so the job array may still be running. To end it:\n  " + shell_command(words) + "\n");
+    return false;
+}
 
 class JobArray {
 public:
@@ -182,14 +224,27 @@ exec {1} campaign --shard "$SLURM_ARRAY_TASK_ID/{2}" --workers {3} {4}
         }
         const std::string job = SlurmCall{words}.wait();
         if (interrupts() > 0) {
-            // By name, because sbatch may not have printed the number yet.
-            SlurmCall{{"scancel", "--name=" + name_, fmt::format("--user={}", ::getuid())}}.wait();
-            tell("The job array is cancelled. --resume keeps the shards that had finished.\n");
+            cancel();
             throw Interrupted{};
         }
         // Its status is that of the worst task, so only the missing number tells of a refusal.
         if (job.empty()) {
             throw CommandError{"sbatch did not accept the job array"};
+        }
+    }
+
+    // By name, because sbatch may not have printed the number yet. scancel talks to one cluster at a time.
+    void cancel() const {
+        const std::vector<std::string> words{"scancel", "--name=" + name_, fmt::format("--user={}", ::getuid())};
+        const std::string clusters = clusters_in(command_.slurm.sbatch_words);
+        bool cancelled = !clusters.empty() || run_scancel(words);
+        for (const auto cluster : std::views::split(clusters, ',')) {
+            std::vector<std::string> there = words;
+            there.push_back("--clusters=" + std::string{cluster.begin(), cluster.end()});
+            cancelled = run_scancel(there) && cancelled;
+        }
+        if (cancelled) {
+            tell("The job array is cancelled. --resume keeps the shards that had finished.\n");
         }
     }
 

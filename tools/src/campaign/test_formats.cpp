@@ -44,13 +44,28 @@ CaseOutcome case_outcome(const Results& results, const ScenarioResults& scenario
             add("nondeterministic", found.message, describe(found));
         }
     }
+    // A run that --fail-fast cut off is neither a pass nor this scenario's fault.
+    if (outcome.element.empty() && !scenario.cut_short.empty()) {
+        return {results.unfinished.empty() ? "skipped" : "error", "", scenario.cut_short, scenario.cut_short};
+    }
+    if (!scenario.cut_short.empty()) {
+        outcome.text += "\nCut short: " + printable(scenario.cut_short) + "\n";
+    }
     if (results.lacks_coverage(scenario)) {
-        add("not-covered", "something was never reached", describe_unreached(scenario));
+        const std::vector<std::string> gaps = uncovered(scenario);
+        add("not-covered", gaps.empty() ? "something was never reached" : gaps.front(),
+            describe_unreached(scenario) + describe_uncovered(scenario));
     }
     if (outcome.element.empty() && scenario.runs == 0) {
         outcome = {.element = "skipped", .message = "no run was made"};
     }
     return outcome;
+}
+
+// For a gap that the plan does not make a failure.
+std::string coverage_warning(const Results& results, const ScenarioResults& scenario) {
+    const std::string gaps = results.lacks_coverage(scenario) ? "" : describe_uncovered(scenario);
+    return gaps.empty() ? "" : "Warning, not covered:\n" + indented(gaps);
 }
 
 }  // namespace
@@ -64,11 +79,13 @@ std::string tap_text(const Results& results) {
         for (const char letter : printable(name)) {
             text += letter == '#' ? std::string{"\\x23"} : std::string{letter};  // it would begin a directive
         }
-        text += skipped ? " # SKIP no run was made\n" : "\n";
+        text += skipped ? " # SKIP " + printable(outcome.message) + "\n" : "\n";
         text += outcome.text.empty() ? "" : "# " + printable_lines(outcome.text, "# ") + "\n";
     };
     for (const ScenarioResults& scenario : results.scenarios) {
-        add_case(scenario.name, case_outcome(results, scenario));
+        CaseOutcome outcome = case_outcome(results, scenario);
+        outcome.text += coverage_warning(results, scenario);
+        add_case(scenario.name, outcome);
     }
     if (!results.unfinished.empty()) {
         add_case("the campaign is complete", {.element = "error", .text = results.unfinished});
@@ -94,8 +111,9 @@ std::string junit_text(const Results& results) {
     for (const ScenarioResults& scenario : results.scenarios) {
         const std::string missed = describe_unreached(scenario);
         add_case(scenario.name, scenario.seconds, case_outcome(results, scenario),
-                 fmt::format("{}, {} failed\n{}{}", counted(scenario.runs, "simulated run"), grouped(scenario.failed),
-                             missed.empty() ? "" : "Never reached:\n", indented(missed)));
+                 fmt::format("{}, {} failed\n{}{}{}", counted(scenario.runs, "simulated run"), grouped(scenario.failed),
+                             missed.empty() ? "" : "Never reached:\n", indented(missed),
+                             coverage_warning(results, scenario)));
     }
     if (!results.unfinished.empty()) {
         add_case("the campaign is complete", 0, {"error", "unfinished", results.unfinished}, "");

@@ -17,10 +17,16 @@ std::string_view standing_of(const Results& results, const ScenarioResults& scen
     if (scenario.failed > 0) {
         return "FAILED";
     }
+    if (!scenario.cut_short.empty()) {
+        return "NOT FINISHED";
+    }
     if (results.lacks_coverage(scenario)) {
         return "NOT COVERED";
     }
-    return scenario.runs == 0 ? "not run" : "passed";
+    if (scenario.runs == 0) {
+        return "not run";
+    }
+    return uncovered(scenario).empty() ? "passed" : "not covered";
 }
 
 std::string scenario_table(const Results& results) {
@@ -41,6 +47,14 @@ std::string describe_faults(const Results& results) {
     std::string text;
     for (const Tally& kind : results.faults()) {
         text += fmt::format("  {:<28} {:>13}\n", printable(kind.name), kind.hit > 0 ? grouped(kind.hit) : "never");
+    }
+    for (const ScenarioResults& scenario : results.scenarios) {
+        for (const Tally& fault : scenario.exercised) {
+            if (results.searches.empty() && fault.kind == Tally::Kind::Chance && fault.seen > 0 && fault.hit == 0) {
+                text += fmt::format("  {}: {} never fired, in {}\n", printable(scenario.name), printable(fault.name),
+                                    counted(fault.seen, "occasion"));
+            }
+        }
     }
     return text.empty() ? text : "\nFaults fired:\n" + text;
 }
@@ -65,7 +79,16 @@ std::string last_line(const Results& results) {
     for (const std::string& trouble : troubles) {
         text += (text.empty() ? "FAILED: " : "; ") + trouble;
     }
-    return (text.empty() ? "PASSED, in simulation" : text) + "\n";
+    if (!text.empty()) {
+        return text + "\n";
+    }
+    const auto gaps =
+        std::ranges::count_if(results.scenarios, [](const auto& each) { return !uncovered(each).empty(); });
+    if (gaps == 0) {
+        return "PASSED, in simulation\n";
+    }
+    return fmt::format("WARNING: no failure in simulation, but {} not covered{}\n", counted(gaps, "scenario"),
+                       results.plan.shard.count > 1 ? " in this shard" : "; --require-coverage makes that fail");
 }
 
 }  // namespace
@@ -90,6 +113,14 @@ std::string describe_unreached(const ScenarioResults& scenario) {
     return text;
 }
 
+std::string describe_uncovered(const ScenarioResults& scenario) {
+    std::string text;
+    for (const std::string& line : uncovered(scenario)) {
+        text += printable(scenario.name) + ": " + line + "\n";
+    }
+    return text;
+}
+
 std::string describe_campaign(const Results& results) {
     std::string text;
     for (const Failure& failure : results.failures) {
@@ -102,13 +133,20 @@ std::string describe_campaign(const Results& results) {
     for (const Search& search : results.searches) {
         text += fmt::format("\n{}: {}\n", printable(search.scenario), printable(search.coverage));
     }
+    std::string stopped;
     std::string missed;
+    std::string gaps;
     for (const ScenarioResults& scenario : results.scenarios) {
+        stopped += scenario.cut_short.empty() ? "" : printable(scenario.name + ": " + scenario.cut_short) + "\n";
         missed += describe_unreached(scenario);
+        gaps += describe_uncovered(scenario);
     }
-    if (!missed.empty()) {
-        text += (results.plan.shard.count > 1 ? "\nNever reached in this shard:\n" : "\nNever reached:\n") +
-                indented(missed);
+    for (const auto& [heading, lines] :
+         {std::pair{"Cut short", stopped}, {"Never reached", missed}, {"Not covered", gaps}}) {
+        if (!lines.empty()) {
+            text += fmt::format("\n{}{}:\n{}", heading, results.plan.shard.count > 1 ? " in this shard" : "",
+                                indented(lines));
+        }
     }
     text += fmt::format("\n{} in {}, {} a second", counted(results.runs(), "run"), rough_time(results.seconds),
                         grouped(results.runs_a_second()));

@@ -1,4 +1,5 @@
-// What a worker process does: it runs one batch of seeds after another, and answers each with its Results.
+// What a worker process does: it has one batch of seeds after another run, and each is answered with its Results.
+// It runs none itself, so each batch starts in a fresh process, whatever came before.
 #pragma once
 
 #include <cstdint>

@@ -64,7 +64,7 @@ Exit execute(const CampaignCommand& command) {
     const std::vector<const Scenario*> chosen = scenarios_matching(command.globs, command.excluded);
     Results results{.plan = plan_for(command, chosen),
                     .workers = command.workers != 0 ? command.workers : available_processors()};
-    prepare_outputs(command.report, results.plan.shard);
+    prepare_outputs(command.report, results.plan);
     count_interrupts();
     if (command.slurm.shards != 0) {
         try_script(chosen, command.settings);

@@ -79,6 +79,7 @@ struct SearchCommand {
     Duration time_limit{};
     std::uint64_t shrink_runs = default_shrink_runs;
     bool fail_fast = false;
+    bool require_coverage = false;
     ReportSettings report{.folder = default_folder};
 };
 

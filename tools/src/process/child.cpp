@@ -236,7 +236,8 @@ void Child::watch() {
         ::kill(pid_, SIGKILL);
     } else if (stalled_ - asked_at_ >= std::max<Duration>(limit / 16, 2 * attend_ms * 1ms)) {
         asked_at_ = stalled_;
-        ::kill(pid_, step_signal);
+        const pid_t deputy = pulse_->deputy;
+        ::kill(deputy > 0 ? deputy : pid_, step_signal);
     }
 }
 

@@ -22,10 +22,14 @@ using Clock = std::chrono::steady_clock;
 struct Isolation {
     static constexpr Duration default_watchdog = std::chrono::seconds{10};
 
-    Duration watchdog = default_watchdog;  // for one step; zero is none
-    bool guard = true;                     // catch real clocks, entropy, sleeps and threads
-    bool echo = false;                     // pass on what the child prints, to standard error
-    bool in_process = false;               // no child at all, for a debugger
+    Duration watchdog = default_watchdog;         // for one step; zero is none
+    bool guard = true;                            // catch real clocks, entropy, sleeps and threads
+    bool echo = false;                            // pass on what the child prints, to standard error
+    bool in_process = false;                      // no child at all, for a debugger
+    std::optional<Clock::time_point> deadline{};  // a run that goes on for `grace` past it is given up
+
+    // Once the time is up, a run that hangs must still meet the watchdog, or it would pass unseen.
+    [[nodiscard]] Duration grace() const { return (watchdog * 2) + default_watchdog; }
 };
 
 struct Death {

@@ -1,18 +1,14 @@
-// The determinism guard. A definition in the program comes before the C library's, also for calls that libstdc++
-// makes, so each of these sees the call, and passes it on unless a simulated job made it.
-#include <dlfcn.h>
+// The determinism guard: real clocks, sleeps, entropy and threads.
+#include "guard.hpp"
+
 #include <pthread.h>
 #include <sys/random.h>
 #include <sys/time.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <ctime>
-
-#include "probe.hpp"
-#include "sanitizers.hpp"
 
 // clang links its sanitizers into the program, where the next definition would bypass them.
 extern "C" [[gnu::weak]] int __interceptor_pthread_create(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
@@ -25,23 +21,7 @@ constexpr const char* for_sleeps = "that sleeps for real; use scope.sleep()";
 constexpr const char* for_entropy = "that is the system's entropy; use scope.random()";
 constexpr const char* for_threads = "that starts a thread; submit a job, or make a blocking call through the runtime";
 
-// Not a guarded static, because a sanitizer may call these while it starts.
-template <class Function>
-Function* next_definition(std::atomic<void*>& known, const char* symbol) {
-    if (known.load(std::memory_order_relaxed) == nullptr) {
-        known.store(::dlsym(RTLD_NEXT, symbol), std::memory_order_relaxed);
-    }
-    return reinterpret_cast<Function*>(known.load(std::memory_order_relaxed));
-}
-
 }  // namespace
-
-// They are weak, so that a program may bring its own. But clang's sanitizers bring weak ones, which would come first.
-#if SLUICE_ASAN || SLUICE_TSAN
-#define SLUICE_GUARD_LINKAGE [[gnu::visibility("default")]]
-#else
-#define SLUICE_GUARD_LINKAGE [[gnu::weak, gnu::visibility("default")]]
-#endif
 
 // The assembler name keeps these apart from the headers' declarations, whose exception specifications vary.
 // NOLINTBEGIN(bugprone-macro-parentheses): parameter and argument lists
@@ -87,6 +67,6 @@ int guarded_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, 
     return create(thread, attributes, body, argument);
 }
 
-void link_guard() {}
+void link_guard() { link_io_guard(); }
 
 }  // namespace sluice::runner

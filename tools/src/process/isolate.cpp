@@ -69,6 +69,7 @@ void read_message(Message message, Product& product, Trace& witnessed) {
         case Topic::WitnessedRun: begin_witnessed_run(witnessed, take_value<std::int64_t>(message.body)); break;
         case Topic::WitnessedEvent: read_event(message.body, witnessed); break;
         case Topic::WitnessedChoice: read_choice(message.body, witnessed); break;
+        case Topic::WitnessedVerdict: witnessed.report.verdict = take_value<Verdict>(message.body); break;
         default: break;
     }
 }
@@ -96,10 +97,17 @@ Result<Product, Death> Sandbox::supervise(const Task& task, const Watch& watch, 
     }
     Product product;
     bool done = false;
+    std::pair<std::uint64_t, Clock::time_point> latest_run;  // its number, and when it was first seen
     while (!child.death()) {
         Child::attend(std::array{&child});
         if (interrupts() != interrupts_before) {
             throw Interrupted{};
+        }
+        if (child.pulse().runs != latest_run.first) {
+            latest_run = {child.pulse().runs, Clock::now()};
+        } else if (isolation.deadline && child.pulse().in_run &&
+                   Duration{Clock::now() - std::max(*isolation.deadline, latest_run.second)} > isolation.grace()) {
+            throw OutOfTime{child.pulse().seed};
         }
         while (const std::optional<Message> message = child.next_message()) {
             read_message(*message, product, witnessed);
@@ -165,8 +173,7 @@ Recording Sandbox::run(const SimulationOptions& options, bool events_wanted) con
     const bool once = events_wanted || isolation_.in_process;
     Recording made =
         only_recording(perform(once ? recording(options) : running(options), header_of(scenario_, options)));
-    const Verdict verdict = made.trace.report.verdict;
-    if (!once && verdict != Verdict::Passed && verdict != Verdict::Crashed) {
+    if (!once && made.trace.report.verdict != Verdict::Passed && !has_died(made.trace.report)) {
         return record_failure(options, made.trace.report);
     }
     made.trace.header.scenario = scenario_.name;
@@ -178,7 +185,7 @@ Recording Sandbox::replay(const Trace& recorded) const {
     const Task task = [&](const Scenario& scenario) {
         return product_of(require(sluice::replay(scenario, recorded)).trace);
     };
-    if (recorded.report.verdict == Verdict::Crashed) {
+    if (has_died(recorded.report)) {
         const Death expected = death_in(recorded.report);
         return only_recording(witness(task, recorded.header, {.earlier = &expected, .hurry = false, .echo = true}));
     }
@@ -194,7 +201,7 @@ Recording Sandbox::record_failure(const SimulationOptions& options, const Report
     Isolation quiet = isolation_;
     quiet.echo = false;
     Recording made =
-        found.verdict == Verdict::Crashed
+        has_died(found)
             ? examine(options, death_in(found))
             : only_recording(Sandbox{scenario_, quiet}.perform(recording(options), header_of(scenario_, options)));
     if (made.trace.report.digest != found.digest) {
@@ -227,9 +234,17 @@ Nondeterminism Sandbox::explain_difference(const SimulationOptions& options) con
                 : "A new process did not show the difference: look for state that earlier runs leave behind.\n"};
 }
 
+std::string Sandbox::explain_kept_state(const Trace& fresh, const Task& after_other_runs) const {
+    Trace unused;
+    const Result<Product, Death> made = supervise(after_other_runs, {}, unused);
+    const std::optional<Difference> difference =
+        made ? describe_difference(fresh, "in a fresh process", made->traces.at(0), "after other runs") : std::nullopt;
+    return difference ? difference->text : "";
+}
+
 Shrunk Sandbox::shrink(const Trace& failed, std::uint64_t most_runs) const {
     constexpr std::uint64_t most_runs_that_may_die = 100;
-    if (failed.report.verdict != Verdict::Crashed) {
+    if (!has_died(failed.report)) {
         const Task task = [&](const Scenario& scenario) {
             Shrunk shrunk = require(sluice::shrink(scenario, failed, {.runs = most_runs}));
             Product product = product_of(std::move(shrunk.trace));

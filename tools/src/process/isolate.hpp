@@ -26,6 +26,13 @@ struct Nondeterminism : std::exception {
     std::string detail;  // printable lines
 };
 
+// A run went on for too long after the isolation's deadline.
+struct OutOfTime : std::exception {
+    explicit OutOfTime(std::uint64_t at) : seed(at) {}
+
+    std::uint64_t seed;
+};
+
 // What a task hands back from its child.
 struct Product {
     std::vector<Trace> traces{};
@@ -65,6 +72,9 @@ public:
 
     // Two runs of these options had different digests: this looks for the first event that differs.
     [[nodiscard]] Nondeterminism explain_difference(const SimulationOptions& options) const;
+
+    // How the task's one trace differs from the same run in a fresh process. Empty if it does not.
+    [[nodiscard]] std::string explain_kept_state(const Trace& fresh, const Task& after_other_runs) const;
 
     // Bounded by counts alone, so that every machine gives the same. Where runs die, each needs a process of its own,
     // and far fewer are made. It throws CommandError if the trace does not fail in its own way.

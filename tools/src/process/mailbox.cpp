@@ -34,11 +34,11 @@ void Mailbox::append(std::string_view bytes) {
 }
 
 void Mailbox::flush() {
-    while (sent_ < pulse.posted) {
+    while (pulse.sent < pulse.posted) {
         const ssize_t sent =
-            ::send(socket_, &pulse.ring[sent_ % pulse.ring.size()], pulse.posted - sent_, MSG_NOSIGNAL);
+            ::send(socket_, &pulse.ring[pulse.sent % pulse.ring.size()], pulse.posted - pulse.sent, MSG_NOSIGNAL);
         if (sent >= 0) {
-            sent_ += sent;
+            pulse.sent += sent;
         } else if (errno != EINTR) {
             ::_exit(EXIT_FAILURE);  // the runner has gone
         }

@@ -1,6 +1,8 @@
 // What a child process shares with the runner: its pulse, and messages that outlive its death.
 #pragma once
 
+#include <sys/types.h>
+
 #include <array>
 #include <atomic>
 #include <cstdint>
@@ -21,10 +23,16 @@ struct Pulse {
     std::atomic<std::uint64_t> step = unknown_step;  // in that run, when the runner last asked
     std::atomic<std::uint64_t> done = 0;             // seeds of its batch that a worker has finished
     std::atomic<bool> in_run = false;
-    std::atomic<bool> stop = false;  // set by the runner: begin no more runs
+    std::atomic<bool> stop = false;             // set by the runner: begin no more runs
+    std::atomic<double> first_run_seconds = 0;  // of a worker's batch
+
+    std::atomic<pid_t> deputy = 0;       // the copy of the child that is making the runs, if there is one
+    std::atomic<bool> answered = false;  // by that copy, which so did not die
+    std::atomic<std::uint64_t> answer = 0;
 
     // Messages pass through this ring on their way to the socket. What a dead child had not sent is still here.
     std::atomic<std::uint64_t> posted = 0;
+    std::atomic<std::uint64_t> sent = 0;
     std::array<char, std::size_t{1} << 16U> ring{};
 };
 
@@ -38,6 +46,7 @@ enum class Topic : std::uint8_t {
     WitnessedRun,  // begins a run, whose events and choices follow as they happen
     WitnessedEvent,
     WitnessedChoice,
+    WitnessedVerdict,
     Forbidden,  // the guard caught a call
     Leaked,
     BadScript,
@@ -80,7 +89,6 @@ private:
     void append(std::string_view bytes);
 
     int socket_;
-    std::uint64_t sent_ = 0;
 };
 
 }  // namespace sluice::runner

@@ -3,17 +3,21 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 #include <csignal>
 #include <cstring>
 
 #include "probe.hpp"
 #include "text/printable.hpp"
+#include "text/varying.hpp"
 
 namespace sluice::runner {
 namespace {
 
 constexpr std::string_view hang_cause = "hang";
 constexpr std::string_view leak_cause = "memory leak";
+constexpr std::string_view sanitizer_cause = "sanitizer error";
 
 // The job that had begun a step and not ended it, or 0.
 JobNumber job_at_the_end(const EventLog& events) {
@@ -44,6 +48,66 @@ std::string name_of_job(const EventLog& events, JobNumber job) {
     return "the scenario or a device model";
 }
 
+std::string_view rest_of_line(std::string_view text, std::size_t from) {
+    return text.substr(from, text.find('\n', from) - from);
+}
+
+// glibc and libstdc++ print "...FILE:LINE: FUNCTION: Assertion `CONDITION' failed." Compilers spell the function
+// differently, and the folder is the build's.
+std::string assertion_in(std::string_view line) {
+    const std::size_t word = line.find(": Assertion ");
+    for (std::size_t colon = line.find(':'); word != std::string_view::npos && colon < word;
+         colon = line.find(':', colon + 1)) {
+        const std::size_t end = line.find_first_not_of("0123456789", colon + 1);
+        if (end > colon + 1 && line[end] == ':') {
+            const std::size_t file = line.find_last_of("/ ", colon) + 1;
+            line.remove_suffix(line.ends_with('.') ? 1 : 0);
+            return fmt::format("{} at {}", line.substr(word + 2), line.substr(file, end - file));
+        }
+    }
+    return {};
+}
+
+// What tells this death from others with the same cause in the same job, from the last that the process printed.
+std::string reason_in(const Death& death) {
+    const std::string_view text = death.text;
+    if (cause_of(death) == sanitizer_cause) {
+        constexpr std::string_view undefined = ": runtime error: ";
+        if (const std::size_t at = text.rfind(undefined); at != std::string_view::npos) {
+            const std::string_view line = rest_of_line(text, at + undefined.size());
+            return detail::without_numbers(line.substr(0, line.find(':')));
+        }
+        constexpr std::string_view tool = "Sanitizer: ";
+        const std::size_t at = text.rfind(tool);
+        const std::string_view line = at != std::string_view::npos ? rest_of_line(text, at + tool.size()) : "";
+        return std::string{line.substr(0, line.find(' '))};
+    }
+    if (death.kind != Death::Kind::Signalled || death.code != SIGABRT) {
+        return {};
+    }
+    const std::string_view printed = text.substr(0, text.find_last_not_of('\n') + 1);
+    const std::string_view line = printed.substr(printed.rfind('\n') + 1);
+    if (std::string assertion = assertion_in(line); !assertion.empty()) {
+        return assertion;
+    }
+    // Any other last line may be mere logging.
+    std::string lower{line};
+    std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
+    const bool explains = std::ranges::any_of(std::array{"assert", "check", "fail", "fatal", "what():", "terminate"},
+                                              [&](const char* word) { return lower.contains(word); });
+    return explains ? detail::without_numbers(line.substr(line.find_first_not_of(' '))) : std::string{};
+}
+
+// The tallies of a run that died are lost. This one keeps it from being said that no job ran.
+std::vector<Tally> jobs_started_in(const EventLog& events) {
+    for (std::size_t at = 0; at < events.size(); ++at) {
+        if (events.event(at).kind == EventKind::AttemptStarted) {
+            return {{.kind = Tally::Kind::Job, .seen = 1, .hit = 1}};
+        }
+    }
+    return {};
+}
+
 }  // namespace
 
 void conclude_crash(Trace& trace, const Death& death) {
@@ -58,13 +122,25 @@ void conclude_crash(Trace& trace, const Death& death) {
     const std::string what = who + (hung ? " never yielded, and the watchdog stopped it" : " crashed");
     events.record({.time = time, .job = job, .kind = EventKind::Failed}, {name, what});
 
+    const std::string reason = reason_in(death);
+    const std::string why = reason.empty() ? "" : ": " + reason;
     Report& report = trace.report;
+    const Verdict earlier = report.verdict;
     report = {.verdict = Verdict::Crashed,
-              .property = fmt::format("{} in {}", cause_of(death), name),
-              .message = hung ? what : fmt::format("{}: {}", what, cause_of(death)),
+              .property = fmt::format("{} in {}{}", cause_of(death), name, why),
+              .message = hung ? what : fmt::format("{}: {}{}", what, cause_of(death), why),
               .digest = digest_of(events),
               .steps = death.step == unknown_step ? 0 : death.step,
-              .elapsed = time - Instant{}};
+              .elapsed = time - Instant{},
+              .exercised = jobs_started_in(events)};
+    report.crash = report.property;
+    for (std::size_t at = 0; at + 1 < events.size(); ++at) {
+        if (events.event(at).kind == EventKind::Failed) {
+            report.verdict = earlier;
+            report.property = events.caption(at).name.text();
+            report.message = fmt::format("{}\nAfter that, {}", events.caption(at).text, report.message);
+        }
+    }
     report.choices =
         std::ranges::count_if(trace.choices, [](const Choice& choice) { return choice.key.kind != ChoiceKind::Draw; });
     for (std::size_t at = 0; at < events.size(); ++at) {
@@ -72,8 +148,11 @@ void conclude_crash(Trace& trace, const Death& death) {
     }
 }
 
+// Traces and reports of release 0.1.0 have no `crash`.
+bool has_died(const Report& report) { return report.verdict == Verdict::Crashed || !report.crash.empty(); }
+
 bool has_hung(const Report& report) {
-    return report.verdict == Verdict::Crashed && report.property.starts_with(hang_cause);
+    return (report.verdict == Verdict::Crashed ? report.property : report.crash).starts_with(hang_cause);
 }
 
 Death death_in(const Report& report) {
@@ -92,7 +171,7 @@ std::string cause_of(const Death& death) {
         return std::string{leak_cause};
     }
     if (said("Sanitizer") || said(": runtime error: ")) {
-        return "sanitizer error";
+        return std::string{sanitizer_cause};
     }
     if (death.kind == Death::Kind::Exited) {
         return fmt::format("exit({})", death.code);

@@ -10,9 +10,12 @@
 
 namespace sluice::runner {
 
-// Ends the events that were witnessed with the failure, and makes the report that the run never gave.
+// Ends the events that were witnessed with the failure, and makes the report that the run never gave. If the run
+// had failed before, the trace's report holds that verdict already, and keeps it.
 void conclude_crash(Trace& trace, const Death& death);
 
+// Whatever its verdict is.
+bool has_died(const Report& report);
 bool has_hung(const Report& report);
 
 // As much of the death as a crashed run's report tells.

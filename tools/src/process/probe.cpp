@@ -5,6 +5,7 @@
 
 #include <cstdlib>
 
+#include "blocking_call.hpp"
 #include "plan.hpp"
 #include "sim_executor.hpp"
 
@@ -74,6 +75,9 @@ public:
             std::signal(flood_signal, SIG_DFL);
             std::raise(flood_signal);
         }
+        if (posting_ && event.kind == EventKind::Failed) {
+            probe_mailbox->post(Topic::WitnessedVerdict, {bytes_of(executor_.verdicts.report.verdict)});
+        }
         if (posting_) {
             post_event(*probe_mailbox, Topic::WitnessedEvent, event, caption);
         }
@@ -86,6 +90,20 @@ private:
     std::uint64_t step_ = unknown_step;
     std::uint64_t in_step_ = 0;
 };
+
+std::string running_code(const detail::SimExecutor& executor) {
+    const auto title = [](const detail::Run& run) {
+        return fmt::format("{}#{}", run.job.name().text(), run.job.number);
+    };
+    if (const detail::Run* const run = executor.kernel.running()) {
+        return title(*run);
+    }
+    if (const detail::BlockingCall* const call = executor.running_call) {
+        return fmt::format("{}, in its call '{}' on '{}',", call->caller != nullptr ? title(*call->caller) : "a job",
+                           call->what, call->boundary_name);
+    }
+    return "a device model or a callback";
+}
 
 }  // namespace
 
@@ -110,18 +128,19 @@ Scenario probed(const Scenario& scenario, std::optional<Witness> witness) {
             }};
 }
 
+Pulse& own_pulse() { return probe_mailbox->pulse; }
+
+bool is_guarded() {
+    const detail::SimExecutor* const executor = guarding ? probed_executor.load() : nullptr;
+    return executor != nullptr && detail::Kernel::active() == &executor->kernel;
+}
+
 void forbid(const char* call, const char* instead) {
-    if (!guarding) {
-        return;
-    }
-    const detail::SimExecutor* const executor = probed_executor;
-    if (executor == nullptr || detail::Kernel::active() != &executor->kernel) {
+    if (!is_guarded()) {
         return;
     }
     guarding = false;
-    const detail::Run* const run = executor->kernel.running();
-    const std::string who =
-        run != nullptr ? fmt::format("{}#{}", run->job.name().text(), run->job.number) : "a device model or a callback";
+    const std::string who = running_code(*probed_executor);
     probe_mailbox->post(Topic::Forbidden, {who, " called ", call, ": ", instead});
     ::_exit(EXIT_FAILURE);
 }

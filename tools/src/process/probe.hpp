@@ -32,6 +32,12 @@ Scenario probed(const Scenario& scenario, std::optional<Witness> witness = {});
 // Does nothing, but a call to it makes the linker take the guard from the archive.
 void link_guard();
 
+// In a child.
+Pulse& own_pulse();
+
+// Whether the guard is on, and the caller is a simulated job, a device model or a callback.
+bool is_guarded();
+
 // Called by the guard. If a job or a device model made the call, it reports that and ends the process.
 void forbid(const char* call, const char* instead);
 

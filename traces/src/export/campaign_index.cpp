@@ -53,6 +53,9 @@ std::string scenario_row(const CampaignIndex::ScenarioRuns& scenario) {
             fired += fmt::format("{}{} ({})", fired.empty() ? "" : ", ", markup_text(tally.name), tally.hit);
         }
     }
+    for (const std::string& warning : scenario.warnings) {
+        missed += "<div>" + markup_text(warning) + "</div>";
+    }
     return fmt::format(R"(<tr><td>{}<td class="number">{}<td class="number {}">{}<td>{}<td class="missed">{}</tr>)",
                        markup_text(scenario.name), scenario.runs, scenario.failed > 0 ? "failure" : "", scenario.failed,
                        fired, missed);
@@ -64,8 +67,10 @@ Result<void, std::string> write_campaign_index(const CampaignIndex& index, const
     std::string html = detail::page_opening("Campaign (simulated)", "index") + "<header><div><h1>Campaign</h1>";
     if (!index.failures.empty()) {
         html += detail::badge(counted(index.failures.size(), "distinct failure"), "bad");
+    } else if (!index.warning.empty()) {
+        html += detail::badge("incomplete", "bad");
     } else {
-        html += index.warning.empty() ? detail::badge("passed", "good") : detail::badge("incomplete", "bad");
+        html += index.covered ? detail::badge("passed", "good") : detail::badge("not covered", "bad");
     }
     html += detail::badge("simulated") + "</div>";
     if (!index.warning.empty()) {

@@ -27,13 +27,15 @@ struct CampaignIndex {
         std::string name{};
         std::uint64_t runs = 0;
         std::uint64_t failed = 0;
-        std::vector<Tally> tallies{};  // summed over its runs; those never hit are marked
+        std::vector<Tally> tallies{};         // summed over its runs; those never hit are marked
+        std::vector<std::string> warnings{};  // each way in which it tested nothing
     };
 
     std::vector<std::pair<std::string, std::string>> facts{};  // such as {"runs a second", "41,000"}
     std::string warning{};  // why the campaign is not complete, if it is not: interrupted, or a shard is missing
     std::vector<Failure> failures{};
     std::vector<ScenarioRuns> scenarios{};
+    bool covered = true;  // false if a scenario has warnings, or lacks the coverage that was required
 };
 
 [[nodiscard]] Result<void, std::string> write_campaign_index(const CampaignIndex& index, const std::string& path);
