@@ -3,8 +3,17 @@
 #include <sluice/stack_overflow.hpp>
 
 #include "invariants.hpp"
+#include "sanitizers.hpp"
 #include "script_seam.hpp"
 #include "sim_executor.hpp"
+
+#if SLUICE_ASAN
+// A child that borrows a local of `attempt` uses it after the return, which g++ 12 checks only if it is asked to.
+// ASAN_OPTIONS, or a program's own definition, overrides this.
+extern "C" [[gnu::weak, gnu::visibility("default")]] const char* __asan_default_options() {
+    return "detect_stack_use_after_return=1";
+}
+#endif
 
 namespace sluice {
 
