@@ -16,7 +16,7 @@ jobs:
         with:
           submodules: true
       - run: meson setup build --buildtype=release && meson compile -C build
-      - run: build/simulate campaign --runs 100000 --junit sluice-out/junit.xml
+      - run: build/simulate campaign --runs 100000 --require-coverage --junit sluice-out/junit.xml
       - name: Keep the traces and their timelines
         if: failure()
         uses: actions/upload-artifact@v4

@@ -24,6 +24,17 @@ sluice::Result<void, Error> interlock(sluice::Scope& scope) {
 #include "jobs-2.inc"
 }
 
+struct AddReadings {
+    using lanes = Lanes;
+    static constexpr sluice::Policy policy{.timeout = 1s};
+
+    int* total;
+
+    static sluice::Result<void, Error> attempt(sluice::Scope& /*scope*/) { return {}; }
+};
+
+#include "jobs-3.inc"
+
 using sluice::Scope;
 using Reading = double;
 enum class Door { Closed, Open };
