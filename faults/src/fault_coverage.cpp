@@ -36,6 +36,11 @@ std::string why_no_occasion(const Armed& armed, bool has_target) {
     if (!armed.ever_open) {
         return when.event.empty() ? "its time never came" : "the event \"" + when.event + "\" never came";
     }
+    if (!armed.fault.at.empty() && !armed.info.needs_target()) {
+        const bool at_call = armed.info.place == Place::Call;
+        return (at_call ? "no job came to a fault point or a boundary named \"" : "no job waited that is named \"") +
+               armed.fault.at + "\"";
+    }
     return armed.healed ? "nothing that it strikes came before heal()" : "nothing that it strikes came after inject()";
 }
 

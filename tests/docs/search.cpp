@@ -9,7 +9,9 @@ struct Lamp {
 
     void receive(sluice::Device& /*device*/, std::string_view /*request*/) { on = !on; }
 };
-struct ReadWell : AnyJob<> {};
+struct ReadWell : AnyJob<> {
+    static sluice::Result<void> attempt(sluice::Scope& scope) { return scope.sleep(1s); }
+};
 
 #include "search-1.inc"
 

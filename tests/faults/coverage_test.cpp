@@ -95,7 +95,7 @@ TEST_CASE("each fault that never has an occasion is uncovered, though another of
     CHECK(beside_a_sound_one({.kind = FaultKind::TornWrite, .when = {.chance = 1}})
               .contains("no such device, link or disk"));
     CHECK(beside_a_sound_one({.kind = FaultKind::Abort, .at = "Nobody", .when = {.chance = 1}})
-              .contains("abort at Nobody"));
+              .contains("abort at Nobody never had an occasion: no job waited that is named"));
 }
 
 TEST_CASE("a chaos is uncovered if none of its faults ever fires") {

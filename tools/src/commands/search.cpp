@@ -24,13 +24,13 @@ Product search_scenario(const Scenario& scenario, const SearchCommand& command) 
     const Clock::time_point began = Clock::now();
     SearchOptions options{
         .first = command.settings.options, .fail_fast = command.fail_fast, .shrinking = {.runs = command.shrink_runs}};
+    std::uint64_t runs = 0;
     if (command.time_limit > Duration{}) {
-        options.stop = [&] { return Duration{Clock::now() - began} >= command.time_limit; };
+        options.stop = [&] { return runs > 0 && Duration{Clock::now() - began} >= command.time_limit; };
     }
     std::vector<Trace> sample;
-    std::uint64_t runs = 0;
     detail::search_observer = [&](const Report& report, const std::function<Trace()>& trace_of) {
-        if (command.settings.isolation.guard && is_compared_with_fresh(runs++)) {
+        if (is_compared_with_fresh(runs++) && command.settings.isolation.guard) {
             Trace trace = trace_of();
             sample.push_back({std::move(trace.header), std::move(trace.choices), {}, {.digest = report.digest}});
         }
