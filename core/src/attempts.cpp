@@ -14,7 +14,7 @@ bool may_retry(Outcome outcome) { return outcome != Outcome::Succeeded && outcom
 
 std::string current_exception_text() {
     try {
-        throw;
+        return rapidcheck_exception_text != nullptr ? rapidcheck_exception_text() : throw;
     } catch (const std::exception& exception) {
         return exception.what();
     } catch (...) {

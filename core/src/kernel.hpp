@@ -16,6 +16,7 @@
 #include <vector>
 
 #include <sluice/builder.hpp>
+#include <sluice/detail/exception_text.hpp>
 #include <sluice/storage.hpp>
 
 #include "gate.hpp"
@@ -29,9 +30,6 @@ class Executor;
 class Log;
 
 inline constexpr Caption no_caption{};
-
-// The text of the exception that is being handled.
-std::string current_exception_text();
 
 // Out of line, so that a check on a job's path costs a comparison and no more.
 [[noreturn, gnu::noinline, gnu::cold]] inline void throw_misuse(const char* text) { throw Misuse(text); }

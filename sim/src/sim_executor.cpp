@@ -344,6 +344,11 @@ const Report& SimExecutor::finish() {
     for (const auto& [tag, part] : parts_) {
         part->finish();
     }
+    if (!verdicts.discarded.empty()) {
+        // It has tested nothing, so a campaign of such runs alone has a gap, with this cause.
+        report.exercised = {{.kind = Tally::Kind::Job, .cause = verdicts.discarded}};
+        report.tallies = {{Tally::Kind::Sometimes, "RapidCheck discards the run", 1, 1}};
+    }
     report.digest = publisher.digest.value();
     report.choices = chooser.count();
     report.elapsed = now() - Instant{};

@@ -7,6 +7,9 @@
 //         ...
 //     }
 //
+// In a program that includes this, a failed `RC_ASSERT` fails the run with its message. A failed `RC_PRE`, or a
+// `suchThat` that gives up, discards the run.
+//
 // The generators also work in an ordinary `rc::check`. docs/generators.md has the rest.
 #pragma once
 
@@ -16,8 +19,10 @@
 #include <cstddef>
 #include <optional>
 #include <ostream>
+#include <string>
 #include <utility>
 
+#include <sluice/detail/exception_text.hpp>
 #include <sluice/detail/generated_case.hpp>
 #include <sluice/fault_script.hpp>
 #include <sluice/job_tree.hpp>
@@ -45,6 +50,22 @@ inline void showValue(const JobTree& tree, std::ostream& out) { out << to_string
 inline void showValue(const FaultScript& script, std::ostream& out) { out << to_string(script); }
 
 namespace detail {
+
+inline std::string text_of_rapidcheck_exception() {
+    using Type = rc::detail::CaseResult::Type;
+    try {
+        throw;
+    } catch (const rc::GenerationFailure& failure) {
+        return std::string{discarded_case} + failure.what();
+    } catch (const rc::detail::CaseResult& result) {
+        const std::string_view prefix = result.type == Type::Discard   ? discarded_case
+                                        : result.type == Type::Success ? succeeded_case
+                                                                       : "";
+        return std::string{prefix} + result.description;
+    }
+}
+
+inline const bool knows_rapidcheck_exceptions = (rapidcheck_exception_text = text_of_rapidcheck_exception) != nullptr;
 
 // `make(dice, size)` gives the value, and `simpler` its shrinks, one at a time.
 template <class Value>

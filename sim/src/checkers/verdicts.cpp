@@ -6,6 +6,7 @@
 #include <memory>
 #include <typeinfo>
 
+#include <sluice/detail/exception_text.hpp>
 #include <sluice/detail/type_name.hpp>
 
 #include "text/varying.hpp"
@@ -27,7 +28,7 @@ std::string exception_type_prefix() {
 }  // namespace
 
 void Verdicts::fail(const Event& at, Verdict verdict, std::string_view property, std::string message) {
-    if (!failed()) {
+    if (!failed() && discarded.empty()) {
         report.verdict = verdict;
         report.property = without_addresses(property).value_or(std::string{property});
         report.message = std::move(message);
@@ -36,7 +37,12 @@ void Verdicts::fail(const Event& at, Verdict verdict, std::string_view property,
 }
 
 void Verdicts::fail_for_exception(const Event& at, std::string_view who, std::string_view text, std::string message) {
-    if (!failed()) {
+    if (failed() || !discarded.empty() || text.starts_with(succeeded_case)) {
+        return;
+    }
+    if (text.starts_with(discarded_case)) {
+        discarded = text;
+    } else {
         fail(at, Verdict::Panicked, std::string{who} + ": " + exception_type_prefix() + without_numbers(text),
              std::move(message));
     }

@@ -51,6 +51,8 @@ public:
     }
 
     Report report;
+    // Why RapidCheck discarded the run, if it did before any failure. Nothing that follows counts.
+    std::string discarded;
 
 private:
     struct Breach {

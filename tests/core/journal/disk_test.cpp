@@ -51,6 +51,12 @@ TEST_CASE("R3: entries that are lost with nobody told fail the run") {
         report.message.starts_with("'journal' did not stop cleanly: the entries after position 0 did not reach 'ssd'"));
 }
 
+TEST_CASE_FIXTURE(Desk, "R3: a loss that a job was told of does not fail the run") {
+    sim.inject({.kind = FaultKind::DiskFull});
+    CHECK(commit(4) == refused(Refusal::Unavailable));
+    CHECK(sim.finish().verdict == Verdict::Passed);
+}
+
 TEST_CASE("with no fault a sync takes its time, and a power loss during one keeps the write") {
     Desk desk;
     CHECK(desk.sim.now() == at(4ms));

@@ -187,6 +187,55 @@ TEST_CASE("any generator will do, each value shrinks as its own generator says, 
     CHECK(cases_in(replay(scenario, read).value().trace) == cases_in(trace));
 }
 
+void run_a_job(Simulation& sim, std::function<void()> body = [] {}) {
+    sim.boot(application()).value();
+    static_cast<void>(sim.settle(sim.submit(task([&](Scope&) { return body(), Result<void>{}; }))));
+}
+
+TEST_CASE("RC_PRE and a suchThat that gives up discard the run, and runs that are all discarded have a gap") {
+    const Findings some = explore(
+        [](Simulation& sim) {
+            const bool wanted = sim.random(2) == 0;
+            sim.eventually(1s, "it is wanted", [wanted] { return wanted; });
+            RC_PRE(wanted);
+            run_a_job(sim);
+        },
+        40);
+    CHECK(some.passed());
+    CHECK(some.uncovered().empty());
+    CHECK(some.tallies.at(0).name == "RapidCheck discards the run");
+    CHECK((some.tallies.at(0).hit > 5 && some.tallies.at(0).hit < 35));
+
+    const auto gives_up = [](Simulation& sim) {
+        run_a_job(sim);
+        generate(sim, rc::gen::suchThat(rc::gen::just(1), [](int number) { return number == 2; }));
+    };
+    const auto in_a_job = [](Simulation& sim) { run_a_job(sim, [] { RC_PRE(false); }); };
+    for (const Findings& none : {explore(gives_up, 5), explore(in_a_job, 5)}) {
+        CHECK(none.passed());
+        CHECK(none.uncovered().at(0).contains("RapidCheck discarded the case"));
+    }
+    const auto fails_first = [](Simulation& sim) {
+        always(sim, false, "first");
+        RC_PRE(false);
+    };
+    CHECK(run({"fails-first", fails_first}).property == "first");
+}
+
+TEST_CASE("RC_ASSERT keeps its message, in the scenario and in a job") {
+    const auto asserts = [] {
+        const int doses = 2;
+        RC_ASSERT(doses == 1);
+    };
+    for (const Report& report : {run({"body", [&](Simulation&) { asserts(); }}),
+                                 run({"job", [&](Simulation& sim) { run_a_job(sim, asserts); }})}) {
+        CHECK(report.verdict == Verdict::Panicked);
+        CHECK(report.message.contains("RC_ASSERT(doses == 1)"));
+        CHECK(report.message.contains("2 == 1"));
+    }
+    CHECK(run({"succeeds", [](Simulation&) { RC_SUCCEED("enough"); }}).verdict == Verdict::Passed);
+}
+
 TEST_CASE("a value depends on the seed and its place among the generated ones, and on nothing else") {
     const Scenario scenario{"twice", [](Simulation& sim) {
                                 generate(sim, rc::gen::resize(100, rc::gen::arbitrary<std::uint64_t>()));
