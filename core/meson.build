@@ -2,35 +2,10 @@ core_include = include_directories('include')
 # For the executors and tests, which sit behind the core's seam.
 core_internals = include_directories('src')
 
-core_sources = files(
-  'src/admission.cpp',
-  'src/answers.cpp',
-  'src/attempts.cpp',
-  'src/block_pool.cpp',
-  'src/blocking.cpp',
-  'src/cleanup.cpp',
-  'src/doubt.cpp',
-  'src/gate.cpp',
-  'src/handle.cpp',
-  'src/job_record.cpp',
-  'src/lifetime.cpp',
-  'src/marking.cpp',
-  'src/result.cpp',
-  'src/runtime_base.cpp',
-  'src/scheduling.cpp',
-  'src/scope.cpp',
-  'src/sections.cpp',
-  'src/signal_desk.cpp',
-  'src/snapshot.cpp',
-  'src/stack_pool.cpp',
-  'src/time.cpp',
-  'src/timer_wheel.cpp',
-  'src/waiting.cpp',
-)
-subdir('src/devices')
-subdir('src/host')
-subdir('src/sync')
-subdir('src/journal')
+core_sources = []
+foreach folder : ['base', 'kernel', 'sync', 'resources', 'devices', 'journal', 'host']
+  subdir('src' / folder)
+endforeach
 
 core_lib = library(
   'sluice',

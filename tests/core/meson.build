@@ -3,16 +3,18 @@ test(
   executable(
     'core-tests',
     files(
-      'admission_test.cpp',
-      'answers_test.cpp',
-      'attempts_test.cpp',
-      'cancellation_test.cpp',
-      'cleanup_test.cpp',
-      'declaring_test.cpp',
-      'fibers_test.cpp',
-      'runtime_test.cpp',
-      'sections_test.cpp',
-      'time_test.cpp',
+      'base/fibers_test.cpp',
+      'base/time_test.cpp',
+      'kernel/admission_test.cpp',
+      'kernel/aging_test.cpp',
+      'kernel/answers_test.cpp',
+      'kernel/attempts_test.cpp',
+      'kernel/cancellation_test.cpp',
+      'kernel/cleanup_test.cpp',
+      'kernel/declaring_test.cpp',
+      'kernel/room_test.cpp',
+      'kernel/runtime_test.cpp',
+      'kernel/sections_test.cpp',
     ),
     cpp_args: '-Wno-psabi',  # a note about the over-aligned job
     dependencies: suite_dep,
@@ -21,6 +23,9 @@ test(
 test('mistakes', files('mistakes.sh'), args: meson.get_compiler('cpp').cmd_array(), suite: 'project', timeout: 200)
 subdir('journal')
 subdir('sync')
+subdir('resources')
+subdir('devices')
+subdir('speed')
 subdir('properties')
 subdir('host')
 subdir('threads')

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Usage: boundaries.sh folders|system|public
+# Usage: boundaries.sh folders|kernel|system|public
 # Holds the lines that docs/architecture.md draws, by reading the sources.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-layers=(core traces sim faults tools scenarios)
+layers=(core traces sim faults runner tools scenarios)
 
 sources() { find "$@" -name '*.[ch]pp' | sort; }
 
@@ -46,6 +46,20 @@ check_folders() {
             [[ -z $homes ]] || grep -qE "$usable" <<<"$homes" || echo "$file may not include $homes"
         done < <(grep -rHoP --include='*.[ch]pp' '^#include (<(?=sluice/)|")\K[^">]+' "$layer")
     done
+}
+
+# Inside the core, base/ needs nothing else, and only host/ sees more of the kernel than services.hpp.
+check_kernel() {
+    local file name home
+    while IFS=: read -r file name; do
+        home=$(homes_of "$file" "$name")
+        case $file:$home in
+        *:core/src/base/* | core/src/kernel/*:core/src/kernel/* | core/src/host/*) ;;
+        core/src/base/* | core/src/kernel/* | *:core/src/host/*) echo "$file may not include $home" ;;
+        *:core/src/kernel/services.hpp) ;;
+        *:core/src/kernel/*) echo "$file may not include $home: use kernel/services.hpp" ;;
+        esac
+    done < <(grep -rHoP --include='*.[ch]pp' '^#include "\K[^"]+' core/src)
 }
 
 # Only the production executor and the runner reach the system's clock, entropy, threads or descriptors.

@@ -1,5 +1,5 @@
 # Tests of the project as a whole: its boundaries, its headers, and each way to use it from outside.
-foreach line : ['folders', 'system', 'public']
+foreach line : ['folders', 'kernel', 'system', 'public']
   test('boundaries-' + line, files('boundaries.sh'), args: line, suite: 'project')
 endforeach
 

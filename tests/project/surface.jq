@@ -2,6 +2,8 @@
 # Members keep their order, because initialisers and stored numbers depend on it.
 def members: (.inner // [])[] | select(.isImplicit | not);
 
+def open_bases: .bases[]? | select(.access != "private");
+
 def reachable:
     foreach members as $member (
         .tagUsed != "class";
@@ -16,7 +18,7 @@ def lines($scope):
         members | select(.name and any(.inner[]?; .kind == "CompoundStmt" or .kind == "ParmVarDecl")
                          and (.name | startswith("operator"))) | lines($scope)
     elif .kind == "CXXRecordDecl" and .completeDefinition then
-        ([$name, (.bases[]? | ":", .type.qualType)] | join(" ")), (reachable | lines($name + "::"))
+        ([$name, (open_bases | ":", .type.qualType)] | join(" ")), (reachable | lines($name + "::"))
     elif .kind == "EnumDecl" and .inner then
         $name, (members | select(.kind == "EnumConstantDecl") | "\($name)::\(.name)")
     elif .kind == "ConceptDecl" then $name
@@ -28,7 +30,7 @@ def declarations($scope):
 
 [inputs | declarations("")] as $all
 # A base in `detail` gives its members to the public class.
-| [$all[] | select(.scope != "detail::") | .declaration | (., .inner[]?) | .bases[]?.type.qualType] as $bases
+| [$all[] | select(.scope != "detail::") | .declaration | (., .inner[]?) | open_bases.type.qualType] as $bases
 | $all
 | map(select(.scope != "detail::" or (.scope + .declaration.name | IN($bases[])))
       | .scope as $scope | [.declaration | lines($scope)])

@@ -2,7 +2,13 @@ test(
   'sim',
   executable(
     'sim-tests',
-    files('checkers_test.cpp', 'clock_test.cpp', 'endings_test.cpp', 'stuck_test.cpp', 'verdicts_test.cpp'),
+    files(
+      'checkers/checkers_test.cpp',
+      'checkers/stuck_test.cpp',
+      'checkers/verdicts_test.cpp',
+      'executor/clock_test.cpp',
+      'executor/endings_test.cpp',
+    ),
     include_directories: [core_internals, sim_internals],
     dependencies: suite_dep,
   ),

@@ -3,7 +3,7 @@ packages = [['sluice', core_lib, sluice_dep, ['core'], 'Jobs, lanes, scopes and 
 if not get_option('core_only')
   packages += [['sluice-traces', traces_lib, traces_dep, ['traces'], 'Writing, reading and printing traces']]
   packages += [['sluice-sim', sim_lib, sim_dep, ['sim', 'faults'], 'Deterministic simulation and fault injection']]
-  packages += [['sluice-main', main_lib, main_dep, ['tools'], 'The command line that runs scenarios']]
+  packages += [['sluice-main', main_lib, main_dep, ['runner'], 'The command line that runs scenarios']]
 endif
 
 fs = import('fs')
@@ -27,6 +27,9 @@ foreach package : packages
 endforeach
 
 if not meson.is_subproject()
+  if not get_option('core_only')
+    install_data('sluice-scenarios.cmake', install_dir: get_option('libdir') / 'cmake/sluice')
+  endif
   foreach file : ['sluice-config.cmake', 'sluice-config-version.cmake']
     configure_file(
       input: file + '.in',

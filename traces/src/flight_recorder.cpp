@@ -14,7 +14,7 @@ namespace sluice {
 namespace detail::inline traces {
 
 // Events that have left the window, but that what is in it still depends on.
-class Background {
+class EarlierEvents {
 public:
     void add(std::uint64_t index, const Event& event, std::string_view name) {
         const auto keep = [&](auto& kept, const auto& key) {
@@ -75,9 +75,9 @@ private:
 };
 
 // No checker watches production, so the first false `always` becomes the verdict here, with the event that marks it.
-class Judge final : public EventSink {
+class VerdictKeeper final : public EventSink {
 public:
-    explicit Judge(Trace& trace) : trace_(trace) {}
+    explicit VerdictKeeper(Trace& trace) : trace_(trace) {}
 
     void record(const Event& event, const Caption& caption) override {
         trace_.events.record(event, caption);
@@ -123,7 +123,7 @@ public:
 
     // Gives how many events have left the window.
     std::uint64_t play(EventSink& sink) const {
-        background_.play(sink);
+        earlier_.play(sink);
         std::string joined;
         for (std::uint64_t index = first_, at = bytes_first_; index < end_; ++index) {
             const Entry& entry = entries_[index % entries_.size()];
@@ -160,7 +160,7 @@ private:
     void drop_oldest() {
         const Entry& entry = entries_[first_ % entries_.size()];
         std::string joined;
-        background_.add(first_++, entry.event, bytes_at(bytes_first_, entry.name_size, joined));
+        earlier_.add(first_++, entry.event, bytes_at(bytes_first_, entry.name_size, joined));
         bytes_first_ += entry.name_size + entry.text_size;
     }
 
@@ -171,7 +171,7 @@ private:
     std::uint64_t end_ = 0;
     std::uint64_t bytes_first_ = 0;
     std::uint64_t bytes_end_ = 0;
-    detail::Background background_;
+    detail::EarlierEvents earlier_;
 };
 
 FlightRecorder::FlightRecorder(const FlightRecorderOptions& options) {
@@ -190,9 +190,9 @@ void FlightRecorder::record(const Event& event, const Caption& caption) {
 
 Trace FlightRecorder::snapshot() const {
     Trace trace{.header = window_->header, .report = {.simulated = false}};
-    detail::Judge judge{trace};
+    detail::VerdictKeeper verdicts{trace};
     const std::scoped_lock lock{window_->mutex};
-    if (const std::uint64_t dropped = window_->play(judge); dropped > 0) {
+    if (const std::uint64_t dropped = window_->play(verdicts); dropped > 0) {
         trace.header.options["events-dropped"] = std::to_string(dropped);
     }
     return trace;

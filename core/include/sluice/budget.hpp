@@ -32,8 +32,10 @@ struct BudgetDeclaration {
     std::string name;
     std::int64_t total = 0;
 
-    [[nodiscard]] Result<void, BootError> install(Kernel& kernel) const;
-    [[nodiscard]] Result<void, BootError> install(Kernel& kernel, auto& /*resources*/) const { return install(kernel); }
+    [[nodiscard]] Result<void, BootError> install(Services& services) const;
+    [[nodiscard]] Result<void, BootError> install(Services& services, auto& /*resources*/) const {
+        return install(services);
+    }
 };
 
 }  // namespace detail

@@ -35,10 +35,10 @@ struct NoResources {
 
 namespace detail {
 
-class Kernel;
+class Services;
 
 // Sets up one declared thing, such as a resident, while the application boots.
-using Installer = std::function<Result<void, BootError>(Kernel& kernel, void* resources)>;
+using Installer = std::function<Result<void, BootError>(Services& services, void* resources)>;
 
 struct Recipe {
     const void* application = nullptr;
@@ -85,9 +85,10 @@ public:
         if constexpr (std::same_as<Declaration, detail::LaneDeclaration>) {
             recipe_.catalogs.push_back(declaration);
         } else {
-            recipe_.installers.emplace_back([kept = std::move(declaration)](detail::Kernel& kernel, void* resources) {
-                return kept.install(kernel, *static_cast<Resources*>(resources));
-            });
+            recipe_.installers.emplace_back(
+                [kept = std::move(declaration)](detail::Services& services, void* resources) {
+                    return kept.install(services, *static_cast<Resources*>(resources));
+                });
         }
         return *this;
     }

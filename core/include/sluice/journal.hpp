@@ -52,8 +52,8 @@ struct JournalPlan {
 
 using Recoverer = std::function<void(const Work& work, const Entry& command)>;
 
-Result<void, BootError> install_journal(Kernel& kernel, const JournalPlan& plan);
-void install_recoverer(Kernel& kernel, TypeId command, Recoverer recoverer);
+Result<void, BootError> install_journal(Services& services, const JournalPlan& plan);
+void install_recoverer(Services& services, TypeId command, Recoverer recoverer);
 
 // A part of this library, which knows no application, names `void`.
 template <class App>
@@ -66,7 +66,9 @@ constexpr TypeId application_id() {
 }
 
 std::shared_ptr<Log> log_of(const Scope& scope, TypeId application);
-std::shared_ptr<Log> log_of(const Executor& executor, TypeId application);
+std::shared_ptr<Log> log_of(const Services& services, TypeId application);
+// Null if this boot has none.
+std::shared_ptr<Log> declared_log(const Services& services);
 const void* state_in(const Log& log);
 Result<Position> record_in(Log& log, TypeId type, std::string_view bytes, std::optional<Position> cause);
 Result<std::optional<Position>> undo_in(Log& log, const Focus& focus, std::optional<Position> cause);
@@ -87,8 +89,8 @@ template <class C, class Make>
 struct UnansweredDeclaration {
     Make make;
 
-    Result<void, BootError> install(Kernel& kernel, auto& /*resources*/) const {
-        install_recoverer(kernel, type_id<C>, [maker = make](const Work& work, const Entry& command) {
+    Result<void, BootError> install(Services& services, auto& /*resources*/) const {
+        install_recoverer(services, type_id<C>, [maker = make](const Work& work, const Entry& command) {
             work.submit(with_cause(maker(*command.as<C>()), command.position));
         });
         return {};
@@ -159,8 +161,8 @@ template <class App>
 class JournalView : public JournalReader {
 public:
     explicit JournalView(const Scope& scope) : JournalReader(detail::log_of(scope, detail::application_id<App>())) {}
-    explicit JournalView(const detail::Executor& executor)
-        : JournalReader(detail::log_of(executor, detail::application_id<App>())) {}
+    explicit JournalView(const detail::Services& services)
+        : JournalReader(detail::log_of(services, detail::application_id<App>())) {}
 
     /// What the recorded transactions have built. It may change at every wait.
     [[nodiscard]] const detail::StateOf<App>& state() const {
@@ -245,8 +247,8 @@ public:
     /// Without this, one minute.
     JournalDeclaration sync_limit(Duration limit) &&;
 
-    Result<void, BootError> install(detail::Kernel& kernel, auto& /*resources*/) const {
-        return detail::install_journal(kernel, plan_);
+    Result<void, BootError> install(detail::Services& services, auto& /*resources*/) const {
+        return detail::install_journal(services, plan_);
     }
 
 private:

@@ -24,7 +24,7 @@
 namespace sluice {
 
 namespace detail {
-class LeaseOffice;
+class LeaseState;
 }
 
 /// Each lease of one lessor has a higher token than all before it, through every reboot. None has 0.
@@ -74,12 +74,11 @@ public:
     void release() noexcept;
 
 private:
-    friend class detail::LeaseOffice;
+    friend class detail::LeaseState;
 
-    Lease(std::shared_ptr<detail::LeaseOffice> office, FencingToken token)
-        : office_(std::move(office)), token_(token) {}
+    Lease(std::shared_ptr<detail::LeaseState> state, FencingToken token) : state_(std::move(state)), token_(token) {}
 
-    std::shared_ptr<detail::LeaseOffice> office_;
+    std::shared_ptr<detail::LeaseState> state_;
     FencingToken token_;
 };
 
@@ -105,24 +104,24 @@ public:
     [[nodiscard]] bool admits(FencingToken token) const { return current() == token; }
 
 private:
-    friend class detail::LeaseOffice;
+    friend class detail::LeaseState;
 
-    [[nodiscard]] detail::LeaseOffice& office() const;
+    [[nodiscard]] detail::LeaseState& state() const;
 
-    std::shared_ptr<detail::LeaseOffice> office_;
+    std::shared_ptr<detail::LeaseState> state_;
 };
 
 namespace detail {
 
-Result<Lessor, BootError> install_lessor(Kernel& kernel, const std::string& name);
+Result<Lessor, BootError> install_lessor(Services& services, const std::string& name);
 
 template <class Resources>
 struct LessorDeclaration {
     std::string name;
     Lessor Resources::* member;
 
-    Result<void, BootError> install(Kernel& kernel, Resources& resources) const {
-        resources.*member = SLUICE_TRY(install_lessor(kernel, name));
+    Result<void, BootError> install(Services& services, Resources& resources) const {
+        resources.*member = SLUICE_TRY(install_lessor(services, name));
         return {};
     }
 };

@@ -16,7 +16,7 @@
 namespace sluice {
 
 namespace detail {
-class Kernel;
+class Services;
 class WiredPort;
 }  // namespace detail
 
@@ -91,10 +91,10 @@ private:
 
     enum class State : std::uint8_t { Closed, Opening, Open };
     enum class Side : std::uint8_t { Device, Host };
-    struct Tie;
+    struct Binding;
 
-    void tie_to(detail::Kernel& kernel);
-    void require_runtime(const detail::Kernel* kernel) const;
+    void bind_to(detail::Services& services);
+    void require_runtime(const detail::Services* services) const;
     void end_connection(std::string_view why, Side by);
     void report(EventKind kind, std::string_view text, std::uint8_t code = 0) const;
     [[nodiscard]] std::string_view unread() const { return std::string_view{buffer_}.substr(head_); }
@@ -122,7 +122,7 @@ private:
     WaitList connectors_;
     WaitList readers_;
     WaitList writers_;
-    Tie* tie_ = nullptr;
+    Binding* binding_ = nullptr;
 };
 
 }  // namespace sluice

@@ -35,10 +35,10 @@ class SignalDeclaration {
 public:
     SignalDeclaration(SignalStop which, bool stops) : which_(std::move(which)), stops_(stops) {}
 
-    Result<void, BootError> install(Kernel& kernel, auto& /*resources*/) const { return install(kernel); }
+    Result<void, BootError> install(Services& services, auto& /*resources*/) const { return install(services); }
 
 private:
-    Result<void, BootError> install(Kernel& kernel) const;
+    Result<void, BootError> install(Services& services) const;
 
     SignalStop which_;
     bool stops_;

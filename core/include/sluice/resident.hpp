@@ -85,13 +85,13 @@ protected:
     [[nodiscard]] DeviceResult<> call_erased(Scope& scope, const CallType& type, Serve serve, Site site) const;
 
 private:
-    friend Result<void, BootError> install_resident(Kernel& kernel, AnyResident& handle, const std::string& name,
+    friend Result<void, BootError> install_resident(Services& services, AnyResident& handle, const std::string& name,
                                                     DriverType driver, const ResidentOptions& options);
 
     std::shared_ptr<ResidentCore> core_;
 };
 
-Result<void, BootError> install_resident(Kernel& kernel, AnyResident& handle, const std::string& name,
+Result<void, BootError> install_resident(Services& services, AnyResident& handle, const std::string& name,
                                          DriverType driver, const ResidentOptions& options);
 
 }  // namespace detail
@@ -138,7 +138,7 @@ struct ResidentDeclaration {
     Make make;
     ResidentOptions options;
 
-    Result<void, BootError> install(Kernel& kernel, Resources& resources) const {
+    Result<void, BootError> install(Services& services, Resources& resources) const {
         // Not make_shared, which would need a driver that can move.
         const auto make_driver = [&, maker = make]() -> std::shared_ptr<void> {
             if constexpr (std::invocable<const Make&, Resources&>) {
@@ -147,7 +147,7 @@ struct ResidentDeclaration {
                 return std::shared_ptr<Driver>{new Driver(maker())};  // NOLINT(modernize-make-shared)
             }
         };
-        return install_resident(kernel, resources.*member, name, describe_driver<Driver>(make_driver), options);
+        return install_resident(services, resources.*member, name, describe_driver<Driver>(make_driver), options);
     }
 };
 

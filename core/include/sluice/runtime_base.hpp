@@ -73,7 +73,7 @@ public:
     /// This boot's journal, to read. It is in <sluice/journal.hpp>. With no boot or no journal it throws `Misuse`.
     template <class App>
     [[nodiscard]] JournalView<App> journal() const {
-        return JournalView<App>{executor()};
+        return JournalView<App>{services()};
     }
 
 protected:
@@ -87,6 +87,7 @@ protected:
     void shut_down() noexcept;
 
 private:
+    [[nodiscard]] detail::Services& services() const;
     void run_until_done(const detail::AnyHandle& handle);
 
     std::unique_ptr<detail::Executor> executor_;

@@ -206,8 +206,8 @@ struct StreamCatalog {
     Streams Resources::* member;
     std::vector<StreamPlan> plans;
 
-    Result<void, BootError> install(Kernel& kernel, Resources& resources) const {
-        resources.*member = Streams{SLUICE_TRY(install_streams(kernel, plans))};
+    Result<void, BootError> install(Services& services, Resources& resources) const {
+        resources.*member = Streams{SLUICE_TRY(install_streams(services, plans))};
         return {};
     }
 };

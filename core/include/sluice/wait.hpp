@@ -1,4 +1,5 @@
-// The one way to wait. Locks, channels, ports and residents are built on it, and so can yours be.
+// The one way to wait. Locks, channels, ports and residents are built on it, and so can yours be. A lock of your
+// own should use <sluice/lock_queue.hpp>, so that deadlock reports can name its holder.
 #pragma once
 
 #include <cstdint>
@@ -11,15 +12,16 @@
 
 namespace sluice {
 
+class LockQueue;
 class Scope;
 
 namespace detail {
 
 class Kernel;
-struct Run;
+struct RunningJob;
 
-struct Waiter : Link<Waiter> {
-    Run* run = nullptr;
+struct Waiter : ListNode<Waiter> {
+    RunningJob* run = nullptr;
     void* parcel = nullptr;
 };
 
@@ -80,6 +82,7 @@ public:
 
 private:
     friend class detail::Kernel;
+    friend class LockQueue;
 
     static void wake(const detail::Waiter& waiter);
 

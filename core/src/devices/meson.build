@@ -1,4 +1,5 @@
 core_sources += files(
+  'blocking.cpp',
   'device_error.cpp',
   'fault_point.cpp',
   'frame_cutter.cpp',

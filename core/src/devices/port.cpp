@@ -2,22 +2,23 @@
 
 #include <utility>
 
-#include "doubt.hpp"
-#include "executor.hpp"
+#include "kernel/services.hpp"
 
 namespace sluice {
 
-using detail::Kernel;
+using detail::caller_of;
+using detail::Services;
 
 // The kernel owns it for one boot. Whichever of the two ends first tells the other.
-struct Port::Tie {
-    Tie(Port& its_port, Kernel& its_kernel) : port(&its_port), kernel(its_kernel), name_text(its_port.name_text_) {}
-    Tie(const Tie&) = delete;
-    Tie& operator=(const Tie&) = delete;
-    ~Tie() {
+struct Port::Binding {
+    Binding(Port& its_port, Services& its_services)
+        : port(&its_port), services(its_services), name_text(its_port.name_text_) {}
+    Binding(const Binding&) = delete;
+    Binding& operator=(const Binding&) = delete;
+    ~Binding() {
         disconnect();
         if (port != nullptr) {
-            port->tie_ = nullptr;
+            port->binding_ = nullptr;
             port->buffer_.clear();
             port->head_ = 0;
             port->cutter_ = {};
@@ -31,7 +32,7 @@ struct Port::Tie {
     }
 
     Port* port;
-    Kernel& kernel;
+    Services& services;
     // The books on doubt keep this copy, since a port may be gone before the attempt that wrote to it has ended.
     std::string name_text;
     Name name{name_text};
@@ -40,31 +41,32 @@ struct Port::Tie {
 Port::Port(std::string name) : name_text_(std::move(name)), name_(name_text_) {}
 
 Port::~Port() {
-    if (tie_ != nullptr) {
-        tie_->port = nullptr;
+    if (binding_ != nullptr) {
+        binding_->port = nullptr;
     }
 }
 
-void Port::tie_to(Kernel& kernel) {
-    require_runtime(&kernel);
-    if (tie_ == nullptr) {
-        auto tie = std::make_shared<Tie>(*this, kernel);
-        tie_ = tie.get();
-        kernel.at_stop([kept = tie_] { kept->disconnect(); });  // while the stop can still wait for the last bytes
-        kernel.keep(std::move(tie));
+void Port::bind_to(Services& services) {
+    require_runtime(&services);
+    if (binding_ == nullptr) {
+        auto binding = std::make_shared<Binding>(*this, services);
+        binding_ = binding.get();
+        services.boot_objects.after_last_job.emplace_back(
+            [kept = binding_] { kept->disconnect(); });  // while the stop can still wait for the last bytes
+        services.boot_objects.keep(std::move(binding));
     }
 }
 
 // Above all, this keeps a simulation's jobs off a real port that production has connected.
-void Port::require_runtime(const Kernel* kernel) const {
-    if (tie_ != nullptr && kernel != nullptr && &tie_->kernel != kernel) {
+void Port::require_runtime(const Services* services) const {
+    if (binding_ != nullptr && services != nullptr && &binding_->services != services) {
         throw Misuse("port '" + name_text_ + "' is in use by another runtime: stop that one first");
     }
 }
 
 void Port::report(EventKind kind, std::string_view text, std::uint8_t code) const {
-    if (tie_ != nullptr) {
-        tie_->kernel.announce(kind, {name_, text}, code);
+    if (binding_ != nullptr) {
+        binding_->services.announce(kind, {name_, text}, code);
     }
 }
 
@@ -82,7 +84,7 @@ DeviceResult<> Port::connect(Scope& scope, Duration limit, Site site) {
     if (const auto turn = scope.yield(name_, site); !turn || scope.marked()) {
         return failure(turn ? scope.yield().error() : turn.error());
     }
-    tie_to(Kernel::innermost(scope).run.kernel);
+    bind_to(services_of(caller_of(scope)));
     if (state_ == State::Closed) {
         discard();
         state_ = State::Opening;
@@ -112,7 +114,7 @@ DeviceResult<> Port::reconnect(Scope& scope, Duration limit, Site site) {
 }
 
 void Port::disconnect() {
-    require_runtime(Kernel::active());
+    require_runtime(Services::active());
     end_connection("it was disconnected by the host", Side::Host);
 }
 
@@ -122,24 +124,22 @@ DeviceResult<> Port::write(Scope& scope, std::string_view bytes, Site site) {
 }
 
 DeviceResult<Instant> Port::send(Scope& scope, std::string_view bytes, Duration limit, Site site) {
-    detail::ScopeState& state = Kernel::innermost(scope);
-    Kernel& kernel = state.run.kernel;
-    require_runtime(&kernel);
+    require_runtime(&services_of(caller_of(scope)));
     const std::uint64_t connection = connection_;
     std::size_t sent = 0;
     bool expired = false;
-    Result<void> turn = kernel.yield(state, name_, site);
+    Result<void> turn = scope.yield(name_, site);
     const Instant deadline = limit == Duration::max() ? Instant::max() : scope.now() + limit;
     while (turn && !expired && connected() && (sent == 0 || connection == connection_)) {
         // A wait can succeed although its scope was marked before the job ran again.
         if (scope.marked()) {
-            turn = std::unexpected(kernel.refuse(state));
+            turn = std::unexpected(detail::refuse(scope));
             break;
         }
         if (const std::size_t taken = sent < bytes.size() ? transmit(bytes.substr(sent)) : 0; taken > 0) {
             report(EventKind::Sent, bytes.substr(sent, taken));
             sent += taken;
-            note_write(state, tie_->name);
+            detail::note_write(scope, binding_->name);
         }
         if (sent == bytes.size()) {
             given_up_ = false;
@@ -159,7 +159,7 @@ DeviceResult<Instant> Port::send(Scope& scope, std::string_view bytes, Duration 
                   : failure(Trouble::DeviceLost, why_closed_);
     if (sent > 0) {
         failed.error().effect = Effect::Unknown;
-        note_doubt(state, name_);
+        detail::note_doubt(scope, name_);
         given_up_ = true;
     }
     return failed;
@@ -177,13 +177,12 @@ DeviceResult<std::string> Port::exchange(Scope& scope, std::string_view request,
 
 DeviceResult<std::string> Port::receive(Scope& scope, const Framing& framing, Duration limit, Instant deadline,
                                         Site site) {
-    detail::ScopeState& state = Kernel::innermost(scope);
-    require_runtime(&state.run.kernel);
+    require_runtime(&services_of(caller_of(scope)));
     DeviceResult<std::string> frame = await_frame(scope, framing, limit, deadline, site);
     if (frame) {
-        note_frame(state, tie_->name);
-    } else if (tie_ != nullptr) {
-        correct_effect(frame.error(), note_failed_read(state, tie_->name));
+        detail::note_frame(scope, binding_->name);
+    } else if (binding_ != nullptr) {
+        correct_effect(frame.error(), detail::note_failed_read(scope, binding_->name));
         given_up_ = given_up_ || frame.error().effect == Effect::Unknown;
     }
     return frame;
@@ -235,7 +234,7 @@ DeviceResult<std::string> Port::await_frame(Scope& scope, const Framing& framing
 }
 
 std::size_t Port::discard() {
-    require_runtime(Kernel::active());
+    require_runtime(Services::active());
     const std::size_t size = unread().size();
     throw_away(size);
     cutter_ = {};

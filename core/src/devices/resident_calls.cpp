@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "doubt.hpp"
 #include "resident_core.hpp"
 
 namespace sluice::detail {
@@ -13,23 +12,23 @@ constexpr std::size_t interrupting_rank = 2;
 std::size_t rank_of(Urgency urgency) { return std::min<std::size_t>(std::to_underlying(urgency), interrupting_rank); }
 
 template <class Action>
-class AtExit : Duty {
+class AtExit : ExitAction {
 public:
-    AtExit(Run& run, Action action)
-        : Duty{[](Duty& self) { static_cast<AtExit&>(self).action_(); }, run.duties},
+    AtExit(RunningJob& run, Action action)
+        : ExitAction{[](ExitAction& self) { static_cast<AtExit&>(self).action_(); }, exit_actions_of(run)},
           run_(run),
           action_(std::move(action)) {
-        run.duties = this;
+        exit_actions_of(run) = this;
     }
     AtExit(const AtExit&) = delete;
     AtExit& operator=(const AtExit&) = delete;
     ~AtExit() {
-        run_.duties = outer;
+        exit_actions_of(run_) = outer;
         action_();
     }
 
 private:
-    Run& run_;
+    RunningJob& run_;
     Action action_;
 };
 
@@ -37,7 +36,7 @@ private:
 
 DeviceResult<> AnyResident::call_erased(Scope& scope, const CallType& type, Serve serve, Site site) const {
     if (std::shared_ptr<ResidentCore> core = core_) {
-        const AtExit let_go{Kernel::innermost(scope).run, [&core] { core.reset(); }};
+        const AtExit let_go{caller_of(scope), [&core] { core.reset(); }};
         return core->call(scope, type, serve, site);
     }
     SLUICE_TRY(scope.yield({}, site));
@@ -51,7 +50,7 @@ DeviceError ResidentCore::error(Trouble trouble, std::string_view what) const {
 }
 
 std::optional<DeviceError> ResidentCore::reason_to_refuse(const CallType& type) const {
-    if (need_ == Need::Rest) {
+    if (upkeep_ == Upkeep::OutOfService) {
         const std::string why = status_.trouble ? ": " + status_.trouble->message : "";
         return error(Trouble::Unavailable, "is " + std::string{to_string(status_.health)} + why);
     }
@@ -66,35 +65,32 @@ std::optional<DeviceError> ResidentCore::reason_to_refuse(const CallType& type) 
 }
 
 DeviceResult<> ResidentCore::call(Scope& scope, const CallType& type, Serve serve, Site site) {
-    ScopeState& state = Kernel::innermost(scope);
-    if (kernel_ != nullptr && kernel_ != &state.run.kernel) {
+    if (upkeep_job_ != 0 && &services_ != &services_of(job_of(scope))) {
         throw Misuse("resident '" + name_text_ + "' belongs to another runtime");
     }
-    SLUICE_TRY(take_turn(state, type, site));
-    DeviceResult<> served = exchange(state, type, serve);
+    SLUICE_TRY(take_turn(scope, type, site));
+    DeviceResult<> served = exchange(scope, type, serve);
     // An emergency stop must not be lost just because it was the first to find the connection broken.
     if (!served && type.urgency >= Urgency::Interrupts && served.error().trouble == Trouble::DeviceLost &&
-        served.error().effect == Effect::NotSent && need_ == Need::NewDriver) {
-        SLUICE_TRY(take_turn(state, type, site));
-        served = exchange(state, type, serve);
+        served.error().effect == Effect::NotSent && upkeep_ == Upkeep::NewDriver) {
+        SLUICE_TRY(take_turn(scope, type, site));
+        served = exchange(scope, type, serve);
     }
     return served;
 }
 
-DeviceResult<> ResidentCore::exchange(ScopeState& scope, const CallType& type, Serve serve) {
-    Run& run = scope.run;
-    Kernel& kernel = run.kernel;
-    const AtExit next{run, [this] { hand_on(); }};
-    const std::uint64_t number = kernel.next_object_number();
-    kernel.announce(EventKind::Called, {name_, type.name.text()}, 0, number);
+DeviceResult<> ResidentCore::exchange(Scope& scope, const CallType& type, Serve serve) {
+    const AtExit next{job_of(scope), [this] { hand_on(); }};
+    const std::uint64_t number = services_.next_object_number();
+    services_.announce(EventKind::Called, {name_, type.name.text()}, 0, number);
     // Whatever ends the exchange, even an exception that unwinds the job, a reply may be left on its way.
-    const Need before = std::exchange(need_, std::max(need_, Need::Resynchronise));
+    const Upkeep before = std::exchange(upkeep_, std::max(upkeep_, Upkeep::Resynchronise));
     DeviceResult<> served = use_driver(scope, type.timeout.value_or(options_.call_timeout), serve,
                                        type.query ? Exchange::Query : Exchange::Command);
-    if (need_ == Need::Resynchronise && (served || served.error().effect != Effect::Unknown)) {
-        need_ = before;
+    if (upkeep_ == Upkeep::Resynchronise && (served || served.error().effect != Effect::Unknown)) {
+        upkeep_ = before;
     }
-    kernel.announce(EventKind::CallEnded, {name_, served ? "done" : to_string(served.error().effect)}, 0, number);
+    services_.announce(EventKind::CallEnded, {name_, served ? "done" : to_string(served.error().effect)}, 0, number);
     if (served) {
         failures_in_a_row_ = 0;
         return {};
@@ -107,11 +103,10 @@ DeviceResult<> ResidentCore::exchange(ScopeState& scope, const CallType& type, S
     return served;
 }
 
-DeviceResult<> ResidentCore::take_turn(ScopeState& scope, const CallType& type, Site site) {
-    Kernel& kernel = scope.run.kernel;
-    SLUICE_TRY(kernel.yield(scope, name_, site));
-    if (scope.mark != no_refusal) {
-        return std::unexpected(kernel.refuse(scope));
+DeviceResult<> ResidentCore::take_turn(Scope& scope, const CallType& type, Site site) {
+    SLUICE_TRY(scope.yield(name_, site));
+    if (scope.marked()) {
+        return std::unexpected(refuse(scope));
     }
     // An emergency stop that cannot be served now still has to hold once the resident is back.
     if (type.urgency == Urgency::Latches && !std::exchange(status_.latched, true)) {
@@ -121,8 +116,8 @@ DeviceResult<> ResidentCore::take_turn(ScopeState& scope, const CallType& type, 
     if (auto reason = reason_to_refuse(type)) {
         return std::unexpected(std::move(*reason));
     }
-    if (holder_ == nullptr) {
-        hold(scope.run.job, type.urgency < Urgency::Interrupts);
+    if (holder_ == 0) {
+        hold(number_of(job_of(scope)), type.urgency < Urgency::Interrupts);
         return {};
     }
 
@@ -138,42 +133,40 @@ DeviceResult<> ResidentCore::take_turn(ScopeState& scope, const CallType& type, 
     if (type.urgency >= Urgency::Interrupts || listening_) {
         interrupt();
     }
-    Ticket ticket{type, scope.run};
-    queue.tickets.push_back(ticket);
+    WaitingCall waiting{type, number_of(job_of(scope))};
+    queue.calls.push_back(waiting);
     ++queue.size;
-    const AtExit leave{scope.run, [&] {
-                           if (ticket.linked()) {
-                               queue.remove(ticket);
+    const AtExit leave{job_of(scope), [&] {
+                           if (waiting.linked()) {
+                               queue.remove(waiting);
                            }
                        }};
-    SLUICE_TRY(ticket.waiter.wait(scope, {.kind = WaitKind::Lock, .object = name_, .value = number_, .site = site}));
+    SLUICE_TRY(waiting.waiter.wait(scope, {.kind = WaitKind::Lock, .object = name_, .value = number_, .site = site}));
     // The resident may have been latched or laid to rest between the grant and this step.
-    if (auto reason = ticket.failure ? std::nullopt : reason_to_refuse(type)) {
+    if (auto reason = waiting.failure ? std::nullopt : reason_to_refuse(type)) {
         hand_on();
         return std::unexpected(std::move(*reason));
     }
-    return ticket.failure ? DeviceResult<>{std::unexpect, std::move(*ticket.failure)} : DeviceResult<>{};
+    return waiting.failure ? DeviceResult<>{std::unexpect, std::move(*waiting.failure)} : DeviceResult<>{};
 }
 
 // Runs the driver's code in a section that an urgent call can mark. The driver knows why it failed, but only this knows
 // whether anything had been sent by then.
 DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work, Exchange exchange) {
-    Run& run = state_of(scope).run;
+    RunningJob& run = job_of(scope);
     const AtExit leave{run, [this] { section_ = nullptr; }};
     std::optional<DeviceResult<>> result;
     bool out_of_time = false;
     auto body = [&](Scope& inner) {
-        ScopeState& section = state_of(inner);
-        section_ = &section;
-        section.exchange = exchange;
+        section_ = &inner;
         if (interrupted_) {
             return;
         }
         // A caller that is being unwound gets no result to judge.
         bool unwound = true;
         const AtExit judge{run, [&] {
-                               if (unwound && exchange == Exchange::Command && section.traffic != Traffic::None) {
-                                   note_doubt(state_of(scope), name_);
+                               if (unwound && exchange == Exchange::Command && traffic_of(inner) != Traffic::None) {
+                                   note_doubt(scope, name_);
                                }
                            }};
         try {
@@ -185,17 +178,17 @@ DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work
             }
         } catch (...) {
             const std::string text = current_exception_text();
-            run.kernel.announce(EventKind::Threw, {name_, text});
+            services_.announce(EventKind::Threw, {name_, text});
             result = std::unexpected(error(Trouble::Exception, "threw: " + text));
         }
         unwound = false;
-        out_of_time = section.mark == Refusal::TimedOut;
+        out_of_time = mark_of(inner) == Refusal::TimedOut;
     };
     const auto call = [](void* erased, Scope& inner) {
         (*static_cast<decltype(body)*>(erased))(inner);
         return Returned{};
     };
-    const Ending section = run.kernel.run_section(state_of(scope), ScopeKind::Within, limit, {call, &body});
+    const Ending section = run_exchange(scope, exchange, limit, {call, &body});
     // A driver that has its answer is believed, though a wait of its was refused.
     if (result && *result && section.refusal <= Refusal::Cancelled) {
         return {};
@@ -206,8 +199,7 @@ DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work
     if (failure.refusal && *failure.refusal <= Refusal::Cancelled) {
         const Effect effect = failure.effect;
         if (scope.marked()) {
-            state_of(scope).refused = true;
-            failure = DeviceError{state_of(scope).mark};
+            failure = DeviceError{accept_mark(scope)};
         } else if (out_of_time) {
             failure = error(Trouble::TimedOut, "did not finish within " + to_string(limit));
         } else if (interrupted_) {
@@ -219,45 +211,45 @@ DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work
     return std::unexpected(std::move(failure));
 }
 
-void ResidentCore::hold(const JobRecord& job, bool interruptible) {
-    holder_ = &job;
+void ResidentCore::hold(JobNumber job, bool interruptible) {
+    holder_ = job;
     listening_ = false;
     interruptible_ = interruptible;
     interrupted_ = false;
-    job.kernel->emit({.job = job.number, .value = number_, .kind = EventKind::Held}, {.name = name_});
+    services_.emit({.job = job, .value = number_, .kind = EventKind::Held}, {.name = name_});
 }
 
 void ResidentCore::let_go() {
-    if (const JobRecord* const job = std::exchange(holder_, nullptr)) {
-        job->kernel->emit({.job = job->number, .value = number_, .kind = EventKind::Released}, {.name = name_});
+    if (const JobNumber job = std::exchange(holder_, 0); job != 0) {
+        services_.emit({.job = job, .value = number_, .kind = EventKind::Released}, {.name = name_});
     }
 }
 
 void ResidentCore::hand_on() {
     let_go();
-    if (need_ == Need::Rest) {
+    if (upkeep_ == Upkeep::OutOfService) {
         driver_.reset();
     }
     const auto served = [this](Queue& queue) { return grant(queue); };
-    if (need_ == Need::Nothing ? std::ranges::any_of(queues_ | std::views::reverse, served)
-                               : need_ == Need::Resynchronise && grant(queues_[interrupting_rank])) {
+    if (upkeep_ == Upkeep::Nothing ? std::ranges::any_of(queues_ | std::views::reverse, served)
+                                   : upkeep_ == Upkeep::Resynchronise && grant(queues_[interrupting_rank])) {
         return;
     }
-    const bool has_work = need_ == Need::Nothing ? driver_type_.listen != nullptr : need_ != Need::Rest;
-    if (keeper_ != nullptr && (has_work || stopping_)) {
-        hold(*keeper_, !stopping_ && need_ != Need::NewDriver);
-        listening_ = need_ == Need::Nothing;
-        keeper_waits_.wake_all();
+    const bool has_work = upkeep_ == Upkeep::Nothing ? driver_type_.listen != nullptr : upkeep_ != Upkeep::OutOfService;
+    if (upkeep_job_ != 0 && (has_work || stopping_)) {
+        hold(upkeep_job_, !stopping_ && upkeep_ != Upkeep::NewDriver);
+        listening_ = upkeep_ == Upkeep::Nothing;
+        upkeep_waits_.wake_all();
     }
 }
 
 bool ResidentCore::grant(Queue& queue) {
-    while (!queue.tickets.empty()) {
-        Ticket& ticket = queue.tickets.front();
-        queue.remove(ticket);
-        if (!ticket.waiter.empty()) {
-            hold(ticket.run.job, ticket.type.urgency < Urgency::Interrupts);
-            ticket.waiter.wake_one();
+    while (!queue.calls.empty()) {
+        WaitingCall& waiting = queue.calls.front();
+        queue.remove(waiting);
+        if (!waiting.waiter.empty()) {
+            hold(waiting.job, waiting.type.urgency < Urgency::Interrupts);
+            waiting.waiter.wake_one();
             return true;
         }
     }
@@ -265,10 +257,10 @@ bool ResidentCore::grant(Queue& queue) {
 }
 
 void ResidentCore::interrupt() {
-    if (holder_ != nullptr && interruptible_) {
+    if (holder_ != 0 && interruptible_) {
         interrupted_ = true;
         if (section_ != nullptr) {
-            holder_->kernel->interrupt(*section_);
+            interrupt_exchange(*section_);
         }
     }
 }
@@ -276,14 +268,14 @@ void ResidentCore::interrupt() {
 // Without an outage, only the calls that would now be refused.
 void ResidentCore::fail_waiting(const DeviceError* outage, bool urgent_too) {
     for (Queue& queue : queues_) {
-        for (auto next = queue.tickets.begin(); next != queue.tickets.end();) {
-            Ticket& ticket = *next;
+        for (auto next = queue.calls.begin(); next != queue.calls.end();) {
+            WaitingCall& waiting = *next;
             ++next;
-            const bool cut_off = outage != nullptr && (urgent_too || ticket.type.urgency < Urgency::Interrupts);
-            ticket.failure = cut_off ? std::optional{*outage} : reason_to_refuse(ticket.type);
-            if (ticket.failure) {
-                queue.remove(ticket);
-                ticket.waiter.wake_one();
+            const bool cut_off = outage != nullptr && (urgent_too || waiting.type.urgency < Urgency::Interrupts);
+            waiting.failure = cut_off ? std::optional{*outage} : reason_to_refuse(waiting.type);
+            if (waiting.failure) {
+                queue.remove(waiting);
+                waiting.waiter.wake_one();
             }
         }
     }

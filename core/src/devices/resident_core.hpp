@@ -13,13 +13,13 @@
 
 #include <sluice/resident.hpp>
 
-#include "executor.hpp"
+#include "kernel/services.hpp"
 
 namespace sluice::detail {
 
 class ResidentCore {
 public:
-    ResidentCore(Kernel& kernel, std::string name, DriverType driver, ResidentOptions options);
+    ResidentCore(Services& services, std::string name, DriverType driver, ResidentOptions options);
 
     [[nodiscard]] const Name& name() const { return name_; }
     [[nodiscard]] const Watch<ResidentStatus>& status() const { return watch_; }
@@ -38,37 +38,37 @@ public:
     void reset();
 
 private:
-    struct Keeper;
+    struct UpkeepJob;
 
     // What has to be done before the next normal call. Each includes those before it.
-    enum class Need : std::uint8_t { Nothing, Resynchronise, NewDriver, Rest };
+    enum class Upkeep : std::uint8_t { Nothing, Resynchronise, NewDriver, OutOfService };
 
     // A call that waits, on its caller's stack.
-    struct Ticket : Link<Ticket> {
-        Ticket(const CallType& its_type, Run& its_run) : type(its_type), run(its_run) {}
+    struct WaitingCall : ListNode<WaitingCall> {
+        WaitingCall(const CallType& its_type, JobNumber its_job) : type(its_type), job(its_job) {}
 
         const CallType& type;
-        Run& run;
+        JobNumber job;
         WaitList waiter;  // empty once the caller has been refused
         std::optional<DeviceError> failure;
     };
 
     struct Queue {
-        List<Ticket> tickets;
+        List<WaitingCall> calls;
         std::int64_t size = 0;
 
-        void remove(Ticket& ticket) {
-            ticket.unlink();
+        void remove(WaitingCall& waiting) {
+            waiting.unlink();
             --size;
         }
     };
 
     // resident_calls.cpp
-    DeviceResult<> exchange(ScopeState& scope, const CallType& type, Serve serve);
-    DeviceResult<> take_turn(ScopeState& scope, const CallType& type, Site site);
+    DeviceResult<> exchange(Scope& scope, const CallType& type, Serve serve);
+    DeviceResult<> take_turn(Scope& scope, const CallType& type, Site site);
     [[nodiscard]] std::optional<DeviceError> reason_to_refuse(const CallType& type) const;
     DeviceResult<> use_driver(Scope& scope, Duration limit, Serve work, Exchange exchange = Exchange::Query);
-    void hold(const JobRecord& job, bool interruptible);
+    void hold(JobNumber job, bool interruptible);
     void let_go();
     void hand_on();
     bool grant(Queue& queue);
@@ -77,11 +77,11 @@ private:
     [[nodiscard]] DeviceError error(Trouble trouble, std::string_view what) const;
 
     // resident_upkeep.cpp
-    Result<void> keep(Scope& scope);
+    Result<void> run_upkeep(Scope& scope);
     Result<void> await_device(Scope& scope, WaitKind kind);
     Result<void> back_off(Scope& scope);
     DeviceResult<> run_hook(Scope& scope, DriverHook hook, Duration limit);
-    DeviceResult<> attend(Scope& scope);
+    DeviceResult<> do_upkeep(Scope& scope);
     DeviceResult<> renew(Scope& scope);
     Result<void> shut_down(Scope& scope);
     DeviceResult<> shut_down_afresh(Scope& scope);
@@ -93,7 +93,7 @@ private:
     [[nodiscard]] bool spend_restart();
     void publish();
 
-    Kernel* kernel_;  // null once the resident's job has gone
+    Services& services_;
     std::string name_text_;
     Name name_;
     DriverType driver_type_;
@@ -104,18 +104,18 @@ private:
     ResidentStatus status_;
     Watch<ResidentStatus> watch_;
 
-    Need need_ = Need::NewDriver;
+    Upkeep upkeep_ = Upkeep::NewDriver;
     std::array<Queue, 3> queues_;  // normal, overtaking, interrupting
-    const JobRecord* holder_ = nullptr;
-    ScopeState* section_ = nullptr;  // the holder's, while the driver runs
+    JobNumber holder_ = 0;
+    Scope* section_ = nullptr;  // the holder's, while the driver runs
     bool interruptible_ = false;
     bool interrupted_ = false;
     bool listening_ = false;
     bool renewing_ = false;
     bool hurried_ = false;  // an urgent call cut the last backoff short
     bool stopping_ = false;
-    const JobRecord* keeper_ = nullptr;
-    WaitList keeper_waits_;
+    JobNumber upkeep_job_ = 0;  // 0 once it has gone, and the runtime may have too
+    WaitList upkeep_waits_;
     WaitList backing_off_;
     std::uint64_t failures_in_a_row_ = 0;
     std::deque<Instant> recent_restarts_;

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "resident_core.hpp"
-#include "status_board.hpp"
 
 namespace sluice {
 
@@ -56,7 +55,7 @@ void ResidentCore::supervise(const DeviceError& failure, bool in_upkeep) {
     // A cancel that came before anything was sent has not touched the device.
     const bool harmless =
         !in_upkeep && failure.effect == Effect::NotSent && failure.refusal && *failure.refusal <= Refusal::Cancelled;
-    if (need_ == Need::Rest || kernel_->state() == Kernel::State::Halting || harmless) {
+    if (upkeep_ == Upkeep::OutOfService || services_.state() == RuntimeState::Halting || harmless) {
         return;
     }
     Response response = response_to(failure.trouble, options_.supervision);
@@ -75,19 +74,19 @@ void ResidentCore::supervise(const DeviceError& failure, bool in_upkeep) {
         response = response < Response::Quarantine ? Response::Restart : response;
     }
     if (response == Response::Restart) {
-        need_ = Need::NewDriver;
+        upkeep_ = Upkeep::NewDriver;
         status_.health = Health::Restarting;
         ++status_.restarts;
         ++failures_in_a_row_;
     } else if (response >= Response::Quarantine) {
-        need_ = Need::Rest;
+        upkeep_ = Upkeep::OutOfService;
         status_.health = response == Response::Quarantine ? Health::Quarantined : Health::Stopped;
     }
     publish();
 
     // An interrupting call outlives the failure of a resynchronisation or an exchange: it gets a try on the new driver.
     DeviceError shared = error(failure.trouble, "is out of service: " + failure.message);
-    const bool fails_all = outage && need_ != Need::Rest;
+    const bool fails_all = outage && upkeep_ != Upkeep::OutOfService;
     fail_waiting(fails_all ? &shared : nullptr, renewing_);
     if (listening_) {
         interrupt();
@@ -99,17 +98,17 @@ Response ResidentCore::escalate(const DeviceError& failure) {
     try {
         response = options_.supervision.supervisor ? options_.supervision.supervisor(failure) : response;
     } catch (...) {
-        kernel_->announce(EventKind::Threw, {name_, current_exception_text()});
+        services_.announce(EventKind::Threw, {name_, current_exception_text()});
     }
     if (response != Response::Escalate) {
         return response;
     }
-    kernel_->begin_stop();
+    services_.begin_stop();
     return Response::Terminate;
 }
 
 bool ResidentCore::spend_restart() {
-    const Instant now = kernel_->read_clock();
+    const Instant now = services_.now();
     while (!recent_restarts_.empty() && now - recent_restarts_.front() >= options_.supervision.window) {
         recent_restarts_.pop_front();
     }
@@ -126,15 +125,15 @@ void ResidentCore::reset() {
     }
     status_.latched = false;
     status_.degraded = false;
-    if (need_ == Need::Rest) {
-        need_ = Need::NewDriver;
+    if (upkeep_ == Upkeep::OutOfService) {
+        upkeep_ = Upkeep::NewDriver;
         status_.health = Health::Restarting;
         ++status_.restarts;
         failures_in_a_row_ = 0;
         recent_restarts_.clear();
     }
     publish();
-    if (holder_ == nullptr) {
+    if (holder_ == 0) {
         hand_on();
     }
 }
@@ -143,13 +142,13 @@ void ResidentCore::publish() {
     if (status_ == watch_.get()) {
         return;
     }
-    if (kernel_ != nullptr) {
+    if (upkeep_job_ != 0) {
         const bool new_trouble =
             status_.trouble && (status_.trouble != watch_.get().trouble || status_.health == Health::Restarting);
-        std::string& text = kernel_->part<StatusBoard>().by_name[name_text_];
+        std::string& text = services_.boot_objects.one<ResidentStatuses>().by_name[name_text_];
         text = std::string{to_string(status_.health)} + (status_.degraded ? ", degraded" : "") +
                (status_.latched ? ", latched" : "") + (new_trouble ? ": " + status_.trouble->message : "");
-        kernel_->announce(EventKind::StatusChanged, {name_, text});
+        services_.announce(EventKind::StatusChanged, {name_, text});
     }
     watch_.set(status_);
 }

@@ -5,7 +5,7 @@
 
 namespace sluice::detail {
 
-struct ResidentCore::Keeper {
+struct ResidentCore::UpkeepJob {
     static constexpr auto cleanup_timeout = Duration::max();
 
     // It runs when the job is destroyed, whether or not that ever started.
@@ -15,19 +15,17 @@ struct ResidentCore::Keeper {
 
     std::unique_ptr<ResidentCore, Retire> core;
 
-    Result<void> attempt(Scope& scope) const { return core->keep(scope); }
+    Result<void> attempt(Scope& scope) const { return core->run_upkeep(scope); }
     Result<void> cleanup(Scope& scope) const { return core->shut_down(scope); }
 };
 
-Result<void, BootError> install_resident(Kernel& kernel, AnyResident& handle, const std::string& name,
+Result<void, BootError> install_resident(Services& services, AnyResident& handle, const std::string& name,
                                          DriverType driver, const ResidentOptions& options) {
     const auto refuse = [&](std::string_view why) {
-        return std::unexpected(BootError{"resident '" + name + "' " + std::string{why}});
+        return refuse_boot("resident '" + name + "' " + std::string{why});
     };
-    for (const JobRecord& other : kernel.residents().children) {
-        if (other.name().text() == name) {
-            return refuse("is a duplicate: each needs a name of its own");
-        }
+    if (!services.boot_objects.one<ResidentStatuses>().by_name.try_emplace(name).second) {
+        return refuse("is a duplicate: each needs a name of its own");
     }
     const Supervision& supervision = options.supervision;
     if (name.empty()) {
@@ -43,20 +41,20 @@ Result<void, BootError> install_resident(Kernel& kernel, AnyResident& handle, co
     if (supervision.when_spent < Response::Quarantine) {
         return refuse("cannot go on with its budget spent: when_spent is Quarantine, Terminate or Escalate");
     }
-    handle.core_ = std::make_shared<ResidentCore>(kernel, name, std::move(driver), options);
-    kernel.keep(handle.core_);
+    handle.core_ = std::make_shared<ResidentCore>(services, name, std::move(driver), options);
+    services.boot_objects.keep(handle.core_);
     handle.core_->start();
     return {};
 }
 
-ResidentCore::ResidentCore(Kernel& kernel, std::string name, DriverType driver, ResidentOptions options)
-    : kernel_(&kernel),
+ResidentCore::ResidentCore(Services& services, std::string name, DriverType driver, ResidentOptions options)
+    : services_(services),
       name_text_(std::move(name)),
       name_(name_text_),
       driver_type_(std::move(driver)),
       options_(std::move(options)),
-      job_type_(erase_type<Keeper>()),
-      number_(kernel.next_object_number()),
+      job_type_(erase_type<UpkeepJob>()),
+      number_(services.next_object_number()),
       watch_("the status of " + name_text_) {
     job_type_.caption.name = name_;
     job_type_.policy.timeout = Duration::max();
@@ -64,25 +62,24 @@ ResidentCore::ResidentCore(Kernel& kernel, std::string name, DriverType driver, 
 }
 
 void ResidentCore::start() {
-    Keeper keeper{{this, {}}};
-    kernel_->start_resident({job_type_, &keeper, nullptr});
-    keeper_ = &kernel_->residents().children.back();
+    UpkeepJob job{{this, {}}};
+    upkeep_job_ = services_.start_resident({job_type_, &job, nullptr});
     hand_on();
 }
 
 Result<void> ResidentCore::await_device(Scope& scope, WaitKind kind) {
-    while (holder_ != keeper_) {
-        SLUICE_TRY(keeper_waits_.wait(scope, {.kind = kind, .object = name_, .value = number_}));
+    while (holder_ != upkeep_job_) {
+        SLUICE_TRY(upkeep_waits_.wait(scope, {.kind = kind, .object = name_, .value = number_}));
     }
     return {};
 }
 
-Result<void> ResidentCore::keep(Scope& scope) {
-    kernel_->continue_stop();
+Result<void> ResidentCore::run_upkeep(Scope& scope) {
+    services_.continue_stop();
     for (;;) {
         SLUICE_TRY(await_device(scope, WaitKind::Idle));
         SLUICE_TRY(back_off(scope));
-        const DeviceResult<> done = attend(scope);
+        const DeviceResult<> done = do_upkeep(scope);
         if (scope.marked()) {
             return scope.yield();
         }
@@ -92,18 +89,18 @@ Result<void> ResidentCore::keep(Scope& scope) {
         renewing_ = false;
         hand_on();
         // A hook that never waits must not keep the thread.
-        if (holder_ == keeper_) {
+        if (holder_ == upkeep_job_) {
             SLUICE_TRY(scope.yield(name_));
         }
     }
 }
 
 Result<void> ResidentCore::back_off(Scope& scope) {
-    const bool pauses = need_ == Need::NewDriver && failures_in_a_row_ > 1;
-    hurried_ = pauses && !queues_.back().tickets.empty();
+    const bool pauses = upkeep_ == Upkeep::NewDriver && failures_in_a_row_ > 1;
+    hurried_ = pauses && !queues_.back().calls.empty();
     if (pauses && !hurried_) {
-        const Instant end = scope.now() + kernel_->pause_before(state_of(scope).run, options_.supervision.backoff,
-                                                                failures_in_a_row_ - 1);
+        const Instant end =
+            scope.now() + pause_before(job_of(scope), options_.supervision.backoff, failures_in_a_row_ - 1);
         const Wait pause{
             .kind = WaitKind::Pause, .value = static_cast<std::uint64_t>(end.time_since_epoch().count()), .until = end};
         hurried_ = SLUICE_TRY(backing_off_.wait(scope, pause)) == WaitEnd::Woken;
@@ -119,27 +116,27 @@ DeviceResult<> ResidentCore::run_hook(Scope& scope, DriverHook hook, Duration li
 }
 
 // Does what is needed, or else listens. Meanwhile a full mailbox may have made more needed.
-DeviceResult<> ResidentCore::attend(Scope& scope) {
-    const Need need = need_;
+DeviceResult<> ResidentCore::do_upkeep(Scope& scope) {
+    const Upkeep upkeep = upkeep_;
     const std::uint64_t restarts = status_.restarts;
-    if (need == Need::Nothing) {
+    if (upkeep == Upkeep::Nothing) {
         DeviceResult<> heard = run_hook(scope, stopping_ ? nullptr : driver_type_.listen, Duration::max());
         if (!heard && heard.error().effect == Effect::Unknown) {
-            need_ = std::max(need_, Need::Resynchronise);  // it had asked something, such as a keep-alive
+            upkeep_ = std::max(upkeep_, Upkeep::Resynchronise);  // it had asked something, such as a keep-alive
             return heard;
         }
         // Silence is no trouble while idle.
         return heard || heard.error().trouble != Trouble::TimedOut ? heard : DeviceResult<>{};
     }
-    if (need == Need::Resynchronise) {
+    if (upkeep == Upkeep::Resynchronise) {
         status_.health = Health::Resynchronising;
         publish();
         SLUICE_TRY(run_hook(scope, driver_type_.resynchronise, options_.upkeep_timeout));
-    } else if (need == Need::NewDriver) {
+    } else if (upkeep == Upkeep::NewDriver) {
         SLUICE_TRY(renew(scope));
     }
-    if (need_ == need && need != Need::Rest && restarts == status_.restarts) {
-        need_ = Need::Nothing;
+    if (upkeep_ == upkeep && upkeep != Upkeep::OutOfService && restarts == status_.restarts) {
+        upkeep_ = Upkeep::Nothing;
         status_.health = Health::Ready;
         publish();
     }
@@ -165,13 +162,13 @@ Result<void> ResidentCore::shut_down(Scope& scope) {
         return {};
     }
     stopping_ = true;
-    if (holder_ == nullptr) {
+    if (holder_ == 0) {
         hand_on();
     }
     // Only a resident that stops later can still be calling.
     SLUICE_TRY(await_device(scope, WaitKind::Lock));
-    hold(*keeper_, false);
-    const bool in_service = need_ <= Need::Resynchronise && attend(scope);
+    hold(upkeep_job_, false);
+    const bool in_service = upkeep_ <= Upkeep::Resynchronise && do_upkeep(scope);
     DeviceResult<> done =
         in_service ? run_hook(scope, driver_type_.shut_down, options_.upkeep_timeout) : shut_down_afresh(scope);
     // The connection may have broken while nobody was using it.
@@ -197,15 +194,14 @@ DeviceResult<> ResidentCore::shut_down_afresh(Scope& scope) {
 
 // After a power loss a caller may still be unwinding through the driver. Then that one destroys it.
 void ResidentCore::retire() {
-    need_ = Need::Rest;
+    upkeep_ = Upkeep::OutOfService;
     status_.health = Health::Stopped;
     publish();
     fail_waiting();
-    const JobRecord* const keeper = std::exchange(keeper_, nullptr);
-    if (holder_ == keeper || holder_ == nullptr) {
+    const JobNumber upkeep_job = std::exchange(upkeep_job_, 0);
+    if (holder_ == upkeep_job || holder_ == 0) {
         hand_on();
     }
-    kernel_ = nullptr;
 }
 
 }  // namespace sluice::detail

@@ -21,16 +21,16 @@ void CallThreads::dispatch(std::shared_ptr<BlockingCall> call, std::shared_ptr<v
 }
 
 void CallThreads::serve_pool() {
-    while (!waiting_.empty() && loans_.size() < pool_size_) {
+    while (!waiting_.empty() && assignments_.size() < pool_size_) {
         const std::shared_ptr<BlockingCall> call = std::move(waiting_.front());
         waiting_.pop_front();
         if (call->begin()) {
-            Loan& loan = loans_.emplace_back(nullptr, call.get());
+            Assignment& assignment = assignments_.emplace_back(nullptr, call.get());
             if (!idle_.empty()) {
-                loan.thread = std::move(idle_.back());
+                assignment.thread = std::move(idle_.back());
                 idle_.pop_back();
             }
-            start(call, loan.thread);
+            start(call, assignment.thread);
         }
     }
 }
@@ -39,7 +39,7 @@ void CallThreads::start(const std::shared_ptr<BlockingCall>& call, std::shared_p
     // The gate drops the action if the runtime has gone, and `this` with it.
     auto report = [this, call, gate = gate_] {
         gate->post([this, call] {
-            if (auto freed = end_loan(*call)) {
+            if (auto freed = end_assignment(*call)) {
                 idle_.push_back(std::move(freed));
             }
             call->end();
@@ -57,18 +57,19 @@ void CallThreads::start(const std::shared_ptr<BlockingCall>& call, std::shared_p
     thread->give([call] { call->run(); }, std::move(report));
 }
 
-std::shared_ptr<WorkerThread> CallThreads::end_loan(const BlockingCall& call) {
+std::shared_ptr<WorkerThread> CallThreads::end_assignment(const BlockingCall& call) {
     std::shared_ptr<WorkerThread> thread;
-    if (const auto loan = std::ranges::find(loans_, &call, &Loan::call); loan != loans_.end()) {
-        thread = std::move(loan->thread);
-        loans_.erase(loan);
+    if (const auto assignment = std::ranges::find(assignments_, &call, &Assignment::call);
+        assignment != assignments_.end()) {
+        thread = std::move(assignment->thread);
+        assignments_.erase(assignment);
     }
     return thread;
 }
 
 // Its thread leaves the pool, so that other devices are still served. A quarantined boundary takes no second one.
 void CallThreads::hung(BlockingCall& call) {
-    end_loan(call);
+    end_assignment(call);
     serve_pool();
 }
 

@@ -4,7 +4,7 @@
 #include <deque>
 #include <vector>
 
-#include "blocking_call.hpp"
+#include "devices/blocking_call.hpp"
 #include "thread_gate.hpp"
 #include "worker_thread.hpp"
 
@@ -18,7 +18,7 @@ public:
     void hung(BlockingCall& call) override;
 
 private:
-    struct Loan {
+    struct Assignment {
         std::shared_ptr<WorkerThread> thread;
         const BlockingCall* call;
     };
@@ -26,12 +26,12 @@ private:
     // Makes the thread if there is none. If the system refuses, the call fails.
     void start(const std::shared_ptr<BlockingCall>& call, std::shared_ptr<WorkerThread>& thread);
     void serve_pool();
-    std::shared_ptr<WorkerThread> end_loan(const BlockingCall& call);
+    std::shared_ptr<WorkerThread> end_assignment(const BlockingCall& call);
 
     std::shared_ptr<ThreadGate> gate_;
     std::size_t pool_size_;
     std::vector<std::shared_ptr<WorkerThread>> idle_;
-    std::vector<Loan> loans_;
+    std::vector<Assignment> assignments_;
     std::deque<std::shared_ptr<BlockingCall>> waiting_;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "executor.hpp"
+#include "kernel/services.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -15,8 +15,11 @@ constexpr Duration longest_drain = std::chrono::seconds{10};
 
 class Closing {
 public:
-    Closing(Kernel& kernel, std::string port, std::string address, std::unique_ptr<ClosingDescriptor> descriptor)
-        : kernel_(kernel), port_(std::move(port)), address_(std::move(address)), descriptor_(std::move(descriptor)) {}
+    Closing(Services& services, std::string port, std::string address, std::unique_ptr<ClosingDescriptor> descriptor)
+        : services_(services),
+          port_(std::move(port)),
+          address_(std::move(address)),
+          descriptor_(std::move(descriptor)) {}
     Closing(const Closing&) = delete;
     Closing& operator=(const Closing&) = delete;
     ~Closing() { close(); }
@@ -35,7 +38,7 @@ public:
 
     void drop() {
         if (const std::size_t lost = close(); lost != 0) {
-            kernel_.announce(EventKind::Note, {port_, loss_of(lost)});
+            services_.announce(EventKind::Note, {port_, loss_of(lost)});
         }
     }
 
@@ -58,7 +61,7 @@ public:
 private:
     static constexpr int uncounted_bytes = 512;
 
-    [[nodiscard]] bool stopping() const { return kernel_.state() == Kernel::State::Stopping; }
+    [[nodiscard]] bool stopping() const { return services_.state() == RuntimeState::Stopping; }
 
     [[nodiscard]] std::string loss_of(std::size_t bytes) const {
         return std::to_string(bytes) + " bytes that were written had not reached " + address_ + ", and are dropped";
@@ -78,10 +81,10 @@ private:
     }
 
     void report(const std::string& loss) {
-        stopping() ? kernel_.report_unclean_stop(port_, loss) : kernel_.announce(EventKind::Note, {port_, loss});
+        stopping() ? services_.report_unclean_stop(port_, loss) : services_.announce(EventKind::Note, {port_, loss});
     }
 
-    Kernel& kernel_;
+    Services& services_;
     std::string port_;
     std::string address_;
     std::unique_ptr<ClosingDescriptor> descriptor_;
@@ -100,21 +103,21 @@ struct AllClosing {
 
 }  // namespace
 
-void close_when_drained(Kernel& kernel, std::string port, std::string address,
+void close_when_drained(Services& services, std::string port, std::string address,
                         std::unique_ptr<ClosingDescriptor> descriptor) {
-    if (descriptor->late() && kernel.state() != Kernel::State::Stopping) {
-        return Closing{kernel, std::move(port), std::move(address), std::move(descriptor)}.drop();
+    if (descriptor->late() && services.state() != RuntimeState::Stopping) {
+        return Closing{services, std::move(port), std::move(address), std::move(descriptor)}.drop();
     }
-    static constexpr JobType type = errand_type<ClosingJob>("closing a port");
-    ClosingJob job{std::make_shared<Closing>(kernel, std::move(port), std::move(address), std::move(descriptor))};
-    auto& list = kernel.part<AllClosing>().list;
+    static constexpr JobType type = background_job_type<ClosingJob>("closing a port");
+    ClosingJob job{std::make_shared<Closing>(services, std::move(port), std::move(address), std::move(descriptor))};
+    auto& list = services.boot_objects.one<AllClosing>().list;
     std::erase_if(list, [](const auto& closing) { return closing.expired(); });
     list.push_back(job.closing);
-    kernel.start_errand({type, &job, nullptr});
+    services.start_background({type, &job, nullptr});
 }
 
-void close_at_once(Kernel& kernel, const std::string& address) {
-    for (const auto& entry : kernel.part<AllClosing>().list) {
+void close_at_once(Services& services, const std::string& address) {
+    for (const auto& entry : services.boot_objects.one<AllClosing>().list) {
         if (const auto closing = entry.lock(); closing && closing->address() == address) {
             closing->drop();
         }

@@ -12,7 +12,7 @@
 
 namespace sluice::detail {
 
-class Kernel;
+class Services;
 
 // The descriptor of a port that has closed. None of these may block.
 class ClosingDescriptor {
@@ -29,10 +29,10 @@ public:
     [[nodiscard]] virtual bool closed() const { return true; }
 };
 
-void close_when_drained(Kernel& kernel, std::string port, std::string address,
+void close_when_drained(Services& services, std::string port, std::string address,
                         std::unique_ptr<ClosingDescriptor> descriptor);
 
 // Before a new connection to this address.
-void close_at_once(Kernel& kernel, const std::string& address);
+void close_at_once(Services& services, const std::string& address);
 
 }  // namespace sluice::detail

@@ -15,15 +15,18 @@ public:
     explicit Descriptor(int number) : number_(number) {}
     Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
     Descriptor& operator=(Descriptor&& other) noexcept {
-        const Descriptor old{std::exchange(number_, std::exchange(other.number_, -1))};
+        reset(std::exchange(other.number_, -1));
         return *this;
     }
-    ~Descriptor() {
-        if (number_ >= 0) {
-            close(number_);
+    ~Descriptor() { reset(); }
+
+    void reset(int number = -1) {
+        if (const int old = std::exchange(number_, number); old >= 0) {
+            close(old);
         }
     }
 
+    // -1 when there is none, which `poll` ignores.
     [[nodiscard]] int get() const { return number_; }
     explicit operator bool() const { return number_ >= 0; }
 

@@ -7,7 +7,7 @@
 
 namespace sluice::detail {
 
-class FileLock : public Link<FileLock> {
+class FileLock : public ListNode<FileLock> {
 public:
     FileLock() = default;
     FileLock(const FileLock&) = delete;

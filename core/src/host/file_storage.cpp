@@ -28,7 +28,8 @@ public:
         if (file_) {
             return std::unexpected(StorageError{StorageError::Kind::Locked, "another writer has it open"});
         }
-        file_ = SLUICE_TRY(simulation != nullptr ? open_simulated_file(*simulation, path_) : open_real_file(path_));
+        file_ = SLUICE_TRY(simulation != nullptr ? open_simulated_file(simulation->services, path_)
+                                                 : open_real_file(path_));
         simulated_ = simulation != nullptr;
         // Whoever waits sets the limit.
         calls_.emplace("storage", OnCancel::StopWaiting,
@@ -68,7 +69,7 @@ private:
     // A scenario may have opened it by itself, outside any boot or job.
     Stored<void> leave_real_file_if_simulated() {
         if (Kernel* const simulation = current_simulation(); simulation != nullptr && file_ && !simulated_) {
-            file_ = SLUICE_TRY(open_simulated_file(*simulation, path_));
+            file_ = SLUICE_TRY(open_simulated_file(simulation->services, path_));
             simulated_ = true;
         }
         return {};

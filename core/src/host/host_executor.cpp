@@ -8,7 +8,7 @@
 
 #include <sluice/stack_overflow.hpp>
 
-#include "signal_desk.hpp"
+#include "kernel/signal_router.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -27,7 +27,8 @@ constexpr std::int64_t no_stop_request = -1;
 }  // namespace
 
 HostExecutor::HostExecutor(RuntimeOptions options)
-    : name_overflows_(options.name_overflows),
+    : Executor(TimeKind::Real),
+      name_overflows_(options.name_overflows),
       requested_grace_(no_stop_request),
       watchdog_(poller, options.hold_limit, std::move(options.on_overrun)),
       calls_(gate, options.pool_threads) {
@@ -45,7 +46,7 @@ HostExecutor::~HostExecutor() { gate->close(); }
 
 void HostExecutor::record(const Event& event, const Caption& caption) {
     if (event.kind <= EventKind::Stopped || event.kind >= EventKind::Held) [[unlikely]] {
-        keep_books(event);
+        follow_event(event);
     } else if (event.kind == EventKind::Unobserved) [[unlikely]] {
         // What fails a simulated run (contract V4) must not pass in silence here.
         if (Outcome{event.code} == Outcome::CleanupFailed && event.value != std::to_underlying(Origin::Child) &&
@@ -61,17 +62,17 @@ void HostExecutor::record(const Event& event, const Caption& caption) {
     for (EventSink* const sink : sinks) {
         sink->record(event, caption);
     }
-    stir();
+    wake_owner();
 }
 
-void HostExecutor::keep_books(const Event& event) {
+void HostExecutor::follow_event(const Event& event) {
     if (event.kind == EventKind::Booted) {
         if (event.value > 1) {
             requested_grace_ = no_stop_request;  // it was meant for the last boot
         }
-        gate->welcome(true);
+        gate->accept_jobs(true);
     } else if (event.kind == EventKind::Stopping) {
-        gate->welcome(false);
+        gate->accept_jobs(false);
     } else if (event.kind == EventKind::Stopped) {
         holders_.clear();
     } else if (event.kind == EventKind::Held) {
@@ -86,14 +87,22 @@ JobNumber HostExecutor::holder_of(std::uint64_t object) const {
     return holder != holders_.end() ? holder->second : 0;
 }
 
+Result<void, BootError> HostExecutor::catch_signal(std::optional<ProcessSignal> signal) {
+    if (signal) {
+        return catcher_.add(*signal);
+    }
+    catcher_.release();
+    return {};
+}
+
 void HostExecutor::offer(Step& step) {
     ready_.push_back(step);
-    stir();
+    wake_owner();
 }
 
 // What the owner does between two polls may make steps ready or arm timers.
-void HostExecutor::stir() {
-    if (mode_ == Mode::Outside && embedded_.load(std::memory_order_relaxed) && !std::exchange(stirred_, true)) {
+void HostExecutor::wake_owner() {
+    if (mode_ == Mode::Outside && embedded_.load(std::memory_order_relaxed) && !std::exchange(owner_woken_, true)) {
         poller.wake();
     }
 }
@@ -149,11 +158,11 @@ void HostExecutor::drive(Mode mode, const Goal& goal) {
     overtime_.begun = false;
     overtime_.rounds = 0;
     mode_ = Mode::Outside;
-    stirred_ = false;
+    owner_woken_ = false;
     if (embedded_.load(std::memory_order_relaxed)) {
-        poller.wake_at(kernel.next_due());
+        poller.wake_at(kernel.clock.next_due());
         if (!ready_.empty()) {
-            stir();
+            wake_owner();
         }
     }
     gate->end_driving();
@@ -173,7 +182,7 @@ bool HostExecutor::met() const {
 Step* HostExecutor::next() {
     const Instant time = now();
     if (const std::optional<Overrun> overrun = watchdog_.step_ends(time)) [[unlikely]] {
-        kernel.read_clock();
+        kernel.clock.read();
         kernel.emit({.job = overrun->number,
                      .value = static_cast<std::uint64_t>(overrun->held.count()),
                      .kind = EventKind::Note},
@@ -198,7 +207,7 @@ Step* HostExecutor::next() {
 }
 
 Step* HostExecutor::pick(Instant now) {
-    kernel.release_due(now);
+    kernel.clock.release_due(now);
     if (!ready_.empty()) {
         return &ready_.pop_front();
     }
@@ -210,8 +219,8 @@ Step* HostExecutor::pick_in_overtime(Instant now) {
         // However late this thread is, a poll takes one step.
         return std::exchange(overtime_.begun, true) ? nullptr : pick(now);
     }
-    kernel.release_due(*goal_.time);
-    kernel.read_clock();
+    kernel.clock.release_due(*goal_.time);
+    kernel.clock.read();
     if (!ready_.empty() && &ready_.front() == &overtime_.round_end) {
         ready_.pop_front();
         if (++overtime_.rounds >= most_overtime_rounds && now - *goal_.time >= longest_overtime) {
@@ -234,14 +243,14 @@ Step* HostExecutor::look(bool blocks) {
 
 void HostExecutor::look_outside(bool blocks) {
     if (blocks) {
-        const std::optional<Instant> due = kernel.next_due();
+        const std::optional<Instant> due = kernel.clock.next_due();
         poller.wake_at(due && goal_.time ? std::min(due, goal_.time) : due ? due : goal_.time);
     }
     poller.poll(blocks);
-    gate->read_mail();
-    for (std::uint8_t index = 0; signal_desk != nullptr && index < process_signal_count; ++index) {
+    gate->read_messages();
+    for (std::uint8_t index = 0; index < process_signal_count; ++index) {
         if (catcher_.take(ProcessSignal{index})) {
-            signal_desk->deliver(ProcessSignal{index});
+            SignalRouter::of(kernel)->deliver(ProcessSignal{index});
         }
     }
     if (kernel.state() != Kernel::State::Down && requested_grace_.load() != no_stop_request) {

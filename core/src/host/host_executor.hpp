@@ -8,7 +8,7 @@
 #include <sluice/runtime.hpp>
 
 #include "call_threads.hpp"
-#include "executor.hpp"
+#include "kernel/executor.hpp"
 #include "poller.hpp"
 #include "signal_catcher.hpp"
 #include "thread_gate.hpp"
@@ -28,10 +28,8 @@ public:
     Step* next() override;
     std::uint64_t draw(std::uint64_t who, std::uint64_t nth, std::uint64_t bound, const Name& label) override;
     void drive(const Goal& goal) override { drive(Mode::ToGoal, goal); }
-    void claim_thread() override { gate->claim(); }
     CallRunner& call_runner() override { return calls_; }
-    Result<void, BootError> catch_signal(ProcessSignal signal) override { return catcher_.add(signal); }
-    void release_signals() override { catcher_.release(); }
+    Result<void, BootError> catch_signal(std::optional<ProcessSignal> signal) override;
     [[nodiscard]] JobNumber holder_of(std::uint64_t object) const override;
 
     void run_until_stopping() { drive(Mode::UntilStopping, {}); }
@@ -67,8 +65,8 @@ private:
     Step* pick_in_overtime(Instant now);
     Step* look(bool blocks);
     void look_outside(bool blocks);
-    void keep_books(const Event& event);
-    void stir();
+    void follow_event(const Event& event);
+    void wake_owner();
 
     List<Step> ready_;
     Mode mode_ = Mode::Outside;
@@ -77,7 +75,7 @@ private:
     Instant next_look_;
     Overtime overtime_;
     std::atomic<bool> embedded_ = false;
-    bool stirred_ = false;
+    bool owner_woken_ = false;
     bool name_overflows_;
     std::atomic<std::int64_t> requested_grace_;
     std::unordered_map<std::uint64_t, JobNumber> holders_;

@@ -47,7 +47,7 @@ void Runtime::post(std::move_only_function<void()> action) { host_of(executor())
 
 void Runtime::observe(EventSink& sink) {
     if (Kernel::active() != &executor().kernel) {
-        executor().claim_thread();
+        executor().kernel.gate->claim();
     }
     host_of(executor()).sinks.push_back(&sink);
 }

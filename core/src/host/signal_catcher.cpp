@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "signal_desk.hpp"
+#include "kernel/signal_router.hpp"
 
 namespace sluice::detail {
 namespace {

@@ -6,8 +6,8 @@
 #include <memory>
 #include <mutex>
 
-#include "executor.hpp"
-#include "job_walk.hpp"
+#include "kernel/executor.hpp"
+#include "kernel/job_walk.hpp"
 
 namespace sluice {
 namespace detail {
@@ -87,14 +87,14 @@ std::string_view overflowed_job(const void* fault_address) noexcept {
     if (kernel == nullptr) {
         return {};
     }
-    if (const detail::Run* const run = kernel->running()) {
+    if (const detail::RunningJob* const run = kernel->running()) {
         if (detail::is_guard_of(run->job, fault_address)) {
             return run->job.name().text();
         }
     }
     // A job that waits picks the next step on its own stack, when it no longer counts as running.
     std::string_view name;
-    for (const detail::Family* const family : {&kernel->detached(), &kernel->residents(), &kernel->errands()}) {
+    for (const detail::Family* const family : {&kernel->detached(), &kernel->residents(), &kernel->background()}) {
         detail::for_each_job(*family, [&](const detail::JobRecord& job) {
             name = detail::is_guard_of(job, fault_address) ? job.name().text() : name;
         });

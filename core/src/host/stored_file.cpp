@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "executor.hpp"
 #include "file_lock.hpp"
+#include "kernel/services.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -224,13 +224,17 @@ Stored<std::shared_ptr<StoredFile>> open_real_file(const std::string& path) {
     return file;
 }
 
-Stored<std::shared_ptr<StoredFile>> open_simulated_file(Kernel& simulation, const std::string& path) {
+struct SimulatedFiles {
+    std::map<std::string, std::shared_ptr<MemoryStorage>> by_path;
+};
+
+Stored<std::shared_ptr<StoredFile>> open_simulated_file(Services& simulation, const std::string& path) {
     std::error_code error;
     const std::filesystem::path file = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
     if (error) {
         return file_error("open", error.value());
     }
-    std::shared_ptr<MemoryStorage>& copy = simulation.simulated_files[file];
+    std::shared_ptr<MemoryStorage>& copy = simulation.lasting_objects.one<SimulatedFiles>().by_path[file];
     if (!copy) {
         std::string bytes = SLUICE_TRY(contents_of_file(file));
         copy = std::make_shared<MemoryStorage>(std::move(bytes));

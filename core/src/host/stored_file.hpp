@@ -11,7 +11,7 @@
 
 namespace sluice::detail {
 
-class Kernel;
+class Services;
 
 // It has one writer for as long as it lives. A blocking call shares it, so that lasts until a write that nobody waits
 // for any more has ended.
@@ -28,6 +28,6 @@ public:
 
 Stored<std::shared_ptr<StoredFile>> open_real_file(const std::string& path);
 // The first call for a path reads the file. The copy then lasts as long as the simulation.
-Stored<std::shared_ptr<StoredFile>> open_simulated_file(Kernel& simulation, const std::string& path);
+Stored<std::shared_ptr<StoredFile>> open_simulated_file(Services& simulation, const std::string& path);
 
 }  // namespace sluice::detail

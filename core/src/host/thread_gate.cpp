@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "executor.hpp"
+#include "kernel/executor.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -26,61 +26,61 @@ void ThreadGate::carry(JobRecord& job, Request request) noexcept {
 
 void ThreadGate::watch(JobRecord& job, Callback callback) { send({&job, Request::Observe, std::move(callback)}); }
 
-void ThreadGate::send(Letter letter) noexcept {
-    JobRecord& job = *letter.job;
-    const bool submits = letter.request == Request::Submit;
+void ThreadGate::send(Message message) noexcept {
+    JobRecord& job = *message.job;
+    const bool submits = message.request == Request::Submit;
     const bool inside = Kernel::active() != nullptr && Kernel::active() == open_kernel_.load();
     // A job with no number is still in the post, and nothing may overtake it.
     if (inside && (submits || job.number != 0)) {
-        return open(letter);
+        return open(message);
     }
 
     std::unique_lock lock{mutex_};
     const bool closed = kernel_ == nullptr;
     if (!closed && !inside && owner_ == std::this_thread::get_id()) {
-        return read_letters(lock, &letter);
+        return deliver_messages(lock, &message);
     }
-    if (submits && !welcome_) {
+    if (submits && !accepting_) {
         lock.unlock();
         return turn_away(job);
     }
-    if (letter.callback && job.done.load(std::memory_order_acquire)) {
+    if (message.callback && job.done.load(std::memory_order_acquire)) {
         lock.unlock();
-        return letter.callback();
+        return message.callback();
     }
     if (!closed) {
         if (submits) {
             job.kernel = kernel_;  // so that a job can await it already
         }
         retain(job);
-        letters_.push_back(std::move(letter));
+        messages_.push_back(std::move(message));
         ring();
     }
 }
 
-void ThreadGate::open(Letter& letter) noexcept {
-    if (letter.callback) {
-        Gate::watch(*letter.job, std::move(letter.callback));
+void ThreadGate::open(Message& message) noexcept {
+    if (message.callback) {
+        Gate::watch(*message.job, std::move(message.callback));
     } else {
-        deliver(kernel_, *letter.job, letter.request);
+        deliver(kernel_, *message.job, message.request);
     }
 }
 
 // Delivering runs users' destructors and callbacks, which may take locks of their own or come back here.
-void ThreadGate::read_letters(std::unique_lock<std::mutex>& lock, Letter* last) {
+void ThreadGate::deliver_messages(std::unique_lock<std::mutex>& lock, Message* last) {
     if (delivering_ > 0 && last != nullptr && last->request != Request::Submit && last->job->number == 0) {
         retain(*last->job);  // its submit is further on in the batch that this thread is reading
-        letters_.push_back(std::move(*last));
+        messages_.push_back(std::move(*last));
         return ring();
     }
-    if (letters_.empty() && last == nullptr) {
+    if (messages_.empty() && last == nullptr) {
         return;
     }
-    std::vector<Letter> batch = delivering_++ == 0 ? std::exchange(letters_, {}) : std::vector<Letter>{};
+    std::vector<Message> batch = delivering_++ == 0 ? std::exchange(messages_, {}) : std::vector<Message>{};
     lock.unlock();
-    for (Letter& letter : batch) {
-        open(letter);
-        release(*letter.job);
+    for (Message& message : batch) {
+        open(message);
+        release(*message.job);
     }
     if (last != nullptr) {
         open(*last);
@@ -104,16 +104,16 @@ void ThreadGate::post(Callback action) {
     }
 }
 
-void ThreadGate::read_mail() {
+void ThreadGate::read_messages() {
     std::unique_lock lock{mutex_};
     if (!std::exchange(rung_, false)) {
         return;
     }
     std::vector<Callback> actions = std::exchange(actions_, {});
-    read_letters(lock);
+    deliver_messages(lock);
     lock.unlock();
     for (Callback& action : actions) {
-        call_guarded(*kernel_, "post", action);
+        call_guarded(kernel_->services, "post", action);
     }
 }
 
@@ -146,24 +146,24 @@ void ThreadGate::enter(bool driving) {
             "a callback or a job's destructor tried to run the runtime: it may submit and cancel, but not wait");
     }
     driving_ = driving_ || driving;
-    read_letters(lock);
+    deliver_messages(lock);
 }
 
 void ThreadGate::end_driving() {
     std::unique_lock lock{mutex_};
     driving_ = false;
-    read_letters(lock);
+    deliver_messages(lock);
 }
 
-void ThreadGate::welcome(bool jobs) {
+void ThreadGate::accept_jobs(bool jobs) {
     const std::scoped_lock lock{mutex_};
-    welcome_ = jobs;
+    accepting_ = jobs;
 }
 
 void ThreadGate::close() noexcept {
     std::unique_lock lock{mutex_};
-    while (!letters_.empty()) {
-        read_letters(lock);
+    while (!messages_.empty()) {
+        deliver_messages(lock);
     }
     kernel_ = nullptr;
     open_kernel_ = nullptr;

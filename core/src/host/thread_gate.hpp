@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "gate.hpp"
+#include "kernel/gate.hpp"
 #include "poller.hpp"
 
 namespace sluice::detail {
@@ -22,29 +22,29 @@ public:
     void post(Callback action);
 
     // Makes the calling thread the owner. It throws Misuse if another one is driving.
-    void claim() { enter(false); }
+    void claim() override { enter(false); }
     void begin_driving() { enter(true); }
 
     // The rest is for the owner.
     void end_driving();
     void close() noexcept override;
     // While false, other threads' submits are turned away at once, because nobody may ever come to read them.
-    void welcome(bool jobs);
-    void read_mail();
+    void accept_jobs(bool jobs);
+    void read_messages();
 
 private:
     // A request, or a callback to attach.
-    struct Letter {
+    struct Message {
         JobRecord* job;
         Request request;
         Callback callback;
     };
 
     void enter(bool driving);
-    void send(Letter letter) noexcept;
-    void open(Letter& letter) noexcept;
+    void send(Message message) noexcept;
+    void open(Message& message) noexcept;
     // Both are called with the lock held. The first lets go of it while it delivers.
-    void read_letters(std::unique_lock<std::mutex>& lock, Letter* last = nullptr);
+    void deliver_messages(std::unique_lock<std::mutex>& lock, Message* last = nullptr);
     void ring();
 
     const Poller& poller_;
@@ -55,9 +55,9 @@ private:
     std::thread::id owner_ = std::this_thread::get_id();
     int delivering_ = 0;
     bool driving_ = false;
-    bool welcome_ = false;
+    bool accepting_ = false;
     bool rung_ = false;
-    std::vector<Letter> letters_;
+    std::vector<Message> messages_;
     std::vector<Callback> actions_;
 };
 

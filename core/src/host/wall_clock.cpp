@@ -5,7 +5,7 @@
 
 #include <sluice/wall_time.hpp>
 
-#include "executor.hpp"
+#include "kernel/executor.hpp"
 
 namespace sluice::detail {
 

@@ -8,7 +8,7 @@
 
 #include <sluice/runtime.hpp>
 
-#include "job_record.hpp"
+#include "kernel/job_record.hpp"
 #include "poller.hpp"
 
 namespace sluice::detail {

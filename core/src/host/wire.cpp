@@ -23,7 +23,7 @@ void Wire::open(Scope& scope) {
     if (host_ == nullptr) {
         return fail("a simulation cannot reach real hardware: give the driver sim.link() in place of this port");
     }
-    close_at_once(host_->kernel, address_);
+    close_at_once(host_->kernel.services, address_);
     dial();
 }
 
@@ -32,7 +32,7 @@ void Wire::close(bool given_up) noexcept {
         *std::exchange(wanted_, nullptr) = false;
     }
     if (auto closing = hang_up(let_go(), given_up)) {
-        close_when_drained(host_->kernel, std::string{port->name()}, address_, std::move(closing));
+        close_when_drained(host_->kernel.services, std::string{port->name()}, address_, std::move(closing));
     }
 }
 

@@ -25,7 +25,7 @@ public:
     void give(Work work, Work report = nullptr);
 
 private:
-    struct Desk {
+    struct Shared {
         std::mutex mutex;
         std::condition_variable changed;
         std::deque<std::pair<Work, Work>> queue;
@@ -33,9 +33,9 @@ private:
         bool ending = false;
     };
 
-    static void serve(Desk& desk);
+    static void serve(Shared& shared);
 
-    std::shared_ptr<Desk> desk_ = std::make_shared<Desk>();
+    std::shared_ptr<Shared> shared_ = std::make_shared<Shared>();
     std::thread thread_;
 };
 

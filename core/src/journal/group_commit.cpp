@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "executor.hpp"
+#include "kernel/services.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -33,16 +33,16 @@ void GroupCommit::begin(Storage& storage, Position last, Duration sync_limit) {
 }
 
 bool GroupCommit::accepting() const {
-    return storage_ != nullptr && !failure_ && kernel_.state() != Kernel::State::Halting && !kernel_.drained();
+    return storage_ != nullptr && !failure_ && services_.state() != RuntimeState::Halting && !services_.drained();
 }
 
 void GroupCommit::add(Position position, const EntryBody& body) {
     put_entry_frame(gathered_, position, body);
     added_ = position;
     if (!std::exchange(has_writer_, true)) {
-        static constexpr JobType type = errand_type<Writer>(journal_name);
+        static constexpr JobType type = background_job_type<Writer>(journal_name);
         Writer writer{std::unique_ptr<GroupCommit, Writer::Ended>{this}};
-        kernel_.start_errand({type, &writer, nullptr});
+        services_.start_background({type, &writer, nullptr});
     }
 }
 
@@ -56,7 +56,7 @@ Result<void> GroupCommit::flush(Scope& scope, Site site) {
     }
     // A job that was woken just before the power went must not go on.
     told_of_failure_ = told_of_failure_ || wanted > durable_;
-    if (wanted > durable_ || kernel_.state() == Kernel::State::Halting) {
+    if (wanted > durable_ || services_.state() == RuntimeState::Halting) {
         return std::unexpected(Refusal::Unavailable);
     }
     return {};
@@ -70,11 +70,11 @@ void GroupCommit::check_at_stop() {
         const std::string lost =
             reason("the entries after position " + std::to_string(durable_.value) + " did not reach", *failure_);
         // A job that was refused a commit has had its chance to act, so that is no news that nobody took.
-        told_of_failure_ ? kernel_.report_unsafe(journal_name, Outcome::Cancelled, lost)
-                         : kernel_.report_unclean_stop(journal_name, lost);
+        told_of_failure_ ? services_.report_unsafe(journal_name, lost)
+                         : services_.report_unclean_stop(journal_name, lost);
     } else if (const Stored<void> intact = storage_->verify(); !intact) {
-        kernel_.report_unclean_stop(journal_name,
-                                    reason("the next boot will not find what was committed to", intact.error()));
+        services_.report_unclean_stop(journal_name,
+                                      reason("the next boot will not find what was committed to", intact.error()));
     }
 }
 
@@ -101,13 +101,13 @@ void GroupCommit::writer_ended() {
     if (durable_ == added_) {
         return;
     }
-    if (kernel_.state() == Kernel::State::Halting) {
+    if (services_.state() == RuntimeState::Halting) {
         failure_.emplace(StorageError::Kind::Refused, "the power went");
     } else if (!failure_) {
         failure_.emplace(StorageError::Kind::Failed, "its writer threw, or got no stack");
     }
     const std::string text = "failed: " + std::string{storage_->name()} + ": " + failure_->message;
-    kernel_.announce(EventKind::Note, {journal_name, text});
+    services_.announce(EventKind::Note, {journal_name, text});
     for_taken_->wake_all();
     for_gathered_->wake_all();
 }

@@ -13,11 +13,11 @@
 
 namespace sluice::detail {
 
-class Kernel;
+class Services;
 
 class GroupCommit {
 public:
-    explicit GroupCommit(Kernel& kernel) : kernel_(kernel) {}
+    explicit GroupCommit(Services& services) : services_(services) {}
 
     // The storage is open, and durable up to `last`.
     void begin(Storage& storage, Position last, Duration sync_limit);
@@ -38,7 +38,7 @@ private:
     void write_batches(Scope& scope);
     void writer_ended();
 
-    Kernel& kernel_;
+    Services& services_;
     Storage* storage_ = nullptr;
     Duration sync_limit_;
     std::string gathered_;

@@ -1,50 +1,64 @@
 // From the public handles and declarations to the log.
 #include <sluice/journal.hpp>
 
-#include "executor.hpp"
+#include "kernel/services.hpp"
 #include "log.hpp"
 
 namespace sluice {
 namespace detail {
 namespace {
 
-Log& log_to_declare(Kernel& kernel) {
-    if (!kernel.journal) {
-        kernel.journal = std::make_shared<Log>(kernel);
+// Handles may keep the log, so the end of the boot is told apart from its destruction.
+struct BootJournal {
+    explicit BootJournal(Services& services) : log(std::make_shared<Log>(services)) {
+        services.boot_objects.before_start.emplace_back([this] { return log->open(); });
+        services.boot_objects.after_start.emplace_back([this] { log->recover(); });
+        services.boot_objects.before_end.emplace_back([this] { log->commits.check_at_stop(); });
     }
-    return *kernel.journal;
-}
+    BootJournal(const BootJournal&) = delete;
+    BootJournal& operator=(const BootJournal&) = delete;
+    ~BootJournal() { log->close(); }
+
+    std::shared_ptr<Log> log;
+};
+
+Log& log_to_declare(Services& services) { return *services.boot_objects.one<BootJournal>(services).log; }
 
 }  // namespace
 
-Result<void, BootError> install_journal(Kernel& kernel, const JournalPlan& plan) {
-    return log_to_declare(kernel).declare(plan);
+Result<void, BootError> install_journal(Services& services, const JournalPlan& plan) {
+    return log_to_declare(services).declare(plan);
 }
 
-void install_recoverer(Kernel& kernel, TypeId command, Recoverer recoverer) {
-    log_to_declare(kernel).declare(command, std::move(recoverer));
+void install_recoverer(Services& services, TypeId command, Recoverer recoverer) {
+    log_to_declare(services).declare(command, std::move(recoverer));
 }
 
-std::shared_ptr<Log> log_of(const Executor& executor, TypeId application) {
-    const Kernel& kernel = executor.kernel;
+std::shared_ptr<Log> declared_log(const Services& services) {
+    const auto* const journal = services.boot_objects.find<BootJournal>();
+    return journal != nullptr ? journal->log : nullptr;
+}
+
+std::shared_ptr<Log> log_of(const Services& services, TypeId application) {
     const auto misuse = [&](const std::string& why) {
         return Misuse("journal<" + std::string{application.name} + ">() " + why);
     };
-    if (kernel.state() == Kernel::State::Down) {
+    if (services.state() == RuntimeState::Down) {
         throw misuse("needs a runtime that is booted");
     }
-    if (application.tag != nullptr && application.tag != kernel.recipe().application) {
+    if (application.tag != nullptr && application.tag != services.recipe().application) {
         throw misuse("names another application: this runtime was booted from a Builder<" +
-                     std::string{kernel.recipe().application_name} + ">");
+                     std::string{services.recipe().application_name} + ">");
     }
-    if (!kernel.journal || (application.tag != nullptr && kernel.journal->state() == nullptr)) {
+    std::shared_ptr<Log> log = declared_log(services);
+    if (!log || (application.tag != nullptr && log->state() == nullptr)) {
         throw misuse("finds no journal: declare one with sluice::journal<App, ...>()");
     }
-    return kernel.journal;
+    return log;
 }
 
 std::shared_ptr<Log> log_of(const Scope& scope, TypeId application) {
-    return log_of(state_of(scope).run.kernel.executor(), application);
+    return log_of(services_of(job_of(scope)), application);
 }
 
 const void* state_in(const Log& log) { return log.state(); }

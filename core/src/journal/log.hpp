@@ -31,7 +31,7 @@ public:
         Entry::Role role;
     };
 
-    explicit Log(Kernel& kernel) : commits(kernel), kernel_(kernel) {}
+    explicit Log(Services& services) : commits(services), services_(services) {}
 
     // replay.cpp
 
@@ -99,7 +99,7 @@ private:
     // undo.cpp
     void follow_history(const Line& latest);
 
-    Kernel& kernel_;
+    Services& services_;
     std::vector<Declared> declared_;
     std::vector<const EntryType*> numbered_;
     std::vector<std::pair<TypeId, Recoverer>> recoverers_;

@@ -1,7 +1,7 @@
 // The journal's part in a boot: declaring its types, and rebuilding the state from the storage.
 #include <algorithm>
 
-#include "executor.hpp"
+#include "kernel/services.hpp"
 #include "log.hpp"
 
 namespace sluice::detail {
@@ -35,17 +35,17 @@ Result<O, std::string> with_message(Stored<O> result) {
 }  // namespace
 
 Result<void, BootError> Log::declare(const JournalPlan& plan) {
-    if (plan.application.tag != nullptr && plan.application.tag != kernel_.recipe().application) {
-        return std::unexpected(BootError{"journal<" + std::string{plan.application.name} +
-                                         ">() names another application than its Builder<" +
-                                         std::string{kernel_.recipe().application_name} + ">"});
+    if (plan.application.tag != nullptr && plan.application.tag != services_.recipe().application) {
+        return refuse_boot("journal<" + std::string{plan.application.name} +
+                           ">() names another application than its Builder<" +
+                           std::string{services_.recipe().application_name} + ">");
     }
     if (plan.storage && storage_ && plan.storage != storage_) {
-        return std::unexpected(BootError{"the journal is stored in both '" + std::string{storage_->name()} + "' and '" +
-                                         std::string{plan.storage->name()} + "': give it one storage"});
+        return refuse_boot("the journal is stored in both '" + std::string{storage_->name()} + "' and '" +
+                           std::string{plan.storage->name()} + "': give it one storage");
     }
     if (plan.sync_limit && *plan.sync_limit <= Duration{}) {
-        return std::unexpected(BootError{"the journal's sync_limit must be positive"});
+        return refuse_boot("the journal's sync_limit must be positive");
     }
     if (plan.application.tag != nullptr && !state_) {
         state_ = plan.make_state();
@@ -64,9 +64,8 @@ Result<void, BootError> Log::declare(const JournalPlan& plan) {
 Result<void, BootError> Log::declare(const EntryType& type) {
     for (const Declared& earlier : declared_) {
         if (earlier.type->id.name == type.id.name && earlier.type->version == type.version) {
-            return std::unexpected(BootError{"two types in the journal are both " +
-                                             title_of_type(type.id.name, type.version) +
-                                             ": give one another name or version"});
+            return refuse_boot("two types in the journal are both " + title_of_type(type.id.name, type.version) +
+                               ": give one another name or version");
         }
     }
     declared_.push_back({.type = &type});
@@ -76,25 +75,26 @@ Result<void, BootError> Log::declare(const EntryType& type) {
 Result<void, BootError> Log::open() {
     for (const auto& [command, recoverer] : recoverers_) {
         if (find(command.tag) == nullptr) {
-            return std::unexpected(BootError{"on_unanswered<" + std::string{command.name} +
-                                             "> names a command that no sluice::journal<App, ...>() declares"});
+            return refuse_boot("on_unanswered<" + std::string{command.name} +
+                               "> names a command that no sluice::journal<App, ...>() declares");
         }
     }
     if (!storage_) {
-        if (!kernel_.default_storage) {
-            kernel_.default_storage = std::make_shared<MemoryStorage>();
-        }
-        storage_ = kernel_.default_storage;
+        // A journal that names no storage has one in memory, which lasts as long as the runtime.
+        struct DefaultStorage {
+            std::shared_ptr<Storage> storage = std::make_shared<MemoryStorage>();
+        };
+        storage_ = services_.lasting_objects.one<DefaultStorage>().storage;
     }
     const std::string name{storage_->name()};
     if (const auto loaded = load(); !loaded) {
-        return std::unexpected(BootError{"the journal in '" + name + "' cannot be opened: " + loaded.error()});
+        return refuse_boot("the journal in '" + name + "' cannot be opened: " + loaded.error());
     }
     commits.begin(*storage_, last(), sync_limit_.value_or(default_sync_limit));
     if (recovery_.torn_bytes > 0) {
         const std::string text = "dropped a torn tail of " + std::to_string(recovery_.torn_bytes) +
                                  " bytes after position " + std::to_string(last().value) + " in " + name;
-        kernel_.announce(EventKind::Note, {"journal", text});
+        services_.announce(EventKind::Note, {"journal", text});
     }
     return {};
 }
@@ -176,7 +176,7 @@ void Log::recover() {
     if (recoverers_.empty()) {
         return;
     }
-    const Work work{kernel_.gate, kernel_.gate->boot.load(std::memory_order_relaxed)};
+    const Work work{services_.gate(), services_.boot_number()};
     for (const Entry& command : unanswered()) {
         for (const auto& [id, recoverer] : recoverers_) {
             if (id.tag == command.type_->id.tag) {

@@ -1,13 +1,1 @@
-core_sources += files(
-  'budget.cpp',
-  'budget_pool.cpp',
-  'channel.cpp',
-  'lease.cpp',
-  'lease_office.cpp',
-  'mutex.cpp',
-  'periodic.cpp',
-  'spill.cpp',
-  'stream.cpp',
-  'sync_object.cpp',
-  'wall_time.cpp',
-)
+core_sources += files('channel.cpp', 'lock_queue.cpp', 'mutex.cpp', 'periodic.cpp', 'sync_object.cpp')

@@ -1,6 +1,6 @@
 #include <sluice/detail/sync_object.hpp>
 
-#include "executor.hpp"
+#include "kernel/services.hpp"
 
 namespace sluice::detail {
 
@@ -12,8 +12,8 @@ SyncObject::SyncObject(std::string_view kind, std::string_view name) : text_(nam
 
 Result<void> SyncObject::approach(Scope& scope, Site site) {
     SLUICE_TRY(scope.yield(name_, site));
-    if (ScopeState& state = state_of(scope); state.mark != no_refusal) [[unlikely]] {
-        return std::unexpected(state.run.kernel.refuse(state));
+    if (scope.marked()) [[unlikely]] {
+        return std::unexpected(refuse(scope));
     }
     if (gone_) [[unlikely]] {
         return std::unexpected(Refusal::Unavailable);
@@ -29,27 +29,26 @@ Result<WaitEnd> SyncObject::park(Scope& scope, WaitList& list, Wait wait) {
 }
 
 Result<void> SyncObject::require_power(Scope& scope) {
-    if (ScopeState& state = state_of(scope); state.run.kernel.state() == Kernel::State::Halting) [[unlikely]] {
-        return std::unexpected(state.run.kernel.refuse(state));
+    if (services_of(job_of(scope)).state() == RuntimeState::Halting) [[unlikely]] {
+        return std::unexpected(refuse(scope));
     }
     return {};
 }
 
-void SyncObject::bind(const Kernel& kernel) { gate_ = kernel.gate; }
+void SyncObject::bind(const Services& services) { gate_ = services.gate(); }
 
-Kernel* SyncObject::kernel() {
-    if (Kernel* const active = Kernel::active()) [[likely]] {
-        if (gate_ != active->gate) [[unlikely]] {
-            gate_ = active->gate;
+Services* SyncObject::services() {
+    if (Services* const active = Services::active()) [[likely]] {
+        if (gate_ != active->gate()) [[unlikely]] {
+            gate_ = active->gate();
         }
         return active;
     }
-    return gate_ ? gate_->kernel() : nullptr;
+    return gate_ ? Services::behind(*gate_) : nullptr;
 }
 
 void SyncObject::announce(EventKind kind, JobNumber job, std::uint64_t value, std::string_view text) {
-    if (Kernel* const heard = kernel(); heard != nullptr && heard->state() != Kernel::State::Halting) {
-        heard->read_clock();
+    if (Services* const heard = services(); heard != nullptr && heard->state() != RuntimeState::Halting) {
         heard->emit({.job = job, .value = value, .kind = kind}, {name_, text});
     }
 }
@@ -61,7 +60,7 @@ void SyncObject::lose(std::uint64_t count) {
 
 // Losses from before any job used the object had no runtime to go to, and are reported at the first use.
 void SyncObject::report_losses() {
-    if (Kernel* const heard = kernel(); heard != nullptr && lost_ != lost_and_reported_) [[unlikely]] {
+    if (Services* const heard = services(); heard != nullptr && lost_ != lost_and_reported_) [[unlikely]] {
         lost_and_reported_ = lost_;
         heard->announce(EventKind::Lost, {.name = name_}, 0, lost_);
     }

@@ -11,8 +11,8 @@
 #include <sluice/detail/list.hpp>
 #include <sluice/event.hpp>
 
-#include "block_pool.hpp"
-#include "heap.hpp"
+#include "base/block_pool.hpp"
+#include "base/heap.hpp"
 #include "number_table.hpp"
 
 namespace sluice::detail {
@@ -20,7 +20,7 @@ namespace sluice::detail {
 struct AmongSiblings;
 struct OnLane;
 
-struct JobBook : Pooled, Link<AmongSiblings>, Link<OnLane> {
+struct JobBook : Pooled, ListNode<AmongSiblings>, ListNode<OnLane> {
     enum class Doing : std::uint8_t { Nothing, Body, Cleanup };
     // How a wait looks to the deadlock checker.
     enum class Blocked : std::uint8_t { No, OnOwnChildren, OnOthers, OnSignal, OnTime };

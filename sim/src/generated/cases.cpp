@@ -6,8 +6,8 @@
 
 #include <sluice/detail/generated_case.hpp>
 
-#include "generator.hpp"
-#include "sim_executor.hpp"
+#include "executor/generator.hpp"
+#include "executor/sim_executor.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -31,7 +31,7 @@ std::optional<std::vector<std::size_t>> case_path_in(std::string_view text) {
     return path;
 }
 
-struct GeneratedCases final : Part {
+struct GeneratedCases final : Extension {
     explicit GeneratedCases(SimExecutor& /*executor*/) {}
 
     std::map<std::string, std::vector<std::size_t>> paths;
@@ -98,7 +98,7 @@ bool is_case_option(std::string_view key, std::string_view value) {
 void offer_cases(SimExecutor& executor, const TraceHeader& header) {
     for (const auto& [key, value] : header.options) {
         if (is_case_option(key, value)) {
-            executor.part<GeneratedCases>().paths[key] = *case_path_in(value);
+            executor.extension<GeneratedCases>().paths[key] = *case_path_in(value);
         }
     }
 }
@@ -119,7 +119,7 @@ bool shrink_cases(Trials& trials, const Trace& failed, Choices& best) {
 CaseRecipe next_case(Simulation& sim) {
     Kernel::require_outside("generate");
     SimExecutor& executor = executor_of(sim);
-    auto& cases = executor.part<GeneratedCases>();
+    auto& cases = executor.extension<GeneratedCases>();
     executor.chooser.note_generated();
     Generator generator{executor.chooser.bits({.kind = ChoiceKind::Draw, .where = case_topic.hash()}), ++cases.made};
     return {.seed = generator.next(),

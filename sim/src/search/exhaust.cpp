@@ -6,11 +6,11 @@
 // nothing beneath it was cut.
 #include <algorithm>
 
-#include "../scenario.hpp"
-#include "../sim_executor.hpp"
 #include "choice_tree.hpp"
 #include "collector.hpp"
-#include "plan.hpp"
+#include "executor/sim_executor.hpp"
+#include "runs/plan.hpp"
+#include "runs/scenario.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -27,9 +27,9 @@ struct Omissions {
 };
 
 // Makes the choices of one run.
-class Descent final : public Guide, public EventSink {
+class TreePath final : public Guide, public EventSink {
 public:
-    Descent(ChoiceTree& tree, const Bounds& bounds, Omissions& omissions)
+    TreePath(ChoiceTree& tree, const Bounds& bounds, Omissions& omissions)
         : tree_(tree), bounds_(bounds), omissions_(omissions) {}
 
     void attach(SimExecutor& executor) {
@@ -60,7 +60,7 @@ public:
         if (!may_branch()) {
             return 0;
         }
-        values_ = telling_values(executor_->kernel, offer);
+        values_ = boundary_values(executor_->kernel, offer);
         omissions_.lengths = omissions_.lengths || offer.most - offer.least >= values_.size();
         values_.insert(values_.begin(), 0);
         const std::uint64_t value = tree_.choose(values_).back().value;
@@ -98,14 +98,14 @@ private:
     // The ready set owns its picker, and this outlives the run.
     class Steps final : public Picker {
     public:
-        explicit Steps(Descent& descent) : descent_(descent) {}
+        explicit Steps(TreePath& path) : descent_(path) {}
         void add(Step& step) override { descent_.changed(step, true); }
         void remove(Step& step) override { descent_.changed(step, false); }
         Step& pick(const Moment& moment) override { return descent_.pick(moment.oldest); }
         [[nodiscard]] bool sees_lone_steps() const override { return true; }
 
     private:
-        Descent& descent_;
+        TreePath& descent_;
     };
 
     void changed(const Step& step, bool is_ready) {
@@ -183,7 +183,7 @@ private:
 
     void end_step() {
         // An invariant sees the state between any two steps, and a script or a fault's trigger sees their order.
-        if (!bounds_.reduce || executor_->has_parts()) {
+        if (!bounds_.reduce || executor_->has_extensions()) {
             footprint_ = 0;
         }
         if (branch_ != nullptr) {
@@ -247,13 +247,13 @@ Exhaustion exhaust(const Scenario& scenario, const Bounds& bounds, const SearchO
     detail::ChoiceTree tree;
     detail::Omissions omissions;
     for (bool more = true; more && collector.goes_on();) {
-        detail::Descent descent{tree, within, omissions};
+        detail::TreePath path{tree, within, omissions};
         std::vector<Choice> choices;
         const Report report = detail::run_prepared(scenario, each, [&](detail::SimExecutor& executor) {
             executor.chooser.record_into(choices, false);
-            descent.attach(executor);
+            path.attach(executor);
         });
-        result.interleavings += descent.redundant() ? 0 : 1;
+        result.interleavings += path.redundant() ? 0 : 1;
         collector.add(report, [&] { return Trace{.header = header_of(scenario, each), .choices = choices}; });
         more = tree.advance();
         if (tree.diverged()) {

@@ -1,7 +1,7 @@
 #include "interruptions.hpp"
 
-#include "../sim_executor.hpp"
 #include "../strategies/key_table.hpp"
+#include "executor/sim_executor.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -20,7 +20,7 @@ bool interrupts(SimExecutor& executor, const Name& kind, std::uint64_t who, std:
     return true;
 }
 
-class CancelOffers final : public Part {
+class CancelOffers final : public Extension {
 public:
     explicit CancelOffers(SimExecutor& executor) : executor_(executor) {}
 
@@ -65,7 +65,7 @@ private:
     KeyTable<std::uint64_t> offered_turn_;
 };
 
-class CrashOffers final : public Part {
+class CrashOffers final : public Extension {
 public:
     explicit CrashOffers(SimExecutor& executor) : executor_(executor) {}
 
@@ -84,9 +84,9 @@ private:
 
 }  // namespace
 
-void offer_cancels(SimExecutor& executor) { executor.part<CancelOffers>(); }
+void offer_cancels(SimExecutor& executor) { executor.extension<CancelOffers>(); }
 
-void offer_crashes(SimExecutor& executor) { executor.part<CrashOffers>(); }
+void offer_crashes(SimExecutor& executor) { executor.extension<CrashOffers>(); }
 
 bool is_interruption(const ChoiceKey& key) {
     return key.kind == ChoiceKind::Fault && (key.where == cancel_at_start.hash() || key.where == cancel_at_end.hash() ||

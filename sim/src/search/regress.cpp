@@ -3,8 +3,8 @@
 #include <limits>
 #include <map>
 
-#include "../chooser.hpp"
-#include "../generator.hpp"
+#include "executor/chooser.hpp"
+#include "executor/generator.hpp"
 #include "text/printable.hpp"
 #include "trials.hpp"
 

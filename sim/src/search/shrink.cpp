@@ -4,10 +4,10 @@
 #include <set>
 #include <tuple>
 
-#include "chooser.hpp"
+#include "base/hash.hpp"
+#include "executor/chooser.hpp"
 #include "generated/cases.hpp"
-#include "hash.hpp"
-#include "release.hpp"
+#include "runs/release.hpp"
 #include "trials.hpp"
 
 namespace sluice::detail {

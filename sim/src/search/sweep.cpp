@@ -1,11 +1,11 @@
 // One disturbance a run, at each point in turn.
 #include <algorithm>
 
-#include "../scenario.hpp"
-#include "../sim_executor.hpp"
 #include "collector.hpp"
+#include "executor/sim_executor.hpp"
 #include "interruptions.hpp"
-#include "plan.hpp"
+#include "runs/plan.hpp"
+#include "runs/scenario.hpp"
 #include "text/tallies.hpp"
 
 namespace sluice::detail {
@@ -29,7 +29,7 @@ public:
     std::uint64_t fault(const FaultOffer& offer, std::uint64_t /*planned*/) override {
         // After the first failure, no disturbance can change the verdict.
         if ((kind_ == Sweep::Fault || is_interruption(offer.key)) && !executor_->verdicts.failed()) {
-            for (const std::uint64_t value : telling_values(executor_->kernel, offer)) {
+            for (const std::uint64_t value : boundary_values(executor_->kernel, offer)) {
                 points.push_back({offer.key, value});
             }
         }

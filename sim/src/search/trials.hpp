@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "plan.hpp"
+#include "runs/plan.hpp"
 
 namespace sluice::detail {
 

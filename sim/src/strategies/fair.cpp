@@ -1,8 +1,8 @@
 // A job that polls with `yield` would spin for ever under a picker that prefers it to the job that it waits for.
 #include <algorithm>
 
-#include "../generator.hpp"
-#include "executor.hpp"
+#include "executor/generator.hpp"
+#include "kernel/executor.hpp"
 #include "picker.hpp"
 
 namespace sluice::detail {
@@ -28,8 +28,8 @@ public:
     }
 
     Step& pick(const Moment& moment) override {
-        if (kernel_.time() != instant_) {
-            instant_ = kernel_.time();
+        if (kernel_.clock.time() != instant_) {
+            instant_ = kernel_.clock.time();
             picks_ = passed_over_ = round_ = 0;
             patience_ = first_patience_;
         }

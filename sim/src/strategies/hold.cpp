@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <limits>
 
-#include "../generator.hpp"
+#include "executor/generator.hpp"
+#include "kernel/running_job.hpp"
 #include "key_table.hpp"
 #include "picker.hpp"
 #include "ranking.hpp"
-#include "run.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -25,7 +25,7 @@ public:
     void add(Step& step) override {
         const auto [site, is_new] = sites_.at(site_of(step));
         if (is_new) {
-            site = draw_fate(step);
+            site = draw_decision(step);
         }
         const std::uint64_t arrival = site.arrivals++;
         const bool held = arrival >= site.first_held && arrival <= site.last_held;
@@ -57,7 +57,7 @@ private:
 
     static constexpr std::uint32_t never = std::numeric_limits<std::uint32_t>::max();
 
-    struct Fate {
+    struct Decision {
         std::int64_t tier = 0;  // the higher, the longer it is held
         std::uint32_t arrivals = 0;
         std::uint32_t first_held = never;
@@ -90,21 +90,21 @@ private:
         return step.turn == 1 ? 2 : 1;
     }
 
-    Fate draw_fate(const Step& step) {
+    Decision draw_decision(const Step& step) {
         ++met_;
         if (!generator_.one_in(rarity_ * dullness_of(step))) {
             return {};
         }
         // Nested, a hold outlasts all that begin after it, so that what it waits for can run to its end.
         const std::uint64_t height = nested_ ? never - met_ : 1 + generator_.below(never);
-        Fate fate{.tier = static_cast<std::int64_t>((height * 4) + generator_.below(4)), .first_held = 0};
+        Decision decision{.tier = static_cast<std::int64_t>((height * 4) + generator_.below(4)), .first_held = 0};
         if (generator_.one_in(5)) {  // some pass first: of a crowd, or of the turns of a loop
-            fate.first_held = 1 + static_cast<std::uint32_t>(generator_.below(1U << (2 * generator_.geometric(6))));
+            decision.first_held = 1 + static_cast<std::uint32_t>(generator_.below(1U << (2 * generator_.geometric(6))));
         }
         if (generator_.one_in(12)) {  // one straggler
-            fate.last_held = fate.first_held;
+            decision.last_held = decision.first_held;
         }
-        return fate;
+        return decision;
     }
 
     std::uint64_t rank_of(const Step& step) {
@@ -124,7 +124,7 @@ private:
     bool nested_;
     std::uint32_t met_ = 0;
     std::uint64_t age_ = 0;
-    KeyTable<Fate> sites_;
+    KeyTable<Decision> sites_;
     Ranking ranking_;
     std::vector<Step*> released_;
 };

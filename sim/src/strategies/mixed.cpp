@@ -1,5 +1,5 @@
 // The default: the seed says which picker a run gets.
-#include "hash.hpp"
+#include "base/hash.hpp"
 #include "picker.hpp"
 
 namespace sluice::detail {

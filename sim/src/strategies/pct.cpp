@@ -2,7 +2,7 @@
 // and at two random steps the running job drops below all.
 #include <array>
 
-#include "../generator.hpp"
+#include "executor/generator.hpp"
 #include "picker.hpp"
 #include "ranking.hpp"
 

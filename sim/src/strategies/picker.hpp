@@ -7,7 +7,7 @@
 #include <sluice/choice.hpp>
 #include <sluice/options.hpp>
 
-#include "step.hpp"
+#include "base/step.hpp"
 
 namespace sluice::detail {
 

@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "../generator.hpp"
+#include "executor/generator.hpp"
 #include "key_table.hpp"
 #include "picker.hpp"
 #include "ranking.hpp"
@@ -22,11 +22,11 @@ public:
         if (step.object == 0) {
             return unnamed_.push(step, key);
         }
-        Crowd& crowd = crowd_of(step);
-        step.seat = static_cast<std::uint32_t>(crowd.steps.size());
-        crowd.steps.push_back(&step);
-        if (crowd.place == not_in_heap || key < crowds_.key_at(crowd.place)) {
-            lead(crowd, step, key);
+        Group& group = group_of(step);
+        step.seat = static_cast<std::uint32_t>(group.steps.size());
+        group.steps.push_back(&step);
+        if (group.place == not_in_heap || key < groups_.key_at(group.place)) {
+            lead(group, step, key);
         }
     }
 
@@ -34,50 +34,50 @@ public:
         if (step.object == 0) {
             return unnamed_.remove(step);
         }
-        Crowd& crowd = crowd_of(step);
-        std::vector<Step*>& steps = crowd.steps;
+        Group& group = group_of(step);
+        std::vector<Step*>& steps = group.steps;
         steps.back()->seat = step.seat;
         steps[step.seat] = steps.back();
         steps.pop_back();
         if (steps.empty()) {
-            return crowds_.remove(crowd);
+            return groups_.remove(group);
         }
         Step& leader = *steps[generator_.below(steps.size())];
-        lead(crowd, leader, generator_.earliest_of(steps.size()));
+        lead(group, leader, generator_.earliest_of(steps.size()));
     }
 
     Step& pick(const Moment& /*moment*/) override {
-        const bool named = unnamed_.empty() || (!crowds_.empty() && crowds_.top_key() < unnamed_.top_key());
-        return named ? *crowds_.top().leader : unnamed_.top();
+        const bool named = unnamed_.empty() || (!groups_.empty() && groups_.top_key() < unnamed_.top_key());
+        return named ? *groups_.top().leader : unnamed_.top();
     }
 
 private:
-    struct Crowd {
+    struct Group {
         std::vector<Step*> steps;
         Step* leader = nullptr;
         std::uint32_t place = not_in_heap;
     };
 
-    Crowd& crowd_of(const Step& step) {
-        const auto [crowd, made] = by_object_.at(step.object);
+    Group& group_of(const Step& step) {
+        const auto [group, made] = by_object_.at(step.object);
         if (made) {
-            crowd = std::make_unique<Crowd>();
+            group = std::make_unique<Group>();
         }
-        return *crowd;
+        return *group;
     }
 
-    void lead(Crowd& crowd, Step& leader, Wide key) {
-        if (crowd.place != not_in_heap) {
-            crowds_.remove(crowd);
+    void lead(Group& group, Step& leader, Wide key) {
+        if (group.place != not_in_heap) {
+            groups_.remove(group);
         }
-        crowd.leader = &leader;
-        crowds_.push(crowd, key);
+        group.leader = &leader;
+        groups_.push(group, key);
     }
 
     Generator generator_;
     Ranking unnamed_;
-    Heap<Crowd, &Crowd::place> crowds_;
-    KeyTable<std::unique_ptr<Crowd>> by_object_;
+    Heap<Group, &Group::place> groups_;
+    KeyTable<std::unique_ptr<Group>> by_object_;
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "job_record.hpp"
+#include "kernel/job_record.hpp"
 
 namespace sluice::detail {
 

@@ -1,8 +1,8 @@
 // The step that a recorded choice names, and otherwise the oldest.
 #include <unordered_map>
 
-#include "../chooser.hpp"
-#include "../generator.hpp"
+#include "executor/chooser.hpp"
+#include "executor/generator.hpp"
 #include "picker.hpp"
 
 namespace sluice::detail {

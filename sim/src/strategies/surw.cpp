@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "../generator.hpp"
+#include "executor/generator.hpp"
 #include "key_table.hpp"
 #include "ranking.hpp"
 

@@ -11,7 +11,7 @@
 #include <sluice/simulation.hpp>
 
 // This file always has debug information, so gdb knows the library's types however that was built.
-#include "executor.hpp"
+#include "kernel/executor.hpp"
 #include "support/jobs.hpp"
 
 namespace sluice::testing::subject {

@@ -1,5 +1,5 @@
 // Group commit, failing storage, and the flush at a stop.
-#include "executor.hpp"
+#include "kernel/services.hpp"
 #include "lab.hpp"
 
 namespace sluice::testing::lab::commit_test {
@@ -102,10 +102,10 @@ struct LastWords {
         return slept;
     }
 
-    static Result<void, BootError> install(detail::Kernel& kernel, Lab::Resources& /*resources*/) {
+    static Result<void, BootError> install(detail::Services& services, Lab::Resources& /*resources*/) {
         static constexpr detail::JobType type = detail::erase_type<LastWords>();
         LastWords resident;
-        kernel.start_resident({type, &resident, nullptr});
+        services.start_resident({type, &resident, nullptr});
         return {};
     }
 };

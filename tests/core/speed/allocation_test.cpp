@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "sanitizers.hpp"
+#include "base/sanitizers.hpp"
 
 // Under AddressSanitizer the pools keep nothing, on purpose, and the sanitizers have an operator new of their own.
 #if !SLUICE_ASAN && !SLUICE_TSAN

@@ -1,4 +1,4 @@
-#include "timer_wheel.hpp"
+#include "base/timer_wheel.hpp"
 
 #include <doctest/doctest.h>
 
@@ -6,7 +6,7 @@
 #include <map>
 #include <utility>
 
-#include "hash.hpp"
+#include "base/hash.hpp"
 
 namespace timer_wheel_test {
 

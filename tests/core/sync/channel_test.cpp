@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "schedules.hpp"
+#include "support/schedules.hpp"
 
 namespace sluice::testing::channels {
 

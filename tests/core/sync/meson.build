@@ -1,20 +1,2 @@
-test(
-  'sync',
-  executable(
-    'sync-tests',
-    files(
-      'aging_test.cpp',
-      'budget_test.cpp',
-      'channel_test.cpp',
-      'lease_test.cpp',
-      'mutex_test.cpp',
-      'room_test.cpp',
-      'storages_test.cpp',
-      'stream_test.cpp',
-      'waits_test.cpp',
-      'wall_time_test.cpp',
-      'watch_test.cpp',
-    ),
-    dependencies: suite_dep,
-  ),
-)
+sync_sources = files('channel_test.cpp', 'lock_queue_test.cpp', 'mutex_test.cpp', 'waits_test.cpp', 'watch_test.cpp')
+test('sync', executable('sync-tests', sync_sources, dependencies: suite_dep))

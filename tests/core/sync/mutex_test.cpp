@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "schedules.hpp"
+#include "support/schedules.hpp"
 
 namespace sluice::testing::mutexes {
 

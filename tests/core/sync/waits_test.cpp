@@ -5,7 +5,7 @@
 #include <sluice/periodic.hpp>
 #include <sluice/runtime.hpp>
 
-#include "schedules.hpp"
+#include "support/schedules.hpp"
 
 namespace sluice::testing::waits {
 

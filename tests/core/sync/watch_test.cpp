@@ -5,7 +5,7 @@
 #include <map>
 #include <stdexcept>
 
-#include "schedules.hpp"
+#include "support/schedules.hpp"
 
 namespace sluice::testing::watches {
 

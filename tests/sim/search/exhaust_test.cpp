@@ -1,6 +1,6 @@
 #include <set>
 
-#include "generator.hpp"
+#include "executor/generator.hpp"
 #include "support.hpp"
 
 namespace sluice::testing::exhaustive {

@@ -1,6 +1,6 @@
 #include "support.hpp"
 
-#include "plan.hpp"
+#include "runs/plan.hpp"
 
 namespace sluice::testing::shrinking {
 

@@ -7,7 +7,7 @@
 
 #include <sluice/search.hpp>
 
-#include "sim_executor.hpp"
+#include "executor/sim_executor.hpp"
 #include "support/rig.hpp"
 
 namespace sluice::testing {

@@ -125,6 +125,11 @@ private:
 inline std::vector<Need> listed_needs(const Need& need) { return {need}; }
 inline std::vector<Need> listed_needs(std::span<const Need> needs) { return {needs.begin(), needs.end()}; }
 
+struct RunningJob;
+
+// Waits until the budgets have granted all of them.
+Result<void> meet_needs(RunningJob& job, const std::vector<Need>& needs);
+
 struct JobType {
     Caption caption;
     Policy policy;
@@ -137,7 +142,8 @@ struct JobType {
     std::size_t size = 0;
     std::size_t alignment = 0;
     Payload* (*move_to)(void* place, void* job) = nullptr;
-    std::vector<Need> (*needs)(Payload& payload) = nullptr;  // null if it declares none
+    // Runs before the first attempt, and may wait. Null for most jobs.
+    Result<void> (*prepare)(RunningJob& job, Payload& payload) = nullptr;
 };
 
 // All but the name, the policy and the lane, which a resident does not get from its type.
@@ -167,9 +173,13 @@ consteval JobType describe_job() {
         type.policy = J::policy;
     }
     if constexpr (requires(J& job) { listed_needs(job.needs()); }) {
-        type.needs = [](Payload& payload) { return listed_needs(PayloadOf<J>::job_in(payload).needs()); };
+        type.prepare = [](RunningJob& job, Payload& payload) {
+            return meet_needs(job, listed_needs(PayloadOf<J>::job_in(payload).needs()));
+        };
     } else if constexpr (requires(J& job) { listed_needs(job.needs); }) {
-        type.needs = [](Payload& payload) { return listed_needs(PayloadOf<J>::job_in(payload).needs); };
+        type.prepare = [](RunningJob& job, Payload& payload) {
+            return meet_needs(job, listed_needs(PayloadOf<J>::job_in(payload).needs));
+        };
     }
     if constexpr (NamesLane<J>) {
         using Known = Catalog<std::remove_cv_t<decltype(J::lane)>>;

@@ -5,11 +5,11 @@ namespace sluice::detail {
 
 // A base class of the items. The tag tells an item's links apart when it can be in two lists.
 template <class Tag>
-class Link {
+class ListNode {
 public:
-    Link() = default;
-    Link(const Link&) = delete;
-    Link& operator=(const Link&) = delete;
+    ListNode() = default;
+    ListNode(const ListNode&) = delete;
+    ListNode& operator=(const ListNode&) = delete;
 
     [[nodiscard]] bool linked() const { return next_ != nullptr; }
 
@@ -23,8 +23,8 @@ private:
     template <class, class>
     friend class List;
 
-    Link* next_ = nullptr;
-    Link* previous_ = nullptr;
+    ListNode* next_ = nullptr;
+    ListNode* previous_ = nullptr;
 };
 
 template <class Item, class Tag = Item>
@@ -32,7 +32,7 @@ class List {
 public:
     class Iterator {
     public:
-        explicit Iterator(Link<Tag>* at) : at_(at) {}
+        explicit Iterator(ListNode<Tag>* at) : at_(at) {}
         Item& operator*() const { return *static_cast<Item*>(at_); }
         Iterator& operator++() {
             at_ = at_->next_;
@@ -41,7 +41,7 @@ public:
         bool operator==(const Iterator&) const = default;
 
     private:
-        Link<Tag>* at_;
+        ListNode<Tag>* at_;
     };
 
     List() { ends_.next_ = ends_.previous_ = &ends_; }
@@ -54,7 +54,7 @@ public:
     [[nodiscard]] Iterator end() const { return Iterator{&ends_}; }
 
     void push_back(Item& item) {
-        Link<Tag>& link = item;
+        ListNode<Tag>& link = item;
         link.next_ = &ends_;
         link.previous_ = ends_.previous_;
         ends_.previous_->next_ = &link;
@@ -67,10 +67,10 @@ public:
         return item;
     }
 
-    static void remove(Item& item) { static_cast<Link<Tag>&>(item).unlink(); }
+    static void remove(Item& item) { static_cast<ListNode<Tag>&>(item).unlink(); }
 
 private:
-    mutable Link<Tag> ends_;
+    mutable ListNode<Tag> ends_;
 };
 
 }  // namespace sluice::detail

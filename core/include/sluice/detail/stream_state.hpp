@@ -50,7 +50,7 @@ public:
     explicit StreamCore(const StreamPlan& plan);
     virtual ~StreamCore();
 
-    Result<void, BootError> open(Kernel& its_kernel, const StreamPlan& plan);
+    Result<void, BootError> open(Services& its_services, const StreamPlan& plan);
     void orphan();
 
     [[nodiscard]] Instant now();
@@ -111,7 +111,7 @@ std::shared_ptr<StreamCore> make_spilling_stream(const StreamPlan& plan) {
 
 struct StreamRegistry;
 
-Result<std::shared_ptr<StreamRegistry>, BootError> install_streams(Kernel& kernel,
+Result<std::shared_ptr<StreamRegistry>, BootError> install_streams(Services& services,
                                                                    const std::vector<StreamPlan>& plans);
 // It throws Misuse if there is none.
 std::shared_ptr<StreamCore> stream_in(const StreamRegistry* registry, const void* type, std::string_view type_name);

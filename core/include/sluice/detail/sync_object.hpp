@@ -13,7 +13,7 @@
 namespace sluice::detail {
 
 class Gate;
-class Kernel;
+class Services;
 
 // The state behind one such object. Waits share it, so a job that wakes after its owner has gone finds it `gone`.
 class SyncObject {
@@ -34,9 +34,9 @@ public:
     [[nodiscard]] static Result<void> require_power(Scope& scope);
 
     // For an object that is declared, and so knows its runtime before any job uses it.
-    void bind(const Kernel& kernel);
+    void bind(const Services& services);
     // The runtime that this thread is inside, else the last one that used the object, else null.
-    Kernel* kernel();
+    Services* services();
     // Does nothing where there is no runtime to hear it.
     void announce(EventKind kind, JobNumber job, std::uint64_t value, std::string_view text = {});
 

@@ -1,0 +1,56 @@
+// A blocking call as an executor sees it. The core decides what is called when; the executor only runs it.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include <sluice/blocking.hpp>
+#include <sluice/detail/list.hpp>
+#include <sluice/event.hpp>
+
+namespace sluice::detail {
+
+// All but `run` and `fail` is for the runtime's thread.
+struct BlockingCall {
+    enum class Stage : std::uint8_t { Waiting, Begun, Returned, Hung, TurnedAway };
+
+    // Says that a thread is free for it. False if it is no longer wanted, and the executor then forgets it.
+    bool begin();
+    // One of these two follows, on any thread.
+    void run() noexcept;
+    void fail(Trouble how, std::string why) noexcept;
+    // And then this.
+    void end() const;
+
+    [[nodiscard]] std::string title() const { return "call '" + what + "' on '" + boundary_name + "': "; }
+
+    std::string boundary_name;
+    std::string what;
+    std::move_only_function<void()> task;
+    std::optional<std::string> failure;
+    Trouble trouble = Trouble::Exception;
+    std::atomic<bool> returned = false;
+
+    BoundaryState* boundary = nullptr;  // null once it has no more use for the call
+    Scope* caller = nullptr;            // null once that has stopped waiting
+    JobNumber job = 0;
+    std::uint64_t number = 0;  // from `begin` on
+    Stage stage = Stage::Waiting;
+};
+
+class CallRunner {
+public:
+    virtual ~CallRunner() = default;
+
+    // `pinned` is null, or the place where the boundary keeps whatever the executor pins its calls to.
+    virtual void dispatch(std::shared_ptr<BlockingCall> call, std::shared_ptr<void>* pinned) = 0;
+    // The boundary's `interrupt` has been called.
+    virtual void interrupted(BlockingCall& /*call*/) {}
+    // Nobody expects it back.
+    virtual void hung(BlockingCall& /*call*/) {}
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,98 @@
+// Who holds how much of a budget. A share that a job divides among its children is a pool of its own.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sluice/budget.hpp>
+
+#include "kernel/services.hpp"
+
+namespace sluice::detail {
+
+class BudgetPool;
+struct Holdings;
+
+// Its job owns it, so that it ends with the job at the latest.
+struct Holding : ListNode<BudgetPool>, ListNode<Holdings>, Pooled {
+    BudgetPool* pool = nullptr;
+    RunningJob* run = nullptr;
+    Grant* grant = nullptr;  // none for what a job declared
+    std::int64_t units = 0;
+    std::shared_ptr<BudgetPool> share;
+
+    // Gives the units back, and deletes this.
+    void end();
+};
+
+// A job's. It gives them all back when that settles.
+struct Holdings final : JobAttachment, Pooled {
+    ~Holdings() override;
+
+    // Null if it has never held any.
+    static Holdings* of(RunningJob& job) { return static_cast<Holdings*>(attachment_of(job)); }
+
+    List<Holding, Holdings> all;
+};
+
+// What one job asks of one budget. It gets both parts at once.
+struct BudgetRequest {
+    RunningJob* run = nullptr;
+    std::int64_t own = 0;
+    std::optional<std::int64_t> shared{};
+    Holding* granted = nullptr;
+
+    [[nodiscard]] std::int64_t units() const { return saturating_sum(own, shared.value_or(0)); }
+};
+
+class BudgetPool {
+public:
+    BudgetPool(Services& services, std::string name, std::int64_t total, JobNumber owner);
+
+    [[nodiscard]] const Name& name() const { return name_; }
+    [[nodiscard]] std::int64_t total() const { return total_; }
+    [[nodiscard]] std::int64_t free() const { return free_; }
+
+    // Grants the request if that takes no waiting.
+    bool try_grant(BudgetRequest& request);
+    // Announces the request, and gives the wait with which to join `line`. A wake that grants nothing means that the
+    // pool has closed.
+    Wait enquire(BudgetRequest& request, Site site);
+    // Call it when a job has left the line unserved: it may have stood in others' way.
+    void serve();
+    void take_back(Holding& holding);
+    // What is still held moves to `outer`.
+    void close(BudgetPool* outer);
+
+    WaitList line;
+
+private:
+    void grant(BudgetRequest& request);
+    void enter(Holding& holding);
+    void leave(Holding& holding);
+    void report(EventKind kind, JobNumber job, std::int64_t units);
+
+    Services& services_;
+    std::string text_;
+    Name name_;
+    std::uint64_t number_;
+    std::int64_t total_;
+    std::int64_t free_;
+    List<Holding, BudgetPool> holdings_;
+};
+
+// The budgets of one boot, in the order of their declaration.
+struct Budgets {
+    Budgets() = default;
+    Budgets(const Budgets&) = delete;
+    Budgets& operator=(const Budgets&) = delete;
+    ~Budgets();
+
+    std::vector<std::shared_ptr<BudgetPool>> pools;
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,172 @@
+#include "spill.hpp"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <iterator>
+#include <vector>
+
+#include "kernel/services.hpp"
+
+namespace sluice::detail {
+namespace {
+
+constexpr std::string_view spill_mark = "SLUICES\n";
+constexpr std::size_t spill_chunk_size = std::size_t{16} << 10U;
+constexpr std::size_t most_unstored_bytes = std::size_t{4} << 20U;
+// A stop waits for the write in progress.
+constexpr Duration spill_write_limit = std::chrono::minutes{1};
+
+std::uint64_t chunk_checksum(std::string_view bytes) { return XXH3_64bits(bytes.data(), bytes.size()); }
+
+}  // namespace
+
+struct Spill::Writer {
+    // On destruction, because a job that gets no stack, or loses power first, never runs.
+    struct Ended {
+        void operator()(Spill* ended) const { ended->has_writer_ = false; }
+    };
+
+    std::unique_ptr<Spill, Ended> spill;
+
+    Result<void> attempt(Scope& scope) const {
+        spill->write_chunks(scope);
+        return {};
+    }
+};
+
+Spill::Spill(Services& services, const StreamPlan& plan)
+    : services_(services),
+      stream_(plan.id),
+      storage_(plan.storage),
+      storage_turn_("the spill of " + plan.id),
+      limit_(static_cast<std::uint64_t>(plan.spill_limit)),
+      used_(spill_mark.size()) {}
+
+Spill::~Spill() {
+    if (opened_) {
+        storage_->close();
+    }
+}
+
+// The mark goes out with the first chunk, so a boot that is refused later leaves none in a storage meant for another.
+Stored<void> Spill::open() {
+    const std::uint64_t size = SLUICE_TRY(storage_->open());
+    opened_ = true;
+    if (size == 0) {
+        return {};
+    }
+    std::string start(std::min<std::uint64_t>(size, spill_mark.size()), '\0');
+    SLUICE_TRY(storage_->read(0, start));
+    // A power cut can leave a part of the mark, and zeros for the rest.
+    const std::string_view written = std::string_view{start}.substr(0, start.find_last_not_of('\0') + 1);
+    if (written != spill_mark && (size > spill_mark.size() || !spill_mark.starts_with(written))) {
+        return std::unexpected(
+            StorageError{StorageError::Kind::Failed, "it holds something that is no spill; nothing was changed"});
+    }
+    return storage_->rewrite_from(0, {});
+}
+
+void Spill::note(const std::string& text) { services_.announce(EventKind::Note, {stream_, text}); }
+
+void Spill::add(std::uint64_t number, std::string_view bytes) {
+    if (ended_ || unstored_bytes_ >= most_unstored_bytes) {
+        return;
+    }
+    Chunk* last = chunks_.empty() || chunks_.rbegin()->second.sealed ? nullptr : &chunks_.rbegin()->second;
+    ended_ = used_ + bytes.size() > limit_;
+    if (last != nullptr && (ended_ || last->rows.first + last->rows.count != number)) {
+        seal(*std::exchange(last, nullptr));
+    }
+    if (ended_) {
+        return note("its spill has reached the limit of " + std::to_string(limit_) + " bytes");
+    }
+    Chunk& chunk = last != nullptr ? *last : chunks_[number] = {.rows = {.first = number}, .offset = used_};
+    chunk.rows.bytes += bytes;
+    ++chunk.rows.count;
+    used_ += bytes.size();
+    unstored_bytes_ += bytes.size();
+    if (chunk.rows.bytes.size() >= spill_chunk_size) {
+        seal(chunk);
+    }
+}
+
+void Spill::seal(Chunk& chunk) {
+    chunk.sealed = true;
+    chunk.size = chunk.rows.bytes.size();
+    chunk.checksum = chunk_checksum(chunk.rows.bytes);
+    if (services_.state() == RuntimeState::Running && !std::exchange(has_writer_, true)) {
+        static constexpr JobType type = background_job_type<Writer>("spill");
+        Writer writer{std::unique_ptr<Spill, Writer::Ended>{this}};
+        services_.start_background({type, &writer, nullptr});
+    }
+}
+
+// After a failure, the chunks that were not stored stay in memory, where they can still be read.
+void Spill::write_chunks(Scope& scope) {
+    while (services_.state() == RuntimeState::Running) {
+        std::vector<Chunk*> batch;
+        std::string bytes;
+        for (auto at = chunks_.lower_bound(first_unstored_); at != chunks_.end() && at->second.sealed; ++at) {
+            batch.push_back(&at->second);
+            bytes += at->second.rows.bytes;
+        }
+        if (batch.empty()) {
+            return;
+        }
+        const Stored<void> written = scope.within(spill_write_limit, [&](Scope& inner) -> Stored<void> {
+            const Mutex::Guard turn = SLUICE_TRY(storage_turn_.lock(inner));
+            if (batch.front()->offset == spill_mark.size()) {
+                SLUICE_TRY(storage_->append(inner, std::string{spill_mark}));  // alone, so that it is whole before more
+            }
+            return storage_->append(inner, std::move(bytes));
+        });
+        if (!written) {
+            ended_ = true;
+            return note("its spill has failed: " + std::string{storage_->name()} + ": " + written.error().message);
+        }
+        for (Chunk* const chunk : batch) {
+            chunk->stored = true;
+            unstored_bytes_ -= std::exchange(chunk->rows.bytes, {}).size();
+        }
+        first_unstored_ = batch.back()->rows.first + 1;
+    }
+}
+
+Spill::Chunks::const_iterator Spill::chunk_from(std::uint64_t number) const {
+    const auto after = chunks_.upper_bound(number);
+    if (after != chunks_.begin()) {
+        if (const SpilledRows& rows = std::prev(after)->second.rows; number < rows.first + rows.count) {
+            return std::prev(after);
+        }
+    }
+    return after;
+}
+
+std::optional<std::uint64_t> Spill::kept_from(std::uint64_t number) const {
+    const auto chunk = chunk_from(number);
+    return chunk != chunks_.end() ? std::optional{std::max(number, chunk->first)} : std::nullopt;
+}
+
+Result<SpilledRows> Spill::fetch(Scope& scope, std::uint64_t number) {
+    Chunk chunk = chunk_from(number)->second;
+    if (!chunk.stored) {
+        return std::move(chunk.rows);
+    }
+    const Mutex::Guard turn = SLUICE_TRY(storage_turn_.lock(scope));
+    Stored<std::string> bytes = storage_->fetch(scope, chunk.offset, chunk.size);
+    if (bytes && chunk_checksum(*bytes) == chunk.checksum) {
+        chunk.rows.bytes = std::move(*bytes);
+        return std::move(chunk.rows);
+    }
+    if (scope.marked()) {
+        return std::unexpected(refuse(scope));
+    }
+    chunks_.erase(chunk.rows.first);
+    note(std::to_string(chunk.rows.count) + " spilled rows cannot be read from " + std::string{storage_->name()} +
+         ": " + (bytes ? "they are damaged" : bytes.error().message));
+    return SpilledRows{};
+}
+
+}  // namespace sluice::detail

@@ -1,0 +1,87 @@
+// Decides when each armed fault strikes and when it ends. What it then does is its target's business.
+#pragma once
+
+#include <array>
+#include <list>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "active_faults.hpp"
+
+namespace sluice::detail {
+
+class Injector final : public Extension {
+public:
+    explicit Injector(SimExecutor& executor) : executor_(executor) {}
+
+    // The target must last as long as the executor's parts, and have its link.
+    void add(Target& target);
+    // A fault whose chance is 0 is only offered to searches.
+    void arm(const Fault& fault, const ScriptLines& lines = {}, Tally* chaos = nullptr);
+    // The tally for the faults of one more chaos.
+    Tally& add_chaos(const std::string& at);
+    void heal();
+
+    // Ask just before the operation takes effect, and only where the fault would change something.
+    std::optional<Strike> strike(FaultKind kind, const Operation& operation) {
+        return by_kind_[std::to_underlying(kind)].empty() ? std::nullopt : consult(kind, operation);
+    }
+
+    // Chooses a detail of a strike, below `bound`, and records it. `seeded` is its value by the strike's bits: traces
+    // of the first release hold no details, so keep each formula as it is. A strike has two details at the most.
+    std::uint64_t detail(Strike& strike, std::uint64_t bound, std::uint64_t seeded, std::string_view what) {
+        return executor_.chooser.fault_detail(detail_key(strike.key, strike.details++), bound, seeded, what);
+    }
+
+    // A device has a request. Gives the number that the operations which come of it carry.
+    std::uint64_t command(Target& device, std::string_view request);
+    // The host is making a new connection.
+    void reconnecting(const Target& link);
+    void power_cycled(const Target& device);
+
+    void record(const Event& event, const Caption& caption) override;
+    void between_steps() override;
+    void disturb(const Name& point, std::string_view detail, Disturbance& so_far) override;
+    void power_lost() override;
+    void finish() override;
+
+    // Set by the host's target, for a name that stands for an operator's action and not for a job.
+    std::vector<std::string> buttons;
+
+private:
+    void give_name(Target& target, std::string_view name);
+    const std::vector<Target*>& targets_of(const Armed& armed);
+    std::optional<Strike> consult(FaultKind kind, const Operation& operation);
+    void await_event(Armed& armed);
+    void open(Armed& armed);
+    std::optional<Strike> occasion(Armed& armed, const Operation& operation);
+    Strike scripted_strike(Armed& armed);
+    Duration draw(Armed& armed, Span span);
+    void count_wait(const Name& job);
+    void happen(const ActiveFault& active);
+    void happen_at(Target& target, ActiveFault active);
+    ActiveFault& put_in_force(ActiveFault active);
+    void announce(Armed& armed, const Name& where, const ActiveFault& active);
+    void end(const std::vector<ActiveFault>& ended);
+    void report_coverage();
+    void check_names(const Armed& armed, const ScriptedStep& step);
+
+    SimExecutor& executor_;
+    Actor actor_{"a fault"};
+    std::list<Armed> armed_;
+    std::list<Tally> chaoses_;
+    std::map<std::uint64_t, std::uint64_t> alike_;  // how many were armed with each kind, place and match
+    std::array<ArmedByPlace, fault_kind_count> by_kind_;
+    ArmedByPlace by_command_;
+    std::vector<Armed*> by_wait_;
+    std::vector<Armed*> by_event_;
+    std::list<ActiveFault> to_happen_;
+    ActiveFaults active_;
+    std::vector<Target*> targets_;
+    std::map<std::pair<Place, std::string_view>, std::vector<Target*>> targets_at_;  // with no name, all of a place
+    std::uint64_t commands_ = 0;
+};
+
+}  // namespace sluice::detail

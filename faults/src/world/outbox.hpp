@@ -1,0 +1,43 @@
+// A device's replies on their way to the link, and the faults that strike replies and their framing.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "engine/injector.hpp"
+#include "pipe.hpp"
+
+namespace sluice::detail {
+
+class SimLink;
+
+// One bit flipped, or the fault's own text.
+std::string corrupted(std::string_view bytes, Strike strike, Injector& injector);
+
+class Outbox {
+public:
+    Outbox(SimExecutor& executor, Actor& actor, SimLink& link);
+
+    void send(std::string_view reply, const Operation& operation);
+    // `text`, or without one the last reply again.
+    void send_unasked(std::string_view text);
+    [[nodiscard]] bool has_replied() const { return !last_reply_.empty(); }
+    void end_trickle();
+    void clear();
+
+private:
+    void put(std::string bytes, Duration delay);
+    void drip(std::size_t at, Duration gap);
+
+    SimExecutor& executor_;
+    Injector& injector_;
+    Actor& actor_;
+    Pipe<std::string> pipe_;
+    std::string last_reply_;
+    std::string merging_;    // waits for the next reply
+    std::string trickling_;  // repeats, and keeps every other reply off the line
+    std::uint64_t merges_ = 0;
+    std::uint64_t trickles_ = 0;
+};
+
+}  // namespace sluice::detail

@@ -1,0 +1,31 @@
+// One number for a whole run. It reads names by content, so it is the same in every build and process.
+#pragma once
+
+#include <bit>
+#include <cstdint>
+
+#include <sluice/event.hpp>
+
+#include "base/hash.hpp"
+#include "kernel/executor.hpp"
+
+namespace sluice::detail {
+
+class Digest {
+public:
+    [[nodiscard]] std::uint64_t value() const { return combine(state_, 0); }
+
+    // Addresses in the caption do not count.
+    void add(const Event& event, const Caption& caption);
+
+    void add(const Event& event, EventTags tags, std::uint64_t caption) {
+        // One product takes in every field. The constant keeps its second factor large.
+        const auto time = static_cast<std::uint64_t>(event.time.time_since_epoch().count());
+        state_ = fold((state_ ^ tags.word()) + time + caption, (std::rotl(event.job, 40) ^ golden) + event.value);
+    }
+
+private:
+    std::uint64_t state_ = 1;
+};
+
+}  // namespace sluice::detail

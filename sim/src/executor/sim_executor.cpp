@@ -1,0 +1,359 @@
+#include "sim_executor.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <limits>
+
+namespace sluice::detail {
+namespace {
+
+// Enough to show what a failure leads to, and few enough to keep its trace small and its shrinking quick.
+constexpr std::uint64_t steps_after_failure = 10'000;
+constexpr std::uint64_t no_step_budget = std::numeric_limits<std::uint64_t>::max();
+
+// Unwinds the scenario's body. It is no std::exception, so that the body's own handlers let it pass.
+struct RunEnded {};
+
+}  // namespace
+
+// `record` for one kind, with its part of the digest and of the checkers inlined.
+template <EventKind Kind, bool Watched>
+[[gnu::flatten]] void SimExecutor::read_common(Executor& executor, JobNumber job, std::uint64_t value, EventTags tags,
+                                               const Name& name) {
+    auto& self = static_cast<SimExecutor&>(executor);
+    const Event event{self.kernel.clock.time(), job, value, tags.lane(), Kind, tags.code()};
+    const Caption caption{.name = name};
+    self.publisher.digest.add(event, tags, name.hash());
+    if constexpr (Watched) {
+        self.publisher.pass_on(event, caption);
+    }
+    self.checkers.read(event, caption);
+}
+
+template <bool Watched>
+void SimExecutor::use_readers() {
+    Executor::use_readers([]<std::size_t... Kinds>(std::index_sequence<Kinds...>) {
+        return std::array{&read_common<EventKind{Kinds}, Watched>...};
+    }(std::make_index_sequence<common_kinds>{}));
+}
+
+void SimExecutor::watch(EventSink& sink) {
+    publisher.sinks_.push_back(&sink);
+    use_readers<true>();
+}
+
+SimExecutor::SimExecutor(const SimulationOptions& options)
+    : Executor(TimeKind::Virtual),
+      chooser(options, kernel),
+      ready_(chooser, make_picker(options, kernel)),
+      livelocks_(verdicts, options.step_limit),
+      step_budget_(options.max_steps != 0 ? options.max_steps : no_step_budget),
+      has_hooks_(options.max_steps != 0) {
+    kernel.gate = std::make_shared<Gate>(kernel);
+    kernel.lanes.widen_by(options.extra_lane_width);
+    use_readers<false>();
+}
+
+// Timers and invariants refer to what the scenario made, and that may hold handles, which still reach the kernel.
+SimExecutor::~SimExecutor() {
+    publisher.sinks_.clear();
+    world.clear();
+    while (!kept.empty()) {
+        kept.pop_back();
+    }
+    world.clear();
+}
+
+void SimExecutor::follow(std::span<const Choice> choices) {
+    chooser.follow(choices);
+    ready_.use(make_replay_picker(chooser));
+}
+
+void SimExecutor::record(const Event& event, const Caption& caption) {
+    publisher.record(event, caption);
+    checkers.read(event, caption);
+}
+
+std::uint64_t SimExecutor::draw(std::uint64_t who, std::uint64_t nth, std::uint64_t bound, const Name& label) {
+    return chooser.draw({.kind = ChoiceKind::Draw, .who = who, .nth = nth}, bound, label.text());
+}
+
+Disturbance SimExecutor::disturb(const Name& point, std::string_view detail) {
+    kernel.announce(EventKind::FaultPoint, {.name = point});
+    Disturbance disturbance;
+    for (const auto& [tag, extension] : extensions_) {
+        extension->disturb(point, detail, disturbance);
+    }
+    return disturbance;
+}
+
+void SimExecutor::offer(Step& step) { has_hooks_ ? offer_with_hooks(step) : ready_.add(step); }
+
+[[gnu::noinline]] void SimExecutor::offer_with_hooks(Step& step) {
+    if (withholds(step)) {
+        return held_back_.push_back(step);
+    }
+    if (step.kind != StepKind::Job && step.kind != StepKind::World) {
+        auto& timer = static_cast<Timer&>(step);
+        for (const auto& [tag, extension] : extensions_) {
+            if (const Instant due = now() + extension->lateness(timer); due > now()) {
+                return kernel.clock.arm(timer, due);
+            }
+        }
+    }
+    ready_.add(step);
+}
+
+void SimExecutor::withdraw(Step& step) {
+    if (withholds(step)) [[unlikely]] {
+        step.unlink();
+    } else {
+        ready_.remove(step);
+    }
+}
+
+inline bool SimExecutor::reached() const {
+    return kernel.drained() || (goal_.answer != nullptr && goal_.answer->done.load(std::memory_order_relaxed));
+}
+
+// Gives false where the goal's time comes first, or nothing will ever be due.
+inline bool SimExecutor::move_clock() {
+    if (withheld_ != Withheld::Application) {
+        checkers.at_rest(now(), !goal_.time && world.quiet());
+    }
+    const Timer* const first = kernel.clock.next_timer();
+    const bool goes_on = first != nullptr && (!goal_.time || first->due <= *goal_.time);
+    const Instant next = goes_on ? first->due : goal_.time.value_or(now());
+    if (next > now()) {
+        livelocks_.time_moved();
+        kernel.clock.release_due(next);
+    }
+    return goes_on;
+}
+
+inline Step* SimExecutor::count(Step& step) {
+    ++verdicts.report.steps;
+    // A job's own timers are not counted, or a thousand jobs that wake together would be two thousand steps.
+    if ((step.kind == StepKind::Job || step.kind == StepKind::World) && livelocks_.step()) [[unlikely]] {
+        return unless_livelocked(step);
+    }
+    return &step;
+}
+
+[[gnu::noinline]] Step* SimExecutor::unless_livelocked(Step& step) {
+    const JobRecord* const job = step.job;
+    if (!livelocks_.exceeded_by(now(), job != nullptr ? job->number : 0, job != nullptr ? job->name().text() : "")) {
+        return &step;
+    }
+    ready_.add(step);
+    frozen_ = true;
+    cut_power();
+    return nullptr;
+}
+
+// Each rarer case is a tail call, so that the commonest saves no registers.
+Step* SimExecutor::next() {
+    if (has_hooks_) [[unlikely]] {
+        return next_with_hooks();
+    }
+    if (reached()) {
+        return nullptr;
+    }
+    Step* const alone = ready_.alone();
+    return alone != nullptr ? count(ready_.take(*alone)) : next_by_choice();
+}
+
+[[gnu::noinline, gnu::flatten]] Step* SimExecutor::next_by_choice() {
+    return ready_.empty() && !move_clock() ? nullptr : count(ready_.choose());
+}
+
+[[gnu::noinline]] Step* SimExecutor::next_with_hooks() {
+    if (kernel.state() == Kernel::State::Halting) {
+        return kernel.drained() || ready_.empty() ? nullptr : &ready_.take(ready_.steps().front());
+    }
+    do {
+        for (std::size_t at = 0; at < extensions_.size();
+             ++at) {  // NOLINT(modernize-loop-convert): one may add another
+            extensions_[at].second->between_steps();
+        }
+        if (power_cut_ || reached()) {
+            return nullptr;
+        }
+    } while (ready_.empty() && move_clock() && ready_.empty());
+    if (ready_.empty()) {
+        return nullptr;
+    }
+    if (steps_used() >= step_budget_) {
+        end_run();
+        return nullptr;
+    }
+    for (const auto& [tag, extension] : extensions_) {
+        if (Step* const step = extension->insist(ready_.steps())) {
+            return count(ready_.take(*step));
+        }
+    }
+    return count(now() == stalled_until_ ? ready_.choose_in_timer_order() : ready_.choose());
+}
+
+void SimExecutor::FailureRelay::record(const Event& event, const Caption& caption) {
+    executor_.publisher.record(event, caption);
+    if (executor_.runs_scenario) {
+        executor_.step_budget_ = std::min(executor_.step_budget_, executor_.steps_used() + steps_after_failure);
+        executor_.has_hooks_ = true;
+    }
+}
+
+// It halts as after a livelock, so that nothing runs any more and the jobs' memory comes back.
+void SimExecutor::end_run() {
+    if (verdicts.failed()) {
+        kernel.announce(EventKind::Note, {"the run", "it has failed and does not end, so it is halted here"});
+    } else {
+        verdicts.fail({.time = now()}, Verdict::Unfinished, "max-steps",
+                      "the run had not ended after " + std::to_string(step_budget_) + " steps");
+    }
+    step_budget_ = no_step_budget;
+    ended_ = frozen_ = true;
+    cut_power();
+}
+
+// The body may be in a loop that waits for something which can no longer happen.
+void SimExecutor::leave_scenario() const {
+    if (closing_ || std::uncaught_exceptions() > 0) {
+        return;
+    }
+    if (runs_scenario) {
+        throw RunEnded{};
+    }
+    throw Misuse("the simulation has used up its max_steps, so it cannot go on: finish() gives its report");
+}
+
+void SimExecutor::drive(const Goal& goal) {
+    const std::uint64_t steps_before = verdicts.report.steps;
+    goal_ = goal;
+    for (;;) {
+        if (power_cut_) {
+            halt();
+        }
+        const bool was_up = kernel.state() != Kernel::State::Down;
+        if (goal.answer != nullptr ? goal.answer->done.load(std::memory_order_relaxed)
+                                   : (!goal.time || goal.or_stopped) && !was_up) {
+            break;
+        }
+        kernel.run();
+        // If the kernel went down on the way, the world still has the rest of the time to run.
+        if (goal.time && !power_cut_ && (!was_up || kernel.state() != Kernel::State::Down)) {
+            break;
+        }
+    }
+    goal_ = {};
+    if (verdicts.report.steps == steps_before && !closing_) {
+        ++idle_drives_;
+        if (steps_used() > step_budget_) {
+            end_run();
+            halt();
+        }
+    }
+    if (ended_) {
+        leave_scenario();
+    }
+}
+
+void SimExecutor::cut_power() {
+    power_cut_ = true;
+    has_hooks_ = true;
+}
+
+void SimExecutor::halt() {
+    power_cut_ = false;
+    stalled_until_ = now();
+    withhold(Withheld::World);
+    if (kernel.state() != Kernel::State::Down) {
+        for (const auto& [tag, extension] : extensions_) {
+            extension->power_lost();
+        }
+        kernel.begin_halt();
+        kernel.run();
+    }
+    withhold(frozen_ ? Withheld::World : Withheld::Nothing);
+}
+
+void SimExecutor::stall(Duration length) {
+    if (frozen_) {
+        return;
+    }
+    stalled_until_ = std::max(stalled_until_, now() + length);
+    withhold(Withheld::Application);
+    world.at(host_, stalled_until_, [this] {
+        if (now() >= stalled_until_) {
+            end_stall();
+        }
+    });
+}
+
+void SimExecutor::end_stall() {
+    stalled_until_ = now();
+    if (withheld_ == Withheld::Application) {
+        withhold(Withheld::Nothing);
+    }
+}
+
+bool SimExecutor::withholds(const Step& step) const {
+    return withheld_ == (step.kind == StepKind::World ? Withheld::World : Withheld::Application);
+}
+
+void SimExecutor::withhold(Withheld which) {
+    has_hooks_ = true;
+    withheld_ = which;
+    List<Step> all;
+    while (!held_back_.empty()) {
+        all.push_back(held_back_.pop_front());
+    }
+    while (!ready_.empty()) {
+        Step& step = ready_.steps().front();
+        ready_.remove(step);
+        all.push_back(step);
+    }
+    while (!all.empty()) {
+        Step& step = all.pop_front();
+        withholds(step) ? held_back_.push_back(step) : ready_.add(step);
+    }
+}
+
+void SimExecutor::wait_for_extensions(bool stopped) {
+    const auto undecided = [&](const auto& entry) { return entry.second->undecided(stopped); };
+    if (!extensions_.empty()) {
+        drive({.time = now()});
+    }
+    while (!verdicts.failed() && std::ranges::any_of(extensions_, undecided) && kernel.clock.next_due()) {
+        drive({.time = kernel.clock.next_due()});
+    }
+}
+
+const Report& SimExecutor::finish() {
+    const bool was_closing = std::exchange(closing_, true);
+    if (std::ranges::any_of(extensions_, [](const auto& entry) { return entry.second->undecided(false); })) {
+        wait_for_extensions(false);
+    }
+    kernel.begin_stop();
+    drive({});
+    kernel.report_unobserved_failures();
+    wait_for_extensions(true);
+    closing_ = was_closing;
+    Report& report = verdicts.report;
+    report.exercised.clear();
+    report.exercised.push_back(checkers.job_starts());
+    for (const auto& [tag, extension] : extensions_) {
+        extension->finish();
+    }
+    if (!verdicts.discarded.empty()) {
+        // It has tested nothing, so a campaign of such runs alone has a gap, with this cause.
+        report.exercised = {{.kind = Tally::Kind::Job, .cause = verdicts.discarded}};
+        report.tallies = {{Tally::Kind::Sometimes, "RapidCheck discards the run", 1, 1}};
+    }
+    report.digest = publisher.digest.value();
+    report.choices = chooser.count();
+    report.elapsed = now() - Instant{};
+    return report;
+}
+
+}  // namespace sluice::detail

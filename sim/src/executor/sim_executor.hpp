@@ -1,0 +1,156 @@
+// The executor behind a Simulation: it owns virtual time, and everything that reads events or makes choices.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <sluice/simulation.hpp>
+
+#include "checkers/checkers.hpp"
+#include "checkers/livelock_checker.hpp"
+#include "digest.hpp"
+#include "extension.hpp"
+#include "kernel/executor.hpp"
+#include "ready_set.hpp"
+#include "world.hpp"
+
+namespace sluice::detail {
+
+struct BlockingCall;
+
+// Passes events on to all but the checkers.
+class Publisher final : public EventSink {
+public:
+    void record(const Event& event, const Caption& caption) override {
+        digest.add(event, caption);
+        pass_on(event, caption);
+    }
+
+    void pass_on(const Event& event, const Caption& caption) {
+        for (EventSink* const sink : sinks_) {
+            sink->record(event, caption);
+        }
+    }
+
+    Digest digest;
+
+private:
+    friend class SimExecutor;
+
+    std::vector<EventSink*> sinks_;
+};
+
+class SimExecutor final : public Executor {
+public:
+    explicit SimExecutor(const SimulationOptions& options);
+    ~SimExecutor() override;
+
+    void record(const Event& event, const Caption& caption) override;
+    Instant now() override { return kernel.clock.time(); }
+    WallTime wall_time() override;
+    void offer(Step& step) override;
+    void withdraw(Step& step) override;
+    Step* next() override;
+    std::uint64_t draw(std::uint64_t who, std::uint64_t nth, std::uint64_t bound, const Name& label) override;
+    void drive(const Goal& goal) override;
+    Disturbance disturb(const Name& point, std::string_view detail) override;
+    CallRunner& call_runner() override;  // in host_model.cpp
+    [[nodiscard]] JobNumber holder_of(std::uint64_t object) const override { return checkers.holder_of(object); }
+
+    // Gives the sink every later event.
+    void watch(EventSink& sink);
+
+    // Before the first step: makes these choices, and the plainest everywhere else.
+    void follow(std::span<const Choice> choices);
+
+    [[nodiscard]] ReadySet& ready() { return ready_; }
+    [[nodiscard]] bool has_extensions() const { return !extensions_.empty(); }
+
+    // The one part of this type, made at the first call.
+    template <std::derived_from<Extension> Kind>
+    Kind& extension() {
+        for (const auto& [tag, known] : extensions_) {
+            if (tag == &type_tag<Kind>) {
+                return static_cast<Kind&>(*known);
+            }
+        }
+        auto made = std::make_unique<Kind>(*this);
+        watch(*made);
+        has_hooks_ = true;
+        return static_cast<Kind&>(*extensions_.emplace_back(&type_tag<Kind>, std::move(made)).second);
+    }
+
+    // The power goes before the next step. From outside `drive`, follow it with a `drive` until the kernel is down.
+    void cut_power();
+    // No job or timer of the application's runs for that long. The world goes on.
+    void stall(Duration length);
+    void end_stall();
+    // Stops the kernel, lets the parts decide what they still have open, and completes the report.
+    const Report& finish();
+
+    // The simulation is being destroyed, so `drive` must not throw.
+    void begin_destruction() { closing_ = true; }
+
+    // Passes the Failed event on, and starts to count the steps that the run may still take.
+    class FailureRelay final : public EventSink {
+    public:
+        explicit FailureRelay(SimExecutor& executor) : executor_(executor) {}
+        void record(const Event& event, const Caption& caption) override;
+
+    private:
+        SimExecutor& executor_;
+    };
+
+    Publisher publisher;
+    FailureRelay failure_relay{*this};
+    Verdicts verdicts{failure_relay};
+    Checkers checkers{verdicts};
+    Chooser chooser;
+    World world{kernel, verdicts};
+    Actor scenario{"the scenario"};
+    std::uint64_t scenario_draws = 0;
+    const BlockingCall* running_call = nullptr;  // while its function runs, for the guard to name
+    bool runs_scenario = false;                  // and so something catches the exception that ends a run
+    std::vector<std::shared_ptr<void>> kept;
+
+private:
+    enum class Withheld : std::uint8_t { Nothing, World, Application };
+
+    template <bool Watched>
+    void use_readers();
+    template <EventKind Kind, bool Watched>
+    static void read_common(Executor& executor, JobNumber job, std::uint64_t value, EventTags tags, const Name& name);
+
+    void offer_with_hooks(Step& step);
+    Step* next_by_choice();
+    Step* next_with_hooks();
+    Step* unless_livelocked(Step& step);
+    Step* count(Step& step);
+    [[nodiscard]] bool reached() const;
+    bool move_clock();
+    [[nodiscard]] std::uint64_t steps_used() const { return verdicts.report.steps + idle_drives_; }
+    void end_run();
+    void leave_scenario() const;
+    void halt();
+    void withhold(Withheld which);
+    [[nodiscard]] bool withholds(const Step& step) const;
+    void wait_for_extensions(bool stopped);
+
+    ReadySet ready_;
+    LivelockChecker livelocks_;
+    Goal goal_;
+    std::uint64_t step_budget_;
+    std::uint64_t idle_drives_ = 0;  // They count as steps, or a loop that advances an idle world would never end.
+    bool ended_ = false;             // the budget is spent
+    bool closing_ = false;           // in `finish`, or being destroyed
+    bool has_hooks_;                 // there are parts or a budget, or there has been a stall or a halt
+    bool power_cut_ = false;
+    bool frozen_ = false;  // after a livelock, which the world may have caused
+    Withheld withheld_ = Withheld::Nothing;
+    List<Step> held_back_;
+    Actor host_{"the host"};
+    Instant stalled_until_;
+    std::vector<std::pair<const void*, std::unique_ptr<Extension>>> extensions_;
+};
+
+}  // namespace sluice::detail
