@@ -55,4 +55,4 @@ if not get_option('core_only')
     endif
   endif
 endif
-subdir('tools/install')
+subdir('tools/packaging')

@@ -38,8 +38,23 @@ need() {
         as_root=(sudo)
     fi
     heading "Installing ${missing[*]}"
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+    patiently "${as_root[@]}" env LC_ALL=C apt-get update -qq
+    patiently "${as_root[@]}" env LC_ALL=C DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq --no-install-recommends "${missing[@]}"
+}
+
+# Repeats an apt-get command while another program holds one of apt's locks, as one often does on a new machine. apt's
+# own DPkg::Lock::Timeout does not cover the locks of `update` and of downloads.
+patiently() {
+    local output deadline=$((SECONDS + 1200)) waiting=false
+    until output=$("$@" 2>&1); do
+        if [[ $output != *"Could not get lock"* ]] || ((SECONDS > deadline)); then
+            die "$output"
+        fi
+        $waiting || echo "Another program is using apt. Waiting up to 20 minutes for it to finish."
+        waiting=true
+        sleep 3
+    done
 }
 
 # configure NAME: sets up build/NAME. There are few of them, because each costs minutes (docs/architecture.md).

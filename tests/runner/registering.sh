@@ -19,7 +19,7 @@ expect() {
 cat >CMakeLists.txt <<END
 cmake_minimum_required(VERSION 3.20)
 project(registering NONE)
-include([[$top/tools/install/sluice-scenarios.cmake]])
+include([[$top/tools/packaging/sluice-scenarios.cmake]])
 add_executable(subject IMPORTED)
 set_target_properties(subject PROPERTIES IMPORTED_LOCATION [[$subject]])
 enable_testing()
