@@ -91,6 +91,22 @@ SLUICE_SCENARIO("blocks/recv", sim) {
     on_socket(sim, [](int socket, char& byte) { return ::recv(socket, &byte, 1, 0); });
 }
 
+SLUICE_SCENARIO("blocks/terminal/write", sim) {
+    in_job(sim, [](Scope& scope) {
+        const int terminal = ::posix_openpt(O_RDWR | O_NOCTTY);
+        sluice::always(scope, ::write(terminal, "x", 1) == 1, "the call is passed on");
+        ::close(terminal);
+    });
+}
+// The socket has no peer, so nothing is sent even where the guard lets the call through.
+SLUICE_SCENARIO("blocks/network/send", sim) {
+    in_job(sim, [](Scope& scope) {
+        const int socket = ::socket(AF_INET, SOCK_DGRAM, 0);
+        sluice::always(scope, ::send(socket, "x", 1, 0) < 0 && errno == EDESTADDRREQ, "the call is passed on");
+        ::close(socket);
+    });
+}
+
 SLUICE_SCENARIO("never-blocks/socket", sim) {
     on_socket(sim, [](int socket, char& byte) {
         const long ready =

@@ -107,6 +107,15 @@ TEST_CASE("a run that never ends is never called passed") {
     }
 }
 
+TEST_CASE("a signal to the whole process group does not turn an unfinished run into a pass") {
+    // The runner is held still, so that it finds its worker dead before it has looked at the signal.
+    const Ran ran = Desk{}.shell(R"(set -m
+        subject campaign endless/without-one --watchdog 0 --workers 1 2>log & runner=$!
+        until grep -q simulating log; do sleep 0.01; done; sleep 0.3
+        kill -STOP $runner; kill -TERM -- -$runner; sleep 0.2; kill -CONT $runner; wait -f $runner)");
+    CHECK_SAYS(ran.out, "0  NOT FINISHED\n");
+}
+
 TEST_CASE("a scenario that keeps hanging is stopped at the same seed by any number of workers") {
     const Desk desk;
     const std::string campaign = "timeout 100 subject campaign endless/hangs-often --watchdog 150ms --json --workers ";
@@ -151,7 +160,7 @@ TEST_CASE("each exception and each assertion is a failure of its own, whatever n
 TEST_CASE("the guard names a call that waits on a real descriptor, and lets through those that cannot") {
     const Desk desk;
     const nlohmann::json stopped = desk("campaign 'blocks/*' --runs 1 --json").json()["nondeterministic"];
-    CHECK(stopped.size() == 7);
+    CHECK(stopped.size() == 9);
     for (const nlohmann::json& each : stopped) {
         const std::string name = each["scenario"];
         CHECK_SAYS(each["message"], "Probe#1 called " + name.substr(name.rfind('/') + 1) + ": ");

@@ -74,6 +74,9 @@ public:
     /// | `WorkerLost` | `Unknown` | the call is hung |
     /// | `WorkerLost` | `NotSent` | an earlier call is hung, or is left from an earlier boot |
     /// | `Exhausted` | `NotSent` | the system gave no thread |
+    ///
+    /// A throw counts as the device's "no", so the job may be retried. If the function may have acted before it
+    /// failed, let it return a `DeviceResult` whose error says `Effect::Unknown`, and return that from the job.
     template <std::invocable Function, class Value = std::remove_cvref_t<std::invoke_result_t<Function&>>>
     [[nodiscard]] DeviceResult<Value> call(Scope& scope, std::string_view what, Function function,
                                            Site site = Site::here()) const {

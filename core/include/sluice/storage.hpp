@@ -62,7 +62,7 @@ public:
     virtual Stored<std::string> fetch(Scope& scope, std::uint64_t offset, std::size_t size);
 
     /// Whether the next `open` would find all that has been appended. A journal asks at each stop.
-    virtual Stored<void> verify() { return {}; }
+    virtual Stored<void> verify_at_stop() { return {}; }
 };
 
 /// Bytes that last as long as this object does, and so through a simulated power loss. It takes no time, and never

@@ -63,7 +63,7 @@ public:
         });
     }
 
-    Stored<void> verify() override { return opened()->verify(); }
+    Stored<void> verify_at_stop() override { return opened()->verify(); }
 
 private:
     // A scenario may have opened it by itself, outside any boot or job.

@@ -21,7 +21,7 @@ std::size_t WiredPort::transmit(std::string_view bytes) { return wire_->transmit
 void Wire::open(Scope& scope) {
     host_ = dynamic_cast<HostExecutor*>(&state_of(scope).run.kernel.executor());
     if (host_ == nullptr) {
-        return fail("a simulation cannot reach real hardware: give the driver sim.link() in place of this port");
+        return fail(std::string{no_hardware_in_a_simulation});
     }
     close_at_once(host_->kernel.services, address_);
     dial();

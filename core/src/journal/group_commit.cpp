@@ -72,7 +72,7 @@ void GroupCommit::check_at_stop() {
         // A job that was refused a commit has had its chance to act, so that is no news that nobody took.
         told_of_failure_ ? services_.report_unsafe(journal_name, lost)
                          : services_.report_unclean_stop(journal_name, lost);
-    } else if (const Stored<void> intact = storage_->verify(); !intact) {
+    } else if (const Stored<void> intact = storage_->verify_at_stop(); !intact) {
         services_.report_unclean_stop(journal_name,
                                       reason("the next boot will not find what was committed to", intact.error()));
     }

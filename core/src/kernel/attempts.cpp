@@ -17,6 +17,10 @@ std::string current_exception_text() {
         return rapidcheck_exception_text != nullptr ? rapidcheck_exception_text() : throw;
     } catch (const std::exception& exception) {
         return exception.what();
+    } catch (const std::string& text) {
+        return text;
+    } catch (const char* text) {  // NOLINT(misc-throw-by-value-catch-by-reference): vendors' code throws literals
+        return text != nullptr ? text : "a null pointer";
     } catch (...) {
         return "an exception that is not a std::exception";
     }

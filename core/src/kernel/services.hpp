@@ -83,6 +83,10 @@ private:
     std::uint64_t objects_ = 0;
 };
 
+// Why a real port does not connect in a simulation. The checkers know the event by this text.
+inline constexpr std::string_view no_hardware_in_a_simulation =
+    "a simulation cannot reach real hardware: give the driver sim.link() in place of this port";
+
 inline std::unexpected<BootError> refuse_boot(std::string message) {
     return std::unexpected(BootError{std::move(message)});
 }

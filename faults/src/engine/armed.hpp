@@ -1,4 +1,4 @@
-// A fault that is on the watch, and the way from an operation to those that may concern it.
+// A fault that has been injected, and the index from an operation to the faults that may strike it.
 #pragma once
 
 #include <algorithm>
@@ -18,10 +18,9 @@ struct Armed {
     const KindInfo& info;
     ScriptLines lines;
     std::uint64_t key;
-    std::size_t order;    // of arming
-    std::uint64_t alike;  // how many earlier faults have the same kind, place and match
-    Tally* chaos;         // that it is a part of, or null
-    bool open = false;    // its time and its event have come
+    std::size_t order;  // of arming
+    Tally* chaos;       // that it is a part of, or null
+    bool open = false;  // its time and its event have come
     bool healed = false;
     std::uint64_t occasions = 0;
     std::uint64_t started = 0;
@@ -30,6 +29,7 @@ struct Armed {
     std::map<std::uint64_t, std::uint64_t> offers{};  // how many so far, by where
 
     // These explain a fault that has had no occasion.
+    std::optional<Instant> first_chance{};  // of the first occasion on which it would have found something to strike
     bool ever_open = false;
     bool passed_over = false;  // some operation lacked its `match`
     std::string other_case{};  // the `match` as an operation spelt it

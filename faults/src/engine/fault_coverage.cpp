@@ -1,11 +1,14 @@
 #include "fault_coverage.hpp"
 
+#include "text/varying.hpp"
+
 #include <algorithm>
 
 namespace sluice::detail {
 namespace {
 
-std::string coverage_name(const Armed& armed) {
+// Runs are summed by this name. A scenario may draw the numbers in a `match`, so they are left out of it.
+std::string coverage_name(const Armed& armed, CoverageNames& names) {
     const Fault& fault = armed.fault;
     std::string name = "the fault ";
     name += armed.info.name;
@@ -13,16 +16,20 @@ std::string coverage_name(const Armed& armed) {
         name.append(" at ").append(fault.at);
     }
     if (!fault.when.match.empty()) {
-        name.append(" matching \"").append(fault.when.match).append("\"");
+        name.append(" matching \"").append(without_numbers(fault.when.match)).append("\"");
     }
-    if (armed.alike > 0) {
-        name.append(" (number ").append(std::to_string(armed.alike + 1)).append(" of its kind there)");
+    if (const std::uint64_t number = ++names[name]; number > 1) {
+        name.append(" (number ").append(std::to_string(number)).append(" of its kind there)");
     }
     return name;
 }
 
 std::string why_no_occasion(const Armed& armed, bool has_target) {
     const Trigger& when = armed.fault.when;
+    if (armed.occasions > 0) {
+        return armed.first_chance ? "the run ended before its delay could pass"
+                                  : "no job or on_abort() named \"" + armed.fault.at + "\" was there to abort";
+    }
     if (!armed.other_case.empty()) {
         return "nothing contains \"" + when.match + "\", but \"" + armed.other_case +
                "\" was seen, which differs only in case";
@@ -41,7 +48,16 @@ std::string why_no_occasion(const Armed& armed, bool has_target) {
         return (at_call ? "no job came to a fault point or a boundary named \"" : "no job waited that is named \"") +
                armed.fault.at + "\"";
     }
-    return armed.healed ? "nothing that it strikes came before heal()" : "nothing that it strikes came after inject()";
+    const std::string none =
+        armed.healed ? "nothing that it strikes came before heal()" : "nothing that it strikes came after inject()";
+    switch (armed.fault.kind) {
+        case FaultKind::Spike:
+        case FaultKind::StaleReading:
+        case FaultKind::StuckReading:
+        case FaultKind::Drift: return none + "; a model has to pass its readings through sense()";
+        case FaultKind::PartialEffect: return none + "; a model has to pass its amounts through portion()";
+        default: return none;
+    }
 }
 
 }  // namespace
@@ -55,9 +71,11 @@ void note_mismatch(Armed& armed, std::string_view request) {
     }
 }
 
-Tally coverage_of(const Armed& armed, bool has_target) {
-    return {Tally::Kind::Chance, coverage_name(armed), armed.occasions, armed.fired,
-            armed.occasions == 0 ? why_no_occasion(armed, has_target) : std::string{}};
+Tally coverage_of(const Armed& armed, CoverageNames& names, bool has_target, Instant end) {
+    const Duration delay = armed.fault.when.delay.value_or(Duration{}).least;
+    const bool could_fire = armed.fired > 0 || (armed.first_chance && *armed.first_chance + delay <= end);
+    return {Tally::Kind::Chance, coverage_name(armed, names), could_fire ? armed.occasions : 0, armed.fired,
+            could_fire ? std::string{} : why_no_occasion(armed, has_target)};
 }
 
 Tally explained_chaos(Tally chaos) {

@@ -1,6 +1,8 @@
 // What a fault that has a chance, or a chaos, came to in one run, and why if that was nothing.
 #pragma once
 
+#include <map>
+#include <string>
 #include <string_view>
 
 #include "armed.hpp"
@@ -10,8 +12,11 @@ namespace sluice::detail {
 // The operation lacks the fault's `match`.
 void note_mismatch(Armed& armed, std::string_view request);
 
-// `has_target` is false if the run has no device, link or disk for it.
-Tally coverage_of(const Armed& armed, bool has_target);
+// How many faults of one run have been given each name.
+using CoverageNames = std::map<std::string, std::uint64_t>;
+
+// `has_target` is false if the run has no device, link or disk for it. `end` is when the run ended.
+Tally coverage_of(const Armed& armed, CoverageNames& names, bool has_target, Instant end);
 
 // Gives the cause to a chaos's tally, if it fired nothing.
 Tally explained_chaos(Tally chaos);

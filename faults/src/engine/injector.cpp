@@ -85,7 +85,7 @@ void Injector::arm(const Fault& fault, const ScriptLines& lines, Tally* chaos) {
     const std::uint64_t identity =
         combine(combine(Name{info.name}.hash(), Name{fault.at}.hash()), Name{fault.when.match}.hash());
     const std::uint64_t alike = alike_[identity]++;
-    Armed& armed = armed_.emplace_back(fault, info, lines, combine(identity, alike), armed_.size(), alike, chaos);
+    Armed& armed = armed_.emplace_back(fault, info, lines, combine(identity, alike), armed_.size(), chaos);
     if (info.happens() && !fault.when.match.empty() && !fault.when.chance) {
         armed.fault.when.nth = std::max<std::uint64_t>(fault.when.nth, 1);
     }
@@ -161,6 +161,10 @@ std::optional<Strike> Injector::occasion(Armed& armed, const Operation& operatio
     ++armed.occasions;
     if (!fault.when.chance) {
         return armed.occasions == fault.when.nth ? std::optional{scripted_strike(armed)} : std::nullopt;
+    }
+    if (!armed.first_chance &&
+        (armed.info.place != Place::Operator || fault.when.delay || targets_of(armed).front()->is_open_to(fault))) {
+        armed.first_chance = executor_.now();
     }
     if (fault.at_most != 0 && armed.started == fault.at_most) {
         return std::nullopt;
@@ -327,7 +331,7 @@ void Injector::announce(Armed& armed, const Name& where, const ActiveFault& acti
     executor_.kernel.announce(EventKind::FaultFired, {where, armed.info.name}, 0, ticks_in(active.strike.length));
 }
 
-// A target's `end` may deliver what it held back, and so start other spells.
+// A target's `end` may deliver what it held back, and so make other faults active.
 void Injector::end(const std::vector<ActiveFault>& ended) {
     for (const ActiveFault& active : ended) {
         if (active.target != nullptr) {
@@ -390,12 +394,14 @@ void Injector::report_coverage() {
     for (Tally& chaos : chaoses_) {
         chaos.seen = chaos.hit = 0;  // a run may be finished twice
     }
+    CoverageNames names;
     for (const Armed& armed : armed_) {
         if (armed.chaos != nullptr) {
             armed.chaos->seen += armed.occasions;
             armed.chaos->hit += armed.fired;
         } else if (armed.fault.when.chance) {
-            exercised.push_back(coverage_of(armed, !armed.info.needs_target() || !targets_of(armed).empty()));
+            exercised.push_back(
+                coverage_of(armed, names, !armed.info.needs_target() || !targets_of(armed).empty(), executor_.now()));
         }
     }
     std::ranges::transform(chaoses_, std::back_inserter(exercised), explained_chaos);

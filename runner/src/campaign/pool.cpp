@@ -154,8 +154,12 @@ private:
         if (const std::optional<Death> death = worker.child->death()) {
             const std::uint64_t done = worker.child->pulse().done;
             worker.child.reset();
-            if (const std::optional<Batch> batch = std::exchange(worker.batch, std::nullopt);
-                batch && interrupts() == 0 && !is_dropped(*batch)) {
+            const std::optional<Batch> batch = std::exchange(worker.batch, std::nullopt);
+            if (batch && interrupts() > 0) {
+                // A signal to the whole process group ends the workers too.
+                results_.scenario(name_in(*batch)).cut_short =
+                    fmt::format("it was stopped in the middle of seed {}", plan_.seed_at(batch->first + done));
+            } else if (batch && !is_dropped(*batch)) {
                 recover(*batch, *death, done);
             }
         }

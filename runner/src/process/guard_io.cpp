@@ -1,5 +1,6 @@
 // The determinism guard: waits on real descriptors. A call is stopped if it could block, even where the data happens
-// to be there already, so that the result does not depend on how quick the other end was.
+// to be there already, so that the result does not depend on how quick the other end was. So is a write that could
+// reach real hardware.
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/epoll.h>
@@ -8,6 +9,7 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <span>
@@ -21,7 +23,23 @@ constexpr const char* for_waits =
     "that waits for the real world, so the run would test nothing; talk through a Port, or put a model behind the "
     "Boundary";
 
-// Files never do, nor /dev/null and its relatives.
+constexpr const char* for_writes =
+    "that could reach real hardware; talk through a Port, or put a model behind the Boundary";
+
+// A terminal or a network socket, other than the program's own output.
+bool may_lead_to_hardware(int descriptor) {
+    int domain = 0;
+    socklen_t size = sizeof domain;
+    const int error = errno;
+    const bool leads_out =
+        descriptor > STDERR_FILENO && (::getsockopt(descriptor, SOL_SOCKET, SO_DOMAIN, &domain, &size) == 0
+                                           ? domain != AF_UNIX && domain != AF_NETLINK
+                                           : ::isatty(descriptor) == 1);
+    errno = error;
+    return leads_out;
+}
+
+// Files never make a reader wait, nor /dev/null and its relatives.
 bool can_keep_waiting(int descriptor) {
     constexpr unsigned memory_devices = 1;
     struct stat status{};
@@ -65,19 +83,22 @@ bool has_no_file(int count, const fd_set* reading, const fd_set* writing) {
 
 // It goes on through a sanitizer's own definition, if there is one, which checks the call's buffers.
 // NOLINTBEGIN(bugprone-macro-parentheses): parameter and argument lists
-#define SLUICE_GUARD_WAIT_AS(symbol, shown, blocks, Returned, parameters, arguments)                             \
+#define SLUICE_GUARD_IF(symbol, shown, instead, blocks, Returned, parameters, arguments)                         \
     [[gnu::weak, gnu::visibility("default")]] Returned sanitized_##symbol parameters __asm__(                    \
         "__interceptor_" #symbol);                                                                               \
     SLUICE_GUARD_LINKAGE Returned guarded_##symbol parameters __asm__(#symbol);                                  \
     Returned guarded_##symbol parameters {                                                                       \
         static constinit std::atomic<void*> known = nullptr;                                                     \
         if (is_guarded() && (blocks)) {                                                                          \
-            forbid(shown, for_waits);                                                                            \
+            forbid(shown, instead);                                                                              \
         }                                                                                                        \
         return (sanitized_##symbol != nullptr ? sanitized_##symbol                                               \
                                               : next_definition<Returned parameters>(known, #symbol)) arguments; \
     }
 // NOLINTEND(bugprone-macro-parentheses)
+#define SLUICE_GUARD_WRITE(symbol, ...) \
+    SLUICE_GUARD_IF(symbol, #symbol, for_writes, may_lead_to_hardware(to), ssize_t, __VA_ARGS__)
+#define SLUICE_GUARD_WAIT_AS(symbol, shown, ...) SLUICE_GUARD_IF(symbol, shown, for_waits, __VA_ARGS__)
 #define SLUICE_GUARD_WAIT(symbol, ...) SLUICE_GUARD_WAIT_AS(symbol, #symbol, __VA_ARGS__)
 
 SLUICE_GUARD_WAIT(poll, may_wait(limit) && has_no_file(watched, count), int,
@@ -116,6 +137,13 @@ SLUICE_GUARD_WAIT(accept4, is_blocking(from), int, (int from, sockaddr* peer, so
                   (from, peer, length, flags))
 SLUICE_GUARD_WAIT(connect, is_blocking(from) && has_handshake(from), int,
                   (int from, const sockaddr* peer, socklen_t length), (from, peer, length))
+
+SLUICE_GUARD_WRITE(write, (int to, const void* bytes, size_t size), (to, bytes, size))
+SLUICE_GUARD_WRITE(writev, (int to, const iovec* parts, int count), (to, parts, count))
+SLUICE_GUARD_WRITE(send, (int to, const void* bytes, size_t size, int flags), (to, bytes, size, flags))
+SLUICE_GUARD_WRITE(sendto, (int to, const void* bytes, size_t size, int flags, const sockaddr* peer, socklen_t length),
+                   (to, bytes, size, flags, peer, length))
+SLUICE_GUARD_WRITE(sendmsg, (int to, const msghdr* message, int flags), (to, message, flags))
 
 // Code that is built with _FORTIFY_SOURCE, as Debian's libraries are, may call these instead.
 SLUICE_GUARD_WAIT_AS(__poll_chk, "poll", may_wait(limit) && has_no_file(watched, count), int,

@@ -34,7 +34,7 @@ public:
 
     void expect_panic(std::string_view text) { properties_.expect_panic(text); }
 
-    [[nodiscard]] Tally job_starts() const { return starts_.tally(); }
+    [[nodiscard]] std::vector<Tally> job_starts() const { return starts_.tallies(); }
 
 private:
     void hand_out(const Event& event, const Caption& caption) {
@@ -76,6 +76,7 @@ private:
         switch (event.kind) {
             case EventKind::LaneDeclared: return lanes_.declared(event, caption);
             case EventKind::Booted: return starts_.booted();
+            case EventKind::Disconnected: return starts_.disconnected(caption);
             case EventKind::Stopping: return starts_.stopping();
             case EventKind::Halted: starts_.stopping(); return lifecycle_.halted();
             case EventKind::Stopped: return lifecycle_.stopped(event);

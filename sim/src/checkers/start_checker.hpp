@@ -1,4 +1,5 @@
-// Whether any of the scenario's jobs started, and if not, why. Residents and their children do not count.
+// Whether any of the scenario's jobs started, and if not, why. Residents and their children do not count. It also
+// names each job and each port that the scenario used but that could never work in this simulation.
 #pragma once
 
 #include <string>
@@ -17,9 +18,9 @@ public:
     void submitted(const Event& event, const Caption& caption) {
         if (Origin{event.code} == Origin::Detached) {
             ++submitted_;
-            if (event.lane == no_lane) [[unlikely]] {
-                refused(caption);
-            }
+        }
+        if (event.lane == no_lane && Origin{event.code} != Origin::Resident) [[unlikely]] {
+            refused(caption);
         }
     }
 
@@ -29,10 +30,13 @@ public:
         }
     }
 
-    [[nodiscard]] Tally tally() const;
+    void disconnected(const Caption& caption);
+
+    [[nodiscard]] std::vector<Tally> tallies() const;
 
 private:
     [[gnu::cold, gnu::noinline]] void refused(const Caption& caption);
+    void note_unusable(std::string name, std::string_view cause);
     [[nodiscard]] std::string why_none_started() const;
 
     std::uint64_t submitted_ = 0;
@@ -40,6 +44,7 @@ private:
     bool ever_booted_ = false;
     bool running_ = false;
     std::string refusal_;  // why the first job that got no lane was refused
+    std::vector<Tally> unusable_;
 };
 
 }  // namespace sluice::detail

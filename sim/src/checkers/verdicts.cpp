@@ -42,7 +42,10 @@ void Verdicts::fail_for_exception(const Event& at, std::string_view who, std::st
     }
     if (text.starts_with(discarded_case)) {
         discarded = text;
+        sink_.record({.time = at.time, .job = at.job, .kind = EventKind::Note}, {"the run", discarded});
     } else {
+        // RC_ASSERT adds the values that it compared, which may be any text and differ from run to run.
+        text = text.substr(0, text.find("\n\nExpands to:"));
         fail(at, Verdict::Panicked, std::string{who} + ": " + exception_type_prefix() + without_numbers(text),
              std::move(message));
     }

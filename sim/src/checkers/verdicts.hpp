@@ -12,7 +12,8 @@ namespace sluice::detail {
 
 class Verdicts {
 public:
-    // The sink gets the Failed event. It must not pass it to the checkers, which may be in the middle of another.
+    // The sink gets the event that says that the run has failed or is discarded. It must not pass it to the checkers,
+    // which may be in the middle of another.
     explicit Verdicts(EventSink& sink) : sink_(sink) {}
 
     [[nodiscard]] bool failed() const { return report.verdict != Verdict::Passed; }

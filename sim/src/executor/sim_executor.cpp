@@ -340,8 +340,7 @@ const Report& SimExecutor::finish() {
     wait_for_extensions(true);
     closing_ = was_closing;
     Report& report = verdicts.report;
-    report.exercised.clear();
-    report.exercised.push_back(checkers.job_starts());
+    report.exercised = checkers.job_starts();
     for (const auto& [tag, extension] : extensions_) {
         extension->finish();
     }

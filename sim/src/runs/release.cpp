@@ -1,5 +1,7 @@
 #include "release.hpp"
 
+#include "text/varying.hpp"
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -48,7 +50,8 @@ std::optional<std::string_view> failure_before_crash(const EventLog& events) {
 // In the first release, the property of an exception or a crash ended before the text that now follows a colon.
 bool had_property(const Report& report, std::string_view old) {
     const bool has_text = report.verdict == Verdict::Panicked || report.verdict == Verdict::Crashed;
-    return report.property == old || (has_text && report.property.starts_with(std::string{old} + ": "));
+    return report.property == without_addresses(old).value_or(std::string{old}) ||
+           (has_text && report.property.starts_with(std::string{old} + ": "));
 }
 
 // An assertion is still the same one after an edit has moved it to another line.

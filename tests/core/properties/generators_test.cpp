@@ -220,6 +220,14 @@ TEST_CASE("RC_PRE and a suchThat that gives up discard the run, and runs that ar
         RC_PRE(false);
     };
     CHECK(run({"fails-first", fails_first}).property == "first");
+
+    const auto waits_for_the_job = [](Simulation& sim) {
+        run_a_job(sim, [] { RC_PRE(false); });
+        while (sim.now() < at(24h)) {
+            sim.advance(1s);
+        }
+    };
+    CHECK(run({"waits", waits_for_the_job}).elapsed < 4h);
 }
 
 TEST_CASE("RC_ASSERT keeps its message, in the scenario and in a job") {
@@ -232,6 +240,7 @@ TEST_CASE("RC_ASSERT keeps its message, in the scenario and in a job") {
         CHECK(report.verdict == Verdict::Panicked);
         CHECK(report.message.contains("RC_ASSERT(doses == 1)"));
         CHECK(report.message.contains("2 == 1"));
+        CHECK(report.property.ends_with("RC_ASSERT(doses == #)"));
     }
     CHECK(run({"succeeds", [](Simulation&) { RC_SUCCEED("enough"); }}).verdict == Verdict::Passed);
 }

@@ -54,6 +54,33 @@ TEST_CASE("a scenario in which no job ever starts is uncovered, with the cause")
           }).empty());
 }
 
+enum class Undeclared : std::uint8_t { Only };
+constexpr auto lane_catalog(Undeclared /*tag*/) { return LaneCatalog{default_lane(Undeclared::Only, "undeclared")}; }
+
+struct Stray {
+    static constexpr auto lane = Undeclared::Only;
+    static constexpr Policy policy{.timeout = 1s};
+    static Result<void> attempt(Scope& /*scope*/) { return {}; }
+};
+
+TEST_CASE("a job whose lanes are not declared, and a real port, are uncovered although other jobs run") {
+    const auto beside_a_sound_job = [](auto body) {
+        return warnings_of([&](Simulation& sim) {
+            move_once(sim);
+            std::ignore = sim.settle(sim.submit(task(body(sim))));
+        });
+    };
+    CHECK(beside_a_sound_job([](Simulation&) {
+              return [](Scope& scope) { return scope.submit(Stray{}).await(); };
+          }).starts_with("the job Stray was never tested: its lanes are not declared"));
+    CHECK(beside_a_sound_job([](Simulation& sim) {
+              return [&port = sim.make<SerialPort>("pump", "/no/such/device")](Scope& scope) -> Result<void> {
+                  CHECK_FALSE(port.connect(scope));
+                  return {};
+              };
+          }).starts_with("the port 'pump' was never tested: a simulation cannot reach real hardware"));
+}
+
 struct IdleDriver {
     static DeviceResult<> resynchronise(Scope& /*scope*/) { return {}; }
 };
@@ -96,6 +123,21 @@ TEST_CASE("each fault that never has an occasion is uncovered, though another of
               .contains("no such device, link or disk"));
     CHECK(beside_a_sound_one({.kind = FaultKind::Abort, .at = "Nobody", .when = {.chance = 1}})
               .contains("abort at Nobody never had an occasion: no job waited that is named"));
+    CHECK(beside_a_sound_one({.kind = FaultKind::Abort, .at = "Nobody", .when = {.match = "MOVE", .chance = 0.5}})
+              .contains("no job or on_abort() named \"Nobody\""));
+    CHECK(beside_a_sound_one({.kind = FaultKind::Disconnect, .when = {.chance = 0.5, .delay = 1h}})
+              .contains("the run ended before its delay"));
+}
+
+TEST_CASE("a fault whose match is drawn anew in each run counts as one fault") {
+    const Findings findings = explore(
+        [](Simulation& sim) {
+            sim.inject({.kind = FaultKind::DropReply,
+                        .when = {.match = "HOME " + std::to_string(sim.random(1000)), .chance = 1}});
+            move_once(sim);
+        },
+        30);
+    CHECK(findings.uncovered().size() == 1);
 }
 
 TEST_CASE("a chaos is uncovered if none of its faults ever fires") {

@@ -43,6 +43,16 @@ TEST_CASE("V4: an exception out of the scenario or one of its timers is a panic"
     CHECK(rig.run(sleeps(2s)).has_value());
 }
 
+TEST_CASE("V4: a thrown string keeps its text, and short hex in it does not make a failure a new one") {
+    const auto property_of = [](auto thrown) {
+        return run({"body", [&](Simulation& /*sim*/) { throw thrown; }}).property;
+    };  // NOLINT(misc-throw-by-value-catch-by-reference): as vendors' code does
+    for (const std::string crc : {"0a3f", "c4", "3f", "A01F", "1234"}) {
+        CHECK(property_of("bad crc " + crc + " here").ends_with("bad crc # here"));
+    }
+    CHECK(property_of("well B12 is 10ft or 1e-5 dead").ends_with("well B# is #ft or # dead"));
+}
+
 TEST_CASE("V4: a detached job's CleanupFailed fails the run if nobody takes it") {
     Handle<void> handle;
     Rig rig;

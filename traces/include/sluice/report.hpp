@@ -49,7 +49,9 @@ struct Tally {
         FaultPoint,  ///< by name. seen: times armed; hit: times that a job passed it
 
         // These are in `Report::exercised`.
-        Job,     ///< the jobs submitted from outside any other. seen: those submitted; hit: those that started
+        /// The jobs submitted from outside any other. seen: those submitted; hit: those that started. With a name, it
+        /// is one job or port that could not work in this simulation.
+        Job,
         Chance,  ///< one fault that has a chance. seen: its occasions; hit: times fired
         Chaos,   ///< one call of `chaos`. seen: the occasions of its faults; hit: times that they fired
     };
@@ -68,7 +70,7 @@ struct Report {
     std::string property{};     ///< Two failures are the same when verdict and property are.
     std::string message{};      ///< what broke, for people; empty when the run passed
     std::uint64_t digest = 0;   ///< of every event; equal digests mean equal runs
-    std::uint64_t choices = 0;  ///< schedule and fault choices that were not the plainest
+    std::uint64_t choices = 0;  ///< non-default choices of schedule and fault
     std::uint64_t faults = 0;   ///< faults that fired
     std::uint64_t steps = 0;
     Duration elapsed{};  ///< on the run's own clock

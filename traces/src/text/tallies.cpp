@@ -48,7 +48,8 @@ std::vector<Tally> coverage_gaps(std::span<const Tally> exercised) {
 }
 
 std::string describe_gap(const Tally& gap) {
-    const std::string what = gap.kind == Tally::Kind::Job     ? "no job ran"
+    const std::string what = gap.kind == Tally::Kind::Job
+                                 ? (gap.name.empty() ? "no job ran" : gap.name + " was never tested")
                              : gap.kind == Tally::Kind::Chaos ? gap.name + " fired no fault"
                                                               : gap.name + " never had an occasion";
     return printable(gap.cause.empty() ? what : what + ": " + gap.cause);

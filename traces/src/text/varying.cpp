@@ -12,6 +12,7 @@ constexpr std::string_view hex_digits = "0123456789abcdefABCDEF";
 constexpr std::size_t fewest_address_digits = 10;
 
 bool is_decimal(char letter) { return letter >= '0' && letter <= '9'; }
+bool is_letter(char letter) { return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z'; }
 bool is_hex(char letter) { return is_decimal(letter) || ((letter | 0x20) >= 'a' && (letter | 0x20) <= 'f'); }
 
 // Linux puts a process's heap, stacks and code just below 2^47 or 2^48, and on a few machines just below 2^39.
@@ -28,16 +29,25 @@ std::size_t end_of_run(std::string_view text, std::size_t from, std::string_view
     return std::min(text.find_first_not_of(digits, from), text.size());
 }
 
+// The length of a whole word such as "0a3f" or "c4" at the start, or 0. A short one that begins with a capital may be a
+// name, such as well "B12".
+std::size_t bare_hex_length(std::string_view text) {
+    const std::string_view word = text.substr(0, end_of_run(text, 0, hex_digits));
+    const std::string_view rest = text.substr(word.size());
+    const bool is_whole = rest.empty() || !is_letter(rest.front());
+    const bool is_mixed = std::ranges::any_of(word, is_decimal) && !std::ranges::all_of(word, is_decimal);
+    const bool has_exponent = rest.starts_with('-') || rest.starts_with('+');
+    const bool may_be_a_name = word.size() < 4 && !word.empty() && word.front() >= 'A' && word.front() <= 'F';
+    return is_mixed && (word.size() >= 6 || (is_whole && !has_exponent && !may_be_a_name)) ? word.size() : 0;
+}
+
 // How long the number is that the text begins with, or 0.
 std::size_t number_length(std::string_view text, bool begins_word) {
-    constexpr std::size_t fewest_bare_hex_digits = 6;  // fewer may be a name, such as well "B12"
     const auto digit_at = [&](std::size_t at) { return at < text.size() && is_decimal(text[at]); };
     if (text.starts_with("0x") || text.starts_with("0X")) {
         return end_of_run(text, 2, hex_digits);
     }
-    if (const std::size_t end = begins_word ? end_of_run(text, 0, hex_digits) : 0;
-        end >= fewest_bare_hex_digits && text.find_first_of(decimal_digits) < end &&
-        end_of_run(text, 0, decimal_digits) < end) {
+    if (const std::size_t end = begins_word ? bare_hex_length(text) : 0; end > 0) {
         return end;
     }
     std::size_t end = begins_word && text.starts_with('-') ? 1 : 0;
@@ -88,7 +98,7 @@ std::string without_numbers(std::string_view text) {
         const std::size_t length = number_length(text, begins_word);
         const char letter = length > 0 ? '#' : text.front();
         masked += letter;
-        begins_word = length == 0 && ((letter | 0x20) < 'a' || (letter | 0x20) > 'z');
+        begins_word = length == 0 && !is_letter(letter);
         text.remove_prefix(std::max<std::size_t>(length, 1));
     }
     return masked;
