@@ -97,7 +97,7 @@ struct Dosed {
     void apply(Plate& plate) const { plate.next_well = well + 1; }
 };
 
-// The answer to a Dose, which is its cause.
+// The job that carries out a Dose command, which is its cause.
 struct GiveDose {
     using lanes = Lanes;
     static constexpr sluice::Policy policy{.timeout = 10s};

@@ -1,4 +1,4 @@
-// What a command says, and the ways in which it ends.
+// A command's output, errors and exit statuses.
 #pragma once
 
 #include <cstdint>

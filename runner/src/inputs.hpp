@@ -1,4 +1,4 @@
-// From what was typed to what is run: scenarios, scripts, and the identity of this build.
+// Resolves what the user typed into scenarios and scripts, and gives the identity of this build.
 #pragma once
 
 #include <cstddef>

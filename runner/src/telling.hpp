@@ -1,4 +1,4 @@
-// How runs and failures are put to people. All of it is safe for a terminal.
+// Describes runs and failures for people. All of the text is safe for a terminal.
 #pragma once
 
 #include <string>
@@ -12,7 +12,7 @@ namespace sluice::runner {
 // "PASSED" or "FAILED", the scenario and the seed; then what broke, and the size of the run.
 std::string describe_outcome(const TraceHeader& header, const Report& report);
 
-// The events that led to a failure, and the last words of a process that died, under their headings.
+// The events that led to a failure, and the last output of a process that died, under their headings.
 std::string describe_evidence(const std::string& lead_up, const std::string& output);
 std::string describe_evidence(const Recording& recording);
 

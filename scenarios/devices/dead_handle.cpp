@@ -6,7 +6,7 @@
 
 namespace hazards::dead_handle {
 
-// It opens the port once, and trusts that handle for good. The mended twin is the plain SensorDriver, which connects
+// It opens the port once, and trusts that handle for good. The fixed version is the plain SensorDriver, which connects
 // anew at each restart.
 struct OpensOnce : drivers::SensorDriver {
     OpensOnce(sluice::Port& port, bool& its_flag) : SensorDriver(port), opened(&its_flag) {}

@@ -11,7 +11,7 @@ using drivers::StageDriver;
 
 constexpr std::int64_t pitch = 500;
 
-// What the scan takes for the end of a move, and of a reading.
+// How the scan decides that a move, or a reading, has ended.
 struct IdleIsEnough {
     static DeviceResult<> arrive(Scope& scope, std::int64_t /*target*/) {
         return drivers::wait_for_rest(scope, resident_in<StageDriver>(scope));

@@ -8,7 +8,8 @@ namespace hazards::forgotten_setup {
 
 constexpr std::int64_t speed_limit = 2000;
 
-// It reconnects, but takes the speed for set. The mended twin is the plain StageDriver, which sets it at each restart.
+// It reconnects, but assumes that the speed is still set. The fixed version is the plain StageDriver, which sets it at
+// each restart.
 struct SetsSpeedOnce : drivers::StageDriver {
     SetsSpeedOnce(sluice::Port& port, bool& its_flag) : StageDriver(port), line(port), speed_set(&its_flag) {}
 

@@ -79,7 +79,7 @@ void jog(Simulation& sim) {
     for (std::size_t axis = 0; axis < axes; ++axis) {
         stages.at(axis) = &sim.device<sluice::models::Stage>({names[axis], "controller"}, names[axis]);
     }
-    // An axis that ignored the abort too would be more than software can mend.
+    // Software could do nothing about an axis that ignored the abort too.
     sim.inject({.kind = FaultKind::NoEffect, .when = {.chance = 0.03}, .at_most = 1});
     allow_abort(sim, "jog", 0.05, 500ms);
     boot(sim, "stage", StageDriver{sim.link("controller"), names});

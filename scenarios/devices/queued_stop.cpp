@@ -19,7 +19,7 @@ struct Traverse {
     }
 };
 
-// The urgency is what mends it. It also tries again and again, in case the line loses the command.
+// The urgency is the fix. The job also retries, in case the line loses the command.
 template <sluice::Urgency Rank>
 struct EmergencyStop {
     using lanes = Lanes;

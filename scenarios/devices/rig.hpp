@@ -1,4 +1,4 @@
-// The application that the device hazards share: one lane catalog, and one resident where a twin needs it.
+// The application that the device hazards share: one lane catalog, and one resident where a scenario needs it.
 #pragma once
 
 #include <algorithm>

@@ -11,7 +11,7 @@ struct Measure {
     Duration limit = 1s;
 };
 
-// For a value that stands still.
+// Reads twice, for a value that does not change between the readings.
 struct MeasureTwice : Measure {};
 
 class SensorDriver {

@@ -59,7 +59,8 @@ public:
     explicit StageDriver(sluice::Port& port, std::vector<std::string> addresses = {""}, std::int64_t speed = 0)
         : line_(port), addresses_(std::move(addresses)), speed_(speed) {}
 
-    // An urgent call has to wait for a set-up, and a set-up for a STEP from before it. This driver ends that first.
+    // An urgent call has to wait for `set_up`, which has to wait for any earlier STEP. This driver stops that motion
+    // first.
     [[nodiscard]] StageDriver stopping_first() const {
         StageDriver changed = *this;
         changed.stops_first_ = true;

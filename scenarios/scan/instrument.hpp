@@ -28,7 +28,7 @@ struct Instrument {
                    [this] { return (!x.moving || x.speed <= stage_speed) && (!y.moving || y.speed <= stage_speed); });
     }
 
-    // Each place has its own, so a reading shows where it was taken.
+    // Each point has a different brightness, so a reading shows where it was taken.
     static std::int64_t brightness_at(Point point) { return point.x + (point.y * 1000); }
 
     sluice::models::Stage& x;

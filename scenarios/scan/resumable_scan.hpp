@@ -15,7 +15,7 @@ struct ScanOrdered {
     Grid grid;
 };
 
-// Its cause is its scan's order.
+// Its cause is the scan's ScanOrdered entry.
 struct PointMeasured {
     std::int64_t index;
     std::int64_t reading;

@@ -165,7 +165,7 @@ struct Scan {
         return image;
     }
 
-    // Parking is slow, and a courtesy: the instrument is safe without it.
+    // Parking is slow, and optional: the instrument is safe without it.
     static DeviceResult<> cleanup(Scope& scope) {
         if (!scope.within(20s, [](Scope& inner) { return go_to(inner, {.x = -2000, .y = 0}); })) {
             scope.note("not parked");

@@ -214,7 +214,7 @@ SLUICE_SCENARIO("leaks/until-it-dies", sim) {
     }
 }
 
-// The variable stands for a change to the code between a recording and its replay.
+// The variable simulates a change to the code between a recording and its replay.
 SLUICE_SCENARIO("changes/pump", sim) {
     const char* const variable = std::getenv("SUBJECT_PUMP");
     const std::string_view state = variable != nullptr ? variable : "broken";

@@ -39,7 +39,7 @@ function timeText(nanoseconds, step) {
 }
 
 /**
- * The words beside a mark, for the first few of the events that it stands for.
+ * The words beside a mark, for the first few of the events that it represents.
  * @param {Row} row
  * @param {TraceEvent[]} events
  */

@@ -2,7 +2,7 @@
 "use strict";
 
 /**
- * @typedef {object} PageData What src/export/timeline.cpp writes. Numbers that stand for text index `strings`.
+ * @typedef {object} PageData What src/export/timeline.cpp writes. Texts are given as indexes into `strings`.
  * @property {boolean} simulated
  * @property {number} first The trace's index of the first event here.
  * @property {string[]} strings

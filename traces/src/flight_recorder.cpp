@@ -13,7 +13,7 @@ namespace sluice {
 
 namespace detail::inline traces {
 
-// Events that have left the window, but that what is in it still depends on.
+// Events that have left the window, but that are needed to interpret the events still in it.
 class EarlierEvents {
 public:
     void add(std::uint64_t index, const Event& event, std::string_view name) {

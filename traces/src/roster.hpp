@@ -1,4 +1,5 @@
-// Who is who in a stream of events, in memory that grows only with the jobs that are alive at once.
+// Tracks the jobs and lanes of a stream of events. Its memory grows only with the number of jobs that are alive at
+// once.
 #pragma once
 
 #include <cstdint>

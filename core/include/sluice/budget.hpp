@@ -40,8 +40,8 @@ struct BudgetDeclaration {
 
 }  // namespace detail
 
-/// Units that a job holds. They come back when this is destroyed, and at the latest when that job settles, however it
-/// ends and wherever the grant has got to.
+/// Units of a budget that a job holds. They are returned when the grant is destroyed, and at the latest when that job
+/// settles, however it ends and even if the grant was moved elsewhere.
 class [[nodiscard]] Grant {
 public:
     Grant() = default;
@@ -49,10 +49,10 @@ public:
     Grant& operator=(Grant&& other) noexcept;
     ~Grant() { release(); }
 
-    /// 0 once they have come back.
+    /// The units held, or 0 once they have been returned.
     [[nodiscard]] std::int64_t units() const;
 
-    /// Gives them back early. It may be repeated.
+    /// Returns the units early. Calling it again does nothing.
     void release() noexcept;
 
 private:
@@ -64,8 +64,8 @@ private:
     detail::Holding* holding_ = nullptr;
 };
 
-/// Only a name; each boot has its own units. Jobs that wait are served strictly in order, so that small requests never
-/// starve a large one. A negative number of units throws `Misuse`.
+/// A `Budget` is only a name, and each boot has its own units. Jobs that wait are served strictly in order, so that
+/// small requests never starve a large one. A negative number of units throws `Misuse`.
 class Budget {
 public:
     /// The name is borrowed.
@@ -76,7 +76,7 @@ public:
 
     /// For a job's `needs`: units for itself.
     [[nodiscard]] constexpr Need units(std::int64_t count) const { return {name_, count, false}; }
-    /// For a job's `needs`: units for its children, as `divide` takes them.
+    /// For a job's `needs`: units that are reserved for its children, as in `divide`.
     [[nodiscard]] constexpr Need share(std::int64_t count) const { return {name_, count, true}; }
 
     /// Waits for the units. It gives `Unavailable` if the budget was not declared, and `Exhausted` if they are more
@@ -85,17 +85,19 @@ public:
         return wait_for(scope, units(count), site);
     }
 
-    /// As `acquire`, but the units become all that this job's descendants have of the budget: they draw on these, and
-    /// nobody else does. When the grant ends, what they hold stays theirs, and they draw on what the job did. A job has
-    /// one share of a budget at a time; a second throws `Misuse`.
+    /// Like `acquire`, but reserves the units as a share for this job's descendants. They can take units only from the
+    /// share, and nobody else can. When the grant ends, they keep what they hold, and take further units from where
+    /// this job took the share. A job has one share of a budget at a time; a second throws `Misuse`.
     [[nodiscard]] Result<Grant> divide(Scope& scope, std::int64_t count, Site site = Site::here()) const {
         return wait_for(scope, share(count), site);
     }
 
-    /// Never waits, and never passes a job that does. It gives nothing in a marked scope.
+    /// Takes the units without waiting. It gives nothing if too few are free, if another job is waiting for them, or if
+    /// the scope is marked.
     [[nodiscard]] std::optional<Grant> try_acquire(Scope& scope, std::int64_t count) const;
 
-    /// The units that nobody holds, of those that this job draws on. 0 if the budget was not declared.
+    /// The free units of the budget, or of the share, that this job takes its units from. 0 if the budget was not
+    /// declared.
     [[nodiscard]] std::int64_t available(const Scope& scope) const;
 
 private:

@@ -1,4 +1,4 @@
-// The recipe for an application. The same one boots production, a simulation and each reboot.
+// A `Builder` describes an application. The same builder boots production, a simulation and each reboot.
 #pragma once
 
 #include <concepts>
@@ -21,10 +21,10 @@ struct BootError {
     std::string message;  ///< names what was refused
 };
 
-/// What `on_unsafe` is told. The text is borrowed for the call.
+/// The argument of the `on_unsafe` hook. Its strings are valid only during the call.
 struct Unsafe {
     std::string_view job;
-    Outcome ending;           ///< of the attempt before the cleanup
+    Outcome ending;           ///< how the attempt before the cleanup ended
     std::string_view reason;  ///< why the cleanup counts as failed
 };
 
@@ -79,7 +79,7 @@ public:
         };
     }
 
-    /// Takes every kind of catalog: `lanes<Enum>()`, `resident(...)` and so on. They add up.
+    /// Adds a declaration of any kind: `lanes<Enum>()`, `resident(...)` and so on. Call it once for each.
     template <class Declaration>
     Builder& declare(Declaration declaration) & {
         if constexpr (std::same_as<Declaration, detail::LaneDeclaration>) {
@@ -113,7 +113,7 @@ public:
         return *this;
     }
 
-    // The same three on a temporary.
+    // Overloads for chaining calls on a temporary builder.
     Builder declare(auto declaration) && { return std::move(declare(std::move(declaration))); }
     Builder on_unsafe(auto hook) && { return std::move(on_unsafe(std::move(hook))); }
     Builder stack_size(std::size_t bytes) && { return std::move(stack_size(bytes)); }

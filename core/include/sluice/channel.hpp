@@ -18,21 +18,22 @@
 
 namespace sluice {
 
-/// All but `Wait` lose one message each time. Every loss is counted, and announced as a `Lost` event.
+/// What a full channel does with a new message. Every rule but `Wait` loses one message each time. Each loss is
+/// counted, and emitted as a `Lost` event.
 enum class WhenFull : std::uint8_t {
     Wait,        ///< `send` waits for room
     Reject,      ///< the new message stays with its sender
-    DropOldest,  ///< the new message is queued, and the oldest goes
-    DropNewest,  ///< the new message goes
-    Sample,      ///< one new message in every `sample_every` is queued and the oldest goes; the others go
+    DropOldest,  ///< the new message is queued, and the oldest is dropped
+    DropNewest,  ///< the new message is dropped
+    Sample,      ///< one new message in every `sample_every` is queued, dropping the oldest; the others are dropped
 };
 
 /// What became of a message.
 enum class Delivery : std::uint8_t {
     Queued,   ///< or handed to a receiver
     Dropped,  ///< by `DropNewest` or `Sample`
-    Full,     ///< by `Reject`, or by `try_send` where `send` would wait; it was not moved from
-    Closed,   ///< it was not moved from
+    Full,     ///< by `Reject`, or by `try_send` where `send` would wait; the message was not moved from
+    Closed,   ///< the channel is closed; the message was not moved from
 };
 
 namespace detail {
@@ -49,11 +50,11 @@ struct ChannelCore : SyncObject {
 
     std::size_t capacity;
     std::int64_t sample_every;
-    std::int64_t overflows = 0;  // since one was last kept
+    std::int64_t overflows = 0;  // overflows since a message was last queued
     WhenFull rule;
     bool closed = false;
-    WaitList senders;    // only while it is full
-    WaitList receivers;  // only while it is empty
+    WaitList senders;    // non-empty only while the channel is full
+    WaitList receivers;  // non-empty only while the channel is empty
 };
 
 }  // namespace detail
@@ -105,7 +106,8 @@ public:
     /// Never waits, and needs no job.
     [[nodiscard]] std::optional<T> try_receive() { return state_->take(); }
 
-    /// Later sends, and those that wait, give `Closed`. What is queued can still be received. It may be repeated.
+    /// Closes the channel. Later sends, and those that are waiting, give `Closed`. Queued messages can still be
+    /// received. Calling it again does nothing.
     void close() {
         state_->closed = true;
         state_->senders.wake_all();

@@ -11,7 +11,7 @@
 
 namespace sluice {
 
-/// Why it failed. A resident's `Supervision` can answer most of these each in its own way.
+/// Why a request failed. A resident's `Supervision` has a separate response for most of these.
 enum class Trouble : std::uint8_t {
     Rejected,     ///< The device understood, and said no.
     TimedOut,     ///< A deadline was missed: a frame's, a call's or the scope's.
@@ -19,7 +19,7 @@ enum class Trouble : std::uint8_t {
     Exhausted,    ///< A mailbox, a pool or a queue was full.
     DeviceLost,   ///< There is no connection, or it broke.
     WorkerLost,   ///< The thread or process that does the device's work hangs or has gone.
-    Defect,       ///< The provider broke its own protocol: a garbled or oversized reply, an impossible value.
+    Defect,       ///< The device or SDK broke its own protocol: a garbled or oversized reply, an impossible value.
     Exception,    ///< The driver or the SDK threw.
     Latched,      ///< The resident refuses ordinary calls until its `reset`.
     Unavailable,  ///< The resident is degraded, quarantined or gone.
@@ -35,7 +35,8 @@ enum class Effect : std::uint8_t {
 std::string_view to_string(Trouble trouble);
 std::string_view to_string(Effect effect);
 
-/// It absorbs a `Refusal`, so a job can use it as its error type, alone or in a variant.
+/// The error of a port, a resident or a blocking call. A `Refusal` converts to it, so a job can use it as its error
+/// type, alone or in a variant.
 struct DeviceError {
     DeviceError(Trouble its_trouble, Effect its_effect, std::string its_message)
         : trouble(its_trouble), effect(its_effect), message(std::move(its_message)) {}

@@ -89,8 +89,8 @@ struct Recorded {
     T value;
 };
 
-/// Narrows undo and redo to some transactions, such as those of one axis. It is always shown a transaction as that was
-/// first recorded, and must only read.
+/// Narrows undo and redo to some transactions, such as those of one axis. The predicate always gets a transaction as it
+/// was first recorded, and must have no side effects.
 class Focus {
 public:
     /// Every transaction.

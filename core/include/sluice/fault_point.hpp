@@ -5,9 +5,9 @@
 
 namespace sluice {
 
-/// True when a `call-error` fault strikes here: act as if the operation beside it had failed. A `slow-call` fault
-/// makes the job wait here, and a `hung-call` keeps it until its scope is marked; it is also true if that wait was
-/// refused. In production it gives false at once, so it may stay in shipped code.
+/// Gives true when a `call-error` fault fires here. The caller should then act as if its operation had failed. A
+/// `slow-call` fault makes the job wait here, and a `hung-call` makes it wait until its scope is marked. The result is
+/// also true if that wait was refused. In production it gives false at once, so it may stay in shipped code.
 [[nodiscard]] bool fault_point(Scope& scope, Name name, Site site = Site::here());
 
 }  // namespace sluice

@@ -8,9 +8,10 @@
 
 namespace sluice {
 
-/// Nothing happens until it is opened, which makes the file if it is missing; its folder must exist. An advisory lock
-/// keeps out a second writer, in this process or another, and ends with the process. Appends are written and synced on
-/// a thread of the storage's own, so they delay no job. Once the file is moved, replaced or cut, every append fails.
+/// The file is not touched until the storage is opened, which creates it if it is missing. Its folder must exist. An
+/// advisory lock keeps out a second writer, in this process or another, and ends with the process. Appends are written
+/// and synced on a thread of the storage's own, so they delay no job. Once the file is moved, replaced or truncated,
+/// every append fails.
 ///
 /// A simulation reads the file when it first opens it, and then works on a copy of its own, from boot to boot.
 [[nodiscard]] std::shared_ptr<Storage> file_storage(std::string path);

@@ -1,4 +1,4 @@
-// The way to a submitted job's answer.
+// Handles, through which a caller awaits or cancels a submitted job.
 #pragma once
 
 #include <array>
@@ -20,7 +20,7 @@ namespace detail {
 
 struct JobRecord;
 
-// The payload's answer, unless a refusal stands in its place.
+// The job's answer. It is in the payload, unless `ending` has a refusal that replaces it.
 struct Answer {
     Payload* payload;
     Ending ending;
@@ -120,8 +120,8 @@ public:
     /// The answer of a job that is `done`.
     Result<O, E> take() { return unpack(handle_.take()); }
 
-    /// Marks the job and all beneath it, and returns at once. It may be repeated. The job still drains and cleans up
-    /// before it answers, and work that had finished is reported as finished.
+    /// Cancels the job and all its descendants, and returns at once. Calling it again does nothing. The job still
+    /// drains and cleans up before it answers, and work that had finished is reported as finished.
     void cancel() const noexcept { handle_.cancel(); }
 
     [[nodiscard]] Canceller canceller() const { return Canceller{handle_}; }
@@ -144,7 +144,7 @@ private:
 };
 
 /// Waits until one of the handles is `done`, and gives the position of the first that is. It takes no answer and
-/// cancels nothing. An interlock is a monitor job raced against the work.
+/// cancels nothing. For an interlock, pass the handles of a monitor job and of the work.
 template <detail::IsHandle... Handles>
     requires(sizeof...(Handles) > 0)
 [[nodiscard]] Result<std::size_t> wait_any(Scope& scope, const Handles&... handles) {
@@ -156,7 +156,8 @@ template <detail::IsHandle... Handles>
     return detail::wait_any(scope, detail::records_of(handles), site);
 }
 
-/// Waits until every handle of a range is `done`. It takes no answer, so a refusal loses none: `take` each afterwards.
+/// Waits until every handle of a range is `done`. It takes no answer, so none is lost if the wait is refused. Call
+/// `take` on each handle afterwards.
 [[nodiscard]] Result<void> join_all(Scope& scope, detail::HandleRange auto&& handles, Site site = Site::here()) {
     return detail::join_all(scope, detail::records_of(handles), site);
 }

@@ -39,7 +39,8 @@ class [[nodiscard]] Submission {
 public:
     explicit Submission(J job) : job_(std::move(job)) {}
 
-    /// Runs under this policy, not the type's. One that would not compile answers `UndeclarablePacing`.
+    /// Runs the job under this policy instead of its type's. If the policy is invalid (contract D3), the job answers
+    /// `UndeclarablePacing`.
     Submission under(const Policy& policy) && {
         options_.policy = policy;
         return std::move(*this);

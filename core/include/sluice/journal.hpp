@@ -1,4 +1,5 @@
-// The journal: what an application has decided and done, in order, through a power cut. entry.hpp says what goes in it.
+// The journal: what an application has decided and done, in order. It survives a power cut. entry.hpp says what goes in
+// it.
 //
 //     struct Dispenser {
 //         using Resources = Hardware;
@@ -11,12 +12,13 @@
 //
 // An entry is first *recorded* and later *durable*.
 //
-// Recorded: it has its position and has changed the state, and every job can see both. A power cut may still take it,
-// and then takes all later entries too; their positions are used again. `record`, `undo` and `redo` get this far, and
-// whatever reads the journal or the state shows recorded entries.
+// Recorded: it has its position and has changed the state, and every job can see both. A power cut may still lose it,
+// and then loses all later entries too; their positions are used again. `record`, `undo` and `redo` return at this
+// stage, and every read of the journal or the state includes recorded entries.
 //
 // Durable: it survives a power cut, and so does every entry before it. Only a `commit`, `flush` or `issue` that
-// succeeds, or `durable()`, says so. Wait for that before you act on the world, or tell anyone, because of an entry.
+// succeeds, or `durable()`, confirms that. Wait for that before you act on the world, or tell anyone, because of an
+// entry.
 #pragma once
 
 #include <functional>
@@ -55,7 +57,7 @@ using Recoverer = std::function<void(const Work& work, const Entry& command)>;
 Result<void, BootError> install_journal(Services& services, const JournalPlan& plan);
 void install_recoverer(Services& services, TypeId command, Recoverer recoverer);
 
-// A part of this library, which knows no application, names `void`.
+// Library code that does not know the application's type passes `void`.
 template <class App>
 constexpr TypeId application_id() {
     if constexpr (std::is_void_v<App>) {
@@ -118,7 +120,8 @@ public:
         return typed<T>(entries_of(&detail::type_tag<T>));
     }
 
-    /// The first of this entry's chain of causes and all that it led to, oldest first. Empty if there is no such entry.
+    /// The entry at the root of this entry's chain of causes, and every entry that the root led to, oldest first. Empty
+    /// if there is no entry at `member`.
     [[nodiscard]] std::vector<Entry> family(Position member) const;
 
     /// The commands that have no recorded outcome, oldest first. After a boot, each may or may not have reached its
@@ -255,9 +258,9 @@ private:
     detail::JournalPlan plan_;
 };
 
-/// Declares the application's journal and the types in it; their inverses come along. Declarations add up to one
-/// journal, which the boot replays before any job runs. The boot is refused, and the storage left as it is, if that
-/// holds a type or a version that is not declared, or is damaged before its last entry.
+/// Declares the application's journal and the types in it; their inverse types are declared with them. Declarations add
+/// up to one journal, which the boot replays before any job runs. The boot is refused, and the storage left as it is,
+/// if the storage holds a type or a version that is not declared, or is damaged before its last entry.
 template <class App, class... Types>
 JournalDeclaration journal() {
     using State = detail::StateOf<App>;

@@ -1,4 +1,4 @@
-// Lanes set how much runs at once. They are no lock: an application must stay correct with every lane made wider.
+// Lanes set how much runs at once. They are not locks: an application must stay correct with every lane made wider.
 //
 //     enum class Lanes { Any, Optics };
 //     constexpr auto lane_catalog(Lanes) {  // beside the enum, where argument-dependent look-up finds it

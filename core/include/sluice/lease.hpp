@@ -27,14 +27,15 @@ namespace detail {
 class LeaseState;
 }
 
-/// Each lease of one lessor has a higher token than all before it, through every reboot. None has 0.
+/// Identifies a lease. Each lease of one lessor has a higher token than all before it, even across reboots. No lease
+/// has the token 0.
 struct FencingToken {
     std::uint64_t value = 0;
 
     friend constexpr auto operator<=>(FencingToken, FencingToken) = default;
 };
 
-/// For a device or a server that cannot ask the lessor: it turns a token away once it has seen a later one.
+/// For a device or a server that cannot ask the lessor: it rejects a token once it has seen a later one.
 struct Fence {
     FencingToken highest{};
 
@@ -44,7 +45,8 @@ struct Fence {
     }
 };
 
-/// Move-only. It runs on monotonic time, and is released when it is destroyed. Use it on the runtime's thread only.
+/// A lease is move-only. Its term is measured in monotonic time, and it is released when it is destroyed. Use it on the
+/// runtime's thread only.
 class [[nodiscard]] Lease {
 public:
     /// Not valid, like one that was moved from.
@@ -63,14 +65,14 @@ public:
     /// Starts its term again from now, without waiting. A lease that is no longer valid stays so, and gives false.
     [[nodiscard]] bool renew();
 
-    /// Gives a lease with a new token, for a successor, and ends this one. Nobody who waits gets in between. It gives
-    /// nothing if this one is no longer valid by then. A refused wait leaves this one as it was.
+    /// Gives a lease with a new token, for a successor, and ends this one. No waiting job can acquire the lease in
+    /// between. It gives nothing if this one is no longer valid by then. A refused wait leaves this one as it was.
     [[nodiscard]] Result<std::optional<Lease>> hand_over(Scope& scope, Duration term, Site site = Site::here());
 
-    /// Lets go of the lease without ending it: it runs on until it expires or is reattached.
+    /// Gives up this object's ownership without ending the lease, which runs on until it expires or is reattached.
     FencingToken detach() noexcept;
 
-    /// It may be repeated, and never ends a later holder's lease.
+    /// Ends the lease. Calling it again does nothing, and it never ends a later holder's lease.
     void release() noexcept;
 
 private:
@@ -100,7 +102,8 @@ public:
     /// The token of the lease that is running now.
     [[nodiscard]] std::optional<FencingToken> current() const;
 
-    /// Ask where no later holder's action can get in before this one, such as in a resident's `serve`.
+    /// Whether this token's lease is running now. Call it where no later holder can act between the check and the
+    /// action, such as in a resident's `serve`.
     [[nodiscard]] bool admits(FencingToken token) const { return current() == token; }
 
 private:

@@ -29,7 +29,7 @@ public:
     [[nodiscard]] bool held() const { return held_; }
     /// The running job holds it from now on. It throws `Misuse` if it is held.
     void take();
-    /// Waits for the holder. Of `wait`, only `until`, `parcel` and `site` count.
+    /// Waits until the holder passes the lock on. Only the fields `until`, `parcel` and `site` of `wait` are used.
     [[nodiscard]] Result<WaitEnd> wait(Scope& scope, Wait wait);
 
     /// The job that has waited longest is woken as the new holder. With none, the lock is free.
@@ -46,7 +46,7 @@ private:
 
     WaitList waiters_;
     JobNumber holder_ = 0;
-    std::uint64_t number_ = 0;  // for events; it lasts while anyone holds or waits
+    std::uint64_t number_ = 0;  // identifies the lock in events while any job holds it or waits for it
     bool held_ = false;
 };
 

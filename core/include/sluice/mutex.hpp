@@ -23,8 +23,8 @@ struct MutexState;
 /// for itself, which a simulation reports as a deadlock.
 class Mutex {
 public:
-    /// Holds the lock until it is destroyed. It may outlive the mutex. Deadlock reports take the job that locked for
-    /// the holder, so keep it in that job.
+    /// Holds the lock until it is destroyed. It may outlive the mutex. Deadlock reports name the job that called `lock`
+    /// as the holder, so keep the guard in that job.
     class [[nodiscard]] Guard {
     public:
         Guard(Guard&&) noexcept = default;
@@ -34,7 +34,7 @@ public:
         }
         ~Guard() { unlock(); }
 
-        /// Lets go early. It may be repeated.
+        /// Unlocks early. Calling it again does nothing.
         void unlock() noexcept;
 
     private:

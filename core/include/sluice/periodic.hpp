@@ -19,7 +19,7 @@ struct PeriodicState;
 }
 
 struct Tick {
-    Instant due;               ///< on the timer's grid, however late the job came for it
+    Instant due;               ///< when the tick was scheduled, however late the job woke
     std::uint64_t missed = 0;  ///< how many were skipped since the tick before
 
     friend bool operator==(const Tick&, const Tick&) = default;
@@ -39,7 +39,7 @@ public:
     Periodic& operator=(Periodic&& other) noexcept;
     ~Periodic();
 
-    /// A refused wait leaves the tick for the next one.
+    /// Waits for the next tick. A refused wait does not consume it.
     [[nodiscard]] Result<Tick> next(Scope& scope, Site site = Site::here());
 
     /// All the ticks that were skipped so far.

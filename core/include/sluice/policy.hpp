@@ -16,12 +16,13 @@ struct Backoff {
 };
 
 struct Policy {
-    /// For one attempt's body. Queueing, drain, cleanup and backoff do not count. Required, and positive.
+    /// Limits one attempt's body. Queueing, drain, cleanup and backoff do not count. It is required, and must be
+    /// positive.
     Duration timeout{};
     /// The job is tried up to `retries + 1` times, on the same object.
     int retries = 0;
     Backoff backoff{};
-    /// From the submit. When it passes, it acts as a cancel whose refusal is `TimedOut`.
+    /// Limits the whole job, counted from the submit. When it passes, the job is cancelled with the refusal `TimedOut`.
     std::optional<Duration> total{};
 };
 

@@ -24,7 +24,7 @@ enum class ProcessSignal : std::uint8_t { Interrupt, Terminate, Hangup, User1, U
 std::string_view to_string(ProcessSignal signal);
 
 struct SignalStop {
-    /// As in `StopOptions`. A second signal ends the grace. It never cuts a cleanup short.
+    /// The grace period, as in `StopOptions`. A second signal ends it early, but never cuts a cleanup short.
     Duration grace{};
     std::vector<ProcessSignal> on{ProcessSignal::Interrupt, ProcessSignal::Terminate};
 };

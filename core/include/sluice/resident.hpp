@@ -51,14 +51,16 @@ namespace sluice {
 enum class Urgency : std::uint8_t {
     Normal,
     Overtakes,  ///< It is served before every normal call that waits.
-    /// It also cancels the exchange in progress, unless that is one of its own rank, and ends a backoff. It is served
-    /// before the driver has resynchronised, so its `serve` has to pass over stale replies.
+    /// It also cancels the exchange in progress, unless that call is `Interrupts` or `Latches` too, and ends a backoff.
+    /// It is served before the driver has resynchronised, so its `serve` has to skip stale replies.
     Interrupts,
     Latches,  ///< As `Interrupts`. Until a `reset`, normal calls that are not queries then fail, queued ones included.
 };
 
 struct ResidentOptions {
-    std::int64_t mailbox = 64;  ///< How many calls of one rank may wait, at least 1. One more gets `Exhausted`.
+    /// How many calls may wait in each of the three queues: normal, overtaking and interrupting. It is at least 1, and
+    /// one more call gets `Exhausted`.
+    std::int64_t mailbox = 64;
     Duration call_timeout = std::chrono::seconds{10};
     Duration upkeep_timeout = std::chrono::seconds{30};  ///< for each of `set_up`, `resynchronise` and `shut_down`
     Supervision supervision{};
@@ -78,7 +80,7 @@ public:
     /// The resident's state, to read or to wait for. One that was not declared throws `Misuse`.
     [[nodiscard]] const Watch<ResidentStatus>& status() const;
 
-    /// Lifts a latch, a degradation and a quarantine; after the last, a new driver is set up. It never waits.
+    /// Clears the latched, degraded and quarantined states. After a quarantine, a new driver is set up. It never waits.
     void reset() const;
 
 protected:
@@ -96,8 +98,8 @@ Result<void, BootError> install_resident(Services& services, AnyResident& handle
 
 }  // namespace detail
 
-/// The way to a resident. Boot fills it in; it can then be copied, and is used on the runtime's thread only. Before
-/// that, and after its boot has ended, calls give `Unavailable`.
+/// The handle through which jobs call a resident. The boot fills it in; it can then be copied, and is used on the
+/// runtime's thread only. Before that, and after its boot has ended, calls give `Unavailable`.
 template <class Driver>
 class Resident : public detail::AnyResident {
 public:
@@ -105,9 +107,10 @@ public:
     /// was not sent, was refused by the device, or has no known outcome. The last puts the attempt in doubt, unless the
     /// call is a query.
     ///
-    /// A call that is cancelled while it waits sends nothing. One that is cancelled later abandons its exchange; to
-    /// see it through, make it in `scope.uninterrupted`. When the device is lost or cannot be set up, all the calls
-    /// that wait fail together. `serve` runs in a section of the caller's own job, so it may borrow from the call.
+    /// A call that is cancelled while it waits sends nothing. One that is cancelled later abandons its exchange; to let
+    /// the exchange finish, make the call in `scope.uninterrupted`. When the device is lost or cannot be set up, all
+    /// the calls that wait fail together. `serve` runs in a section of the caller's own job, so it may borrow from the
+    /// call.
     template <class Call>
         requires requires(Driver& driver, Scope& scope, const Call& call) { driver.serve(scope, call); }
     [[nodiscard]] auto call(Scope& scope, const Call& request, Site site = Site::here()) const {

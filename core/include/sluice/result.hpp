@@ -12,14 +12,14 @@
 
 namespace sluice {
 
-/// An answer that the runtime gives in a job's place. Traces store these numbers.
+/// An error that the runtime gives, instead of a result from the job or the wait. Traces store these numbers.
 enum class Refusal : std::uint8_t {
     TimedOut = 1,        ///< The scope's limit passed, or the job's `total`.
     Cancelled,           ///< The job, or something above it, was cancelled or has ended.
     SelfLane,            ///< Nothing ran: a job submitted to its own serial lane, where it could never start.
     UndeclarablePacing,  ///< Nothing ran: the policy given to `under` is one that would not compile.
     Unavailable,         ///< The runtime is not booted or has gone, or the lane's catalog was not declared.
-    Exhausted,           ///< Nothing ran: the queue was full, or there was no stack to be had.
+    Exhausted,           ///< Nothing ran: the queue was full, or no stack could be allocated.
     Panicked,            ///< An exception left the body. Its text is in the event.
     CleanupFailed,       ///< The world may be in an unsafe state. Both causes are in the events.
 };
@@ -64,7 +64,7 @@ constexpr To widen(From error) {
     }
 }
 
-// Becomes whichever Result the enclosing function returns.
+// An error that converts to whichever Result the enclosing function returns.
 template <class E>
 struct Propagated {
     E error;

@@ -15,7 +15,7 @@ namespace sluice {
 struct Overrun {
     std::string job;
     JobNumber number = 0;
-    Duration held;  ///< so far
+    Duration held;  ///< how long it has run so far
 };
 
 struct RuntimeOptions {
@@ -40,7 +40,7 @@ struct RuntimeOptions {
 /// *The runtime's thread* is the one that last called `boot`, `settle`, `advance`, `run`, `poll` or `stop`. Calling one
 /// of those while another thread is inside one throws `Misuse`. Any thread may use `submit`, `work`, `now`, `post`,
 /// `request_stop`, and the handles and cancellers of detached jobs. Off the runtime's thread, a submit or a cancel
-/// takes effect when the runtime next looks, in the order given.
+/// takes effect when the runtime next polls for requests, in the order given.
 class Runtime final : public RuntimeBase {
 public:
     Runtime() : Runtime(RuntimeOptions{}) {}
@@ -51,8 +51,8 @@ public:
     /// `stop_limit`, it returns early and names what is stuck. It returns at once if nothing is booted.
     Result<void, Stuck> run(Duration stop_limit = Duration::max());
 
-    /// For someone else's loop: it is readable whenever `poll` has something to do. Watch it level-triggered, and
-    /// neither read nor close it.
+    /// A file descriptor for embedding the runtime in another event loop. It is readable whenever `poll` has something
+    /// to do. Watch it level-triggered, and neither read nor close it.
     [[nodiscard]] int descriptor();
 
     /// Runs what is ready, for about a millisecond at most, and never blocks. False once the runtime has stopped.

@@ -1,4 +1,4 @@
-// The verbs that the production Runtime and the Simulation share.
+// The operations that the production Runtime and the Simulation share.
 #pragma once
 
 #include <memory>
@@ -83,7 +83,8 @@ protected:
     [[nodiscard]] detail::Executor& executor() const { return *executor_; }
     Result<void, BootError> boot_recipe(detail::Recipe recipe);
     Result<void, Stuck> await_stop(Duration limit);
-    /// Stops as destruction does. A derived class calls it first, while all that jobs may touch is still there.
+    /// Stops the runtime as the destructor does. A derived class calls it first in its own destructor, while everything
+    /// that jobs may use still exists.
     void shut_down() noexcept;
 
 private:

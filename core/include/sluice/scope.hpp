@@ -33,7 +33,8 @@ struct SectionBody {
 
 std::uint64_t checked_bound(bool positive, std::uint64_t bound);
 
-// Something to call, given where a truth was meant. A function or a lambda with no captures would convert to true.
+// Matches a callable that was passed where a bool was meant. Without this check, a function or a lambda with no
+// captures would convert to true.
 template <class T>
 concept UncalledCondition = (std::is_function_v<std::remove_pointer_t<T>> || std::is_member_pointer_v<T> ||
                              std::is_invocable_v<T&> || requires { &T::operator(); }) &&
@@ -44,12 +45,12 @@ concept UncalledCondition = (std::is_function_v<std::remove_pointer_t<T>> || std
 
 }  // namespace detail
 
-/// The runtime gives one to each attempt, section and cleanup. When it closes, its children are cancelled and waited
-/// for.
+/// The runtime gives a scope to each attempt, section and cleanup. When it closes, its children are cancelled and
+/// waited for.
 ///
-/// A cancel, a timeout or the end of a scope above *marks* it, for good. Its wait in progress then ends, and every
-/// later one is refused at once: with `TimedOut` if its own limit passed, and `Cancelled` otherwise. Hand that up with
-/// `SLUICE_TRY`. A job that ignores a thousand refusals is unwound by an exception.
+/// A cancel, a timeout or the end of a scope above *marks* the scope permanently. Its wait in progress then ends, and
+/// every later one is refused at once: with `TimedOut` if its own limit passed, and `Cancelled` otherwise. Propagate
+/// that error with `SLUICE_TRY`. A job that ignores a thousand refusals is unwound by an exception.
 ///
 /// Every wait that is not refused lets other jobs run, even if its result is ready. Waiting or submitting on any but
 /// the running job's innermost scope throws `Misuse`.
@@ -76,7 +77,8 @@ public:
     [[nodiscard]] Result<void> sleep(Duration length, Site site = Site::here());
     [[nodiscard]] Result<void> sleep_until(Instant end, Site site = Site::here());
 
-    /// A schedule point. Name what the job touches next, and searches can aim at the jobs that share it.
+    /// Lets other jobs run. `yield("x")` promises that the job touches only x, of all that it shares with other jobs,
+    /// until its next wait. Searches use that to find the jobs that race.
     [[nodiscard]] Result<void> yield(Name touches = {}, Site site = Site::of_yield());
 
     /// Runs `body(inner)` in an inner scope that is marked when `limit` passes or this one is marked, then closes it.
@@ -86,13 +88,15 @@ public:
         return section(false, limit, body);
     }
 
-    /// As `within`, but once begun only `limit` can mark the inner scope. A mark on this one waits for the next wait.
+    /// Like `within`, but once it has begun only `limit` can mark the inner scope. If this scope is marked meanwhile,
+    /// that takes effect at its first wait after the section.
     template <std::invocable<Scope&> Body>
     [[nodiscard]] auto uninterrupted(Duration limit, Body&& body) {
         return section(true, limit, body);
     }
 
-    /// Tells this scope's own end from the same refusal in a child's answer.
+    /// Whether this scope has been cancelled or has timed out. Use it to tell that from a child's `Cancelled` or
+    /// `TimedOut`.
     [[nodiscard]] bool marked() const;
 
     /// In a cleanup: how the attempt before it ended. Elsewhere it throws `Misuse`.
@@ -108,7 +112,7 @@ public:
 
     [[nodiscard]] Instant now() const;
 
-    /// The time of day. Measure nothing with it: it can jump.
+    /// The time of day. Do not measure durations with it, because it can jump.
     [[nodiscard]] WallTime wall_time() const;
 
     /// Uniform in [0, bound), from the runtime's entropy. A bound below 1 throws `Misuse`.

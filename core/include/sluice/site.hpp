@@ -5,16 +5,16 @@
 
 namespace sluice {
 
-/// The last parameter of every wait; leave it out. Schedule searches use it to tell one wait of a job from another.
-/// It reaches no event or trace, so editing a file does not outdate a recording.
+/// The last parameter of every wait; leave it out. Schedule searches use it to tell one wait of a job from another. It
+/// is stored in no event or trace, so editing a source file does not invalidate a recording.
 struct Site {
     std::uint32_t line;
 
     constexpr explicit Site(std::uint32_t at) : line(at) {}
     static constexpr Site here(std::uint32_t at = __builtin_LINE()) { return Site{at}; }
 
-    /// Set in `line` where a job called `yield` itself, so that the name given stands for all that it shares until its
-    /// next wait. A wait that passes its caller's site on, as a lock does, makes no such claim.
+    /// This bit of `line` is set when a job calls `yield` directly: `yield("x")` promises that the job touches only x
+    /// until its next wait. A wait that forwards its caller's site, as a lock does, makes no such promise.
     static constexpr std::uint32_t names_all = 1U << 31U;
     static constexpr Site of_yield(std::uint32_t at = __builtin_LINE()) { return Site{at | names_all}; }
 };

@@ -16,7 +16,7 @@ struct JobSnapshot {
     enum class State : std::uint8_t {
         Queued,   ///< for a slot of its lane
         Ready,    ///< it runs when its turn comes
-        Running,  ///< it took the snapshot
+        Running,  ///< it is the job that took the snapshot
         Waiting,
     };
 
@@ -47,7 +47,7 @@ struct Snapshot {
     Instant time{};
     bool stopping = false;
     std::vector<LaneSnapshot> lanes{};
-    std::vector<JobSnapshot> residents{};  ///< with their children, and the runtime's own errands
+    std::vector<JobSnapshot> residents{};  ///< with their children, and the runtime's own background jobs
     std::vector<JobSnapshot> jobs{};       ///< each one is followed by its descendants
 };
 
@@ -64,7 +64,7 @@ struct StopOptions {
     Duration limit = Duration::max();
 };
 
-/// A stop that did not end within its limit. It goes on whenever the runtime is next run.
+/// Describes a stop that did not end within its limit. The stop continues when the runtime is next run.
 struct Stuck {
     std::string message;  ///< names each job and resident that is left, and what it waits for
     Snapshot snapshot;

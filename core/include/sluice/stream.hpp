@@ -29,7 +29,7 @@ namespace sluice {
 
 template <class T>
 struct Batch {
-    std::uint64_t missed = 0;    ///< how many rows, just before these, were gone before the subscriber came for them
+    std::uint64_t missed = 0;    ///< how many rows just before these were dropped before the subscriber read them
     std::vector<Row<T>> rows{};  ///< at least one, with consecutive numbers
 };
 
@@ -64,7 +64,7 @@ public:
         return std::unexpected(Refusal::Unavailable);
     }
 
-    /// How many published rows it has neither read nor been told that it missed.
+    /// How many published rows this subscription has not yet read or counted as missed.
     [[nodiscard]] std::uint64_t backlog() const { return place_->stream->next - place_->next; }
     /// The sum of `missed` over its batches.
     [[nodiscard]] std::uint64_t missed() const { return place_->missed; }
@@ -109,13 +109,13 @@ private:
     detail::Owned<Place> place_;
 };
 
-/// Copies are the same stream. It may outlive its boot, and then takes no rows.
+/// A handle to one stream. Copies refer to the same stream. It may outlive its boot, and then ignores new rows.
 template <std::copyable T>
 class Stream {
 public:
     explicit Stream(std::shared_ptr<detail::StreamState<T>> state) : state_(std::move(state)) {}
 
-    /// Never waits, and needs no job. When the window is full its oldest row spills, or goes.
+    /// Adds a row. It never waits, and needs no job. When the window is full, its oldest row is spilled or dropped.
     void publish(T value) const {
         detail::StreamState<T>& state = *state_;
         if (state.gone()) {
@@ -133,15 +133,16 @@ public:
         state.readers.wake_all();
     }
 
-    /// From the next row that is published.
+    /// Subscribes from the next row that is published.
     [[nodiscard]] Subscription<T> subscribe() const { return {state_, state_->next}; }
 
-    /// From that row, such as 0. Those from it on that are gone count as missed. A row yet to come means the next.
+    /// Subscribes from the row with that number, such as 0. Rows from there on that are no longer kept count as missed.
+    /// A number that has not been published yet means the next row.
     [[nodiscard]] Subscription<T> subscribe_from(std::uint64_t number) const {
         return {state_, std::min(number, state_->next)};
     }
 
-    /// How many subscriptions there are, so that a source can rest while nobody listens.
+    /// How many subscriptions there are, so that a source can pause while nobody listens.
     [[nodiscard]] const Watch<std::size_t>& demand() const { return state_->demand; }
 
     [[nodiscard]] std::uint64_t published() const { return state_->next; }
@@ -172,9 +173,9 @@ template <std::copyable T>
 struct [[nodiscard]] StreamLine {
     detail::StreamPlan plan;
 
-    /// Rows that leave the window go to this storage, until it holds `limit` bytes; later ones are gone. T is then a
-    /// type that the journal could store. The storage is this stream's alone, and each boot empties it. One that holds
-    /// anything but a spill refuses the boot, and is left as it is.
+    /// Rows that leave the window go to this storage, until it holds `limit` bytes; later ones are dropped. T must be a
+    /// type that the journal could store. The storage is this stream's alone, and each boot empties it. If it holds
+    /// anything but spilled rows, the boot is refused and the storage is left as it is.
     StreamLine spill_to(std::shared_ptr<Storage> storage, std::int64_t limit) && {
         plan.make = detail::make_spilling_stream<T>;
         plan.spills = true;

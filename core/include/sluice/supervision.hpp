@@ -15,7 +15,7 @@ namespace sluice {
 /// After any of these but `Quarantine` and `Terminate`, a request with no known outcome is followed by the driver's
 /// `resynchronise`, or by a new driver.
 enum class Response : std::uint8_t {
-    Continue,    ///< Only the caller hears of it. In `set_up`, `resynchronise` and `listen` it means `Restart`.
+    Continue,    ///< Only the caller gets the error. In `set_up`, `resynchronise` and `listen` it means `Restart`.
     Restart,     ///< After the backoff, a new driver is made and set up.
     Degrade,     ///< Until a `reset`, only queries and urgent calls are served.
     Quarantine,  ///< The driver is destroyed, and nothing is served until a `reset`.
@@ -26,21 +26,21 @@ enum class Response : std::uint8_t {
 struct Supervision {
     Response on_exception = Response::Restart;
     Response on_deadline = Response::Continue;
-    Response on_cancel = Response::Continue;  ///< of an exchange that had begun
+    Response on_cancel = Response::Continue;  ///< when an exchange that has begun is cancelled
     Response on_exhaustion = Response::Continue;
     Response on_device_lost = Response::Restart;
     Response on_worker_lost = Response::Quarantine;
     Response on_defect = Response::Continue;
 
-    /// Before each restart but the first since a call last succeeded.
+    /// The pause before a restart. The first restart after a successful call has no pause.
     Backoff backoff{.base = std::chrono::milliseconds{100}, .cap = std::chrono::seconds{5}};
-    /// How many restarts there may be within one `window`. The default outlasts any outage. One that an urgent call
-    /// brings forward is free.
+    /// How many restarts there may be within one `window`. With the default backoff, no outage uses up the default
+    /// budget. A restart that an urgent call brings forward does not count.
     int budget = 20;
     Duration window = std::chrono::minutes{1};
     Response when_spent = Response::Quarantine;  ///< `Quarantine`, `Terminate` or `Escalate`
 
-    /// The application's own decision. It cannot wait. If it throws or gives `Escalate`, the runtime stops.
+    /// The application's handler for `Escalate`. It cannot wait. If it throws or gives `Escalate`, the runtime stops.
     std::function<Response(const DeviceError& error)> supervisor{};
 };
 
@@ -60,7 +60,7 @@ struct ResidentStatus {
     bool degraded = false;
     bool latched = false;
     std::uint64_t restarts = 0;
-    std::optional<DeviceError> trouble{};  ///< the last that changed the status
+    std::optional<DeviceError> trouble{};  ///< the last error that changed the status
 
     friend bool operator==(const ResidentStatus&, const ResidentStatus&) = default;
 };

@@ -71,7 +71,8 @@ public:
 
 namespace detail {
 
-// Not whatever converts to one: that would take in the proxies of test frameworks, which have operators of their own.
+// Only real durations match. Accepting anything that converts to one would include the proxies of test frameworks,
+// which have operators of their own.
 template <class T>
 concept AnyDuration = std::derived_from<T, std::chrono::duration<typename T::rep, typename T::period>>;
 

@@ -1,5 +1,5 @@
-// The one way to wait. Locks, channels, ports and residents are built on it, and so can yours be. A lock of your
-// own should use <sluice/lock_queue.hpp>, so that deadlock reports can name its holder.
+// The primitive behind every wait. Locks, channels, ports and residents are built on it, and you can build your own
+// types on it. A lock of your own should use <sluice/lock_queue.hpp>, so that deadlock reports can name its holder.
 #pragma once
 
 #include <cstdint>
@@ -33,7 +33,7 @@ struct Wait {
     Name object{};
     std::uint64_t value = 0;         ///< as WaitKind says
     Instant until = Instant::max();  ///< when to give up; `max()` is never
-    void* parcel = nullptr;          ///< for whoever wakes this wait, to hand something over
+    void* parcel = nullptr;          ///< a pointer through which the waker can pass data to this wait
     Site site{0};
 };
 
@@ -46,7 +46,7 @@ enum class WaitEnd : std::uint8_t {
 ///
 /// Each wait ends once, and what comes first decides it: a wake, its `until`, or a mark on its scope. A wait that was
 /// refused or has expired is off the list at once, so a wake never goes to a job that will not see it. A woken job runs
-/// later, when the state that woke it may have changed: hand things over through the parcel, or look again.
+/// later, when the state that woke it may have changed: pass data through `Wait::parcel`, or check the state again.
 class WaitList {
 public:
     WaitList() = default;
@@ -59,10 +59,11 @@ public:
 
     [[nodiscard]] bool empty() const { return waiters_.empty(); }
 
-    /// The parcel of the job that `wake_one` would wake. With nobody, it gives null.
+    /// The parcel of the job that `wake_one` would wake. It is null if no job waits.
     [[nodiscard]] void* oldest() const { return empty() ? nullptr : waiters_.front().parcel; }
 
-    /// Wakes the oldest, and gives its parcel, which is valid until the caller next waits. With nobody, it gives null.
+    /// Wakes the oldest waiter and gives its parcel, which is valid until the caller next waits. It gives null if no
+    /// job waits.
     void* wake_one();
     void wake_all();
 

@@ -7,11 +7,11 @@
 
 namespace sluice {
 
-/// A reading of the wall clock, and how wrong the clock believes that it may be. It does not convert to an `Instant`,
-/// and has no `<`: two readings whose ranges overlap have no known order.
+/// A reading of the wall clock, with the clock's own estimate of its error. It does not convert to an `Instant`, and
+/// has no `<`: two readings whose ranges overlap have no known order.
 struct WallTime {
     Duration since_1970{};   ///< in UTC, not counting leap seconds
-    Duration uncertainty{};  ///< either way; `Duration::max()` when the clock is not synchronised
+    Duration uncertainty{};  ///< plus or minus; `Duration::max()` when the clock is not synchronised
 
     [[nodiscard]] constexpr bool synchronised() const { return uncertainty != Duration::max(); }
     [[nodiscard]] constexpr Duration earliest() const {

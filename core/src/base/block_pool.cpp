@@ -26,7 +26,7 @@ struct FreeList {
 
 constinit thread_local std::array<FreeList, (largest_pooled / grain) + 1> free_lists;
 
-// Apart from the shelves, so that the fast path needs no check for thread-local initialisation.
+// This is separate from `free_lists`, so that the fast path needs no check for thread-local initialisation.
 struct FreeListOwner {
     FreeListOwner() { free_lists.fill({.room = kept_per_size}); }
     ~FreeListOwner() {

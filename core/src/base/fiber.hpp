@@ -1,7 +1,8 @@
 // Switching between stacks, with all that has to follow a switch: exception state, errno and the sanitizers.
 //
 // This uses the layer of Boost.Context beneath `fiber`, because destroying a suspended `fiber` throws through it, which
-// crashes a job that is parked in a destructor or has a catch-all. Here a fiber is only ever left, never destroyed.
+// crashes a job that is parked in a destructor or has a catch-all. Here a fiber is only ever switched away from, never
+// destroyed.
 #pragma once
 
 #include <cxxabi.h>
@@ -16,7 +17,7 @@
 
 namespace sluice::detail {
 
-// The thread's own stack is one too, with no Stack.
+// The thread's own stack is also a Fiber, which has no Stack.
 struct Fiber {
     boost::context::detail::fcontext_t context = nullptr;
     Stack* stack = nullptr;

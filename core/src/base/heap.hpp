@@ -48,7 +48,8 @@ public:
         if (hole == size) {
             return;
         }
-        // The last entry nearly always belongs at the bottom, so the hole sinks all the way without asking.
+        // The last entry nearly always belongs at the bottom, so the hole moves all the way down without comparing
+        // against it.
         for (std::size_t first = (hole * 4) + 1; first < size; first = (hole * 4) + 1) {
             const std::size_t least =
                 first + 4 <= size ? lesser(lesser(first, first + 1), lesser(first + 2, first + 3)) : least_from(first);

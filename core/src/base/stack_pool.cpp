@@ -40,7 +40,7 @@ void unmap_first() {
     munmap(stack.bottom - Stack::guard_size, stack.mapped);
 }
 
-// Apart from StackPool, so that the fast path needs no check for thread-local initialisation.
+// This is separate from StackPool, so that the fast path needs no check for thread-local initialisation.
 struct UnmapAtThreadExit {
     ~UnmapAtThreadExit() {
         while (stack_pool.free != nullptr) {
@@ -87,7 +87,8 @@ Stack* acquire_stack(std::size_t size) {
         stack = map_stack(size);
     }
 #if SLUICE_ASAN
-    // Its last fiber never returned from its frames. And what a parked job alone points to has not leaked.
+    // The stack's last fiber never returned from its frames, so ASan must forget them. Memory that only a parked job
+    // points to must not count as leaked.
     if (stack != nullptr) {
         __asan_unpoison_memory_region(stack->bottom, stack->usable());
         __lsan_register_root_region(stack->bottom, stack->usable());

@@ -24,7 +24,7 @@ Stack* acquire_stack(std::size_t size);
 // The stack stays mapped and untouched until this thread next acquires or trims, so its last fiber may still be on it.
 void release_stack(Stack& stack);
 
-// Gives back the stacks beyond those that an ordinary run needs, or one more run of that many jobs.
+// Frees pooled stacks, but keeps enough for an ordinary run, or for another run with that many jobs.
 void trim_stacks(std::size_t jobs);
 
 }  // namespace sluice::detail

@@ -20,21 +20,21 @@ enum class StepKind : std::uint8_t {
     World,     // the executor's own, such as a simulated device's; it runs on the thread's stack
 };
 
-// The link holds it in the executor's ready list, a job in its lane's queue, or a timer in the wheel.
+// Its list node links it into the executor's ready list, a lane's queue (for a job) or the wheel (for a timer).
 struct Step : ListNode<Step> {
     std::uint64_t key = 0;     // the same in every run of a scenario
     std::uint64_t turn = 0;    // with the key, it names one step of a run
     std::uint64_t object = 0;  // the hash of the name of what it touches, or 0
-    JobRecord* job = nullptr;  // whose it is; null for the world's
-    std::uint32_t line = 0;    // of the wait that a job comes back from, or 0
-    std::uint32_t seat = 0;    // for the use of whoever holds it: the executor, or a lane's queue
+    JobRecord* job = nullptr;  // the job that it belongs to; null for a World step
+    std::uint32_t line = 0;    // the source line of the wait that the job resumes from, or 0
+    std::uint32_t seat = 0;    // an index for whichever holds the step: the executor, or a lane's queue
     StepKind kind = StepKind::Job;
 };
 
 struct Timer : Step {
     std::uint32_t place = not_in_heap;  // in the wheel
     Instant due;
-    std::uint64_t order = 0;  // among those that are due together
+    std::uint64_t order = 0;  // orders the timers that are due at the same instant
 };
 
 struct WorldTimer : Timer {

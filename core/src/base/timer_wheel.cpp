@@ -13,7 +13,7 @@ namespace sluice::detail {
 
 [[gnu::noinline]] void TimerWheel::add_early(Timer& timer) {
     if (levels_ == 0 && early_.empty()) {
-        base_ = {};  // nothing holds it ahead any more
+        base_ = {};  // no timer keeps the base ahead of the clock any more
         return place(timer);
     }
     early_.push(timer, heap_key(timer.due.time_since_epoch().count(), timer.order));

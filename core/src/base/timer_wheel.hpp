@@ -1,4 +1,4 @@
-// The armed timers. Nearly every timeout is disarmed long before it is due, so both of those take constant time.
+// The armed timers. Nearly every timeout is disarmed long before it is due, so arming and disarming take constant time.
 //
 // A time is read as digits of six bits. A timer's level is the highest digit in which it differs from the base, and its
 // slot there is that digit. So the first slot in use holds the earliest timer, and moving the base to that timer
@@ -97,7 +97,8 @@ private:
     static constexpr std::uint32_t level_count = 11;
     static constexpr std::size_t longest_search = 32;
 
-    // Made when its bit in `used_` is set. To make them all would cost a short run more than its timers do.
+    // A slot is constructed only when its bit in `used_` is set. Constructing all of them would cost a short run more
+    // than its timers do.
     union Slot {
         Slot() {}  // NOLINT(modernize-use-equals-default): that one would be deleted
         List<Timer, Step> list;

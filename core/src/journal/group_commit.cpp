@@ -11,9 +11,10 @@ constexpr Name journal_name{"journal"};
 
 }  // namespace
 
-// It exists only while there is something to write. No committer writes, so none that is cancelled can cut a batch.
+// The background job that writes batches. It exists only while there is something to write. Committing jobs never
+// write, so cancelling one cannot cut a batch short.
 struct GroupCommit::Writer {
-    // On destruction, because a job that gets no stack, or loses power first, never runs.
+    // This runs on destruction, because a job that gets no stack, or loses power first, never starts.
     struct Ended {
         void operator()(GroupCommit* finished) const { finished->writer_ended(); }
     };
@@ -69,7 +70,8 @@ void GroupCommit::check_at_stop() {
     if (failure_) {
         const std::string lost =
             reason("the entries after position " + std::to_string(durable_.value) + " did not reach", *failure_);
-        // A job that was refused a commit has had its chance to act, so that is no news that nobody took.
+        // A job whose commit was refused already knows of the loss, so the loss does not count as an unobserved
+        // failure.
         told_of_failure_ ? services_.report_unsafe(journal_name, lost)
                          : services_.report_unclean_stop(journal_name, lost);
     } else if (const Stored<void> intact = storage_->verify_at_stop(); !intact) {

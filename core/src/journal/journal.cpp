@@ -1,4 +1,4 @@
-// From the public handles and declarations to the log.
+// Forwards the journal's public handles and declarations to the Log.
 #include <sluice/journal.hpp>
 
 #include "kernel/services.hpp"
@@ -8,7 +8,7 @@ namespace sluice {
 namespace detail {
 namespace {
 
-// Handles may keep the log, so the end of the boot is told apart from its destruction.
+// Handles may keep the log alive, so this object tells it when the boot ends.
 struct BootJournal {
     explicit BootJournal(Services& services) : log(std::make_shared<Log>(services)) {
         services.boot_objects.before_start.emplace_back([this] { return log->open(); });

@@ -40,7 +40,7 @@ Result<Position> Log::record(TypeId id, std::string_view value, std::optional<Po
     return add(*declared, body);
 }
 
-// The state is built from the bytes here too, so that a replay has nothing else to go on than the live run had.
+// The state is built from the bytes here too, so that the live run and a replay apply exactly the same data.
 Result<Position> Log::add(Declared& declared, EntryBody body) {
     if (!commits.accepting()) {
         return std::unexpected(Refusal::Unavailable);

@@ -25,8 +25,8 @@ public:
         std::string_view value;
         Position cause;
         Position subject;
-        Position founder;  // of its family
-        Position kin;      // the member before it; the founder's is the latest
+        Position founder;  // the root of its chain of causes
+        Position kin;      // the previous entry with the same founder; for the founder, the latest
         bool has_cause;
         Entry::Role role;
     };

@@ -1,4 +1,4 @@
-// The journal's part in a boot: declaring its types, and rebuilding the state from the storage.
+// What the journal does during a boot: it declares its types, and rebuilds the state from the storage.
 #include <algorithm>
 
 #include "kernel/services.hpp"

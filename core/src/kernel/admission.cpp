@@ -1,9 +1,10 @@
-// From a submit to a slot (contract A1 to A7).
+// Admission: from a job's submit until it has a slot (contract A1 to A7).
 #include "executor.hpp"
 
 namespace sluice::detail {
 
-// A job's key comes from its submitter's, and its place among that one's submits, so no other job can shift it.
+// A job's key is derived from its submitter's key and from how many jobs that submitter had submitted, so other jobs
+// cannot change it.
 inline void Kernel::add_to_family(JobRecord& job, Family& family, std::uint64_t key) {
     job.kernel = this;
     job.number = ++jobs_;

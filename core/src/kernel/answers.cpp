@@ -25,7 +25,7 @@ bool fails_its_parent(const JobRecord& job) {
 }  // namespace
 
 void Kernel::give_answer(JobRecord& job, Outcome outcome) {
-    // A runtime that is destroyed still runs cleanups, and one that failed is too grave to hide.
+    // A runtime that is destroyed still runs cleanups, and one that failed must still be reported.
     if (job.orphaned && (outcome != Outcome::CleanupFailed || state_ == State::Halting)) [[unlikely]] {
         outcome = Outcome::Unavailable;
     }
@@ -81,10 +81,10 @@ void Kernel::give_answer(JobRecord& job, Outcome outcome) {
     }
 }
 
-// The same, kept out of the paths that only rarely end in it.
+// An out-of-line `give_answer`, for paths that rarely need it.
 [[gnu::noinline]] void Kernel::answer_unstarted(JobRecord& job, Outcome outcome) { give_answer(job, outcome); }
 
-// Lets go of a failure once nothing more can come of it.
+// Drops a job's failure once it can no longer affect anything.
 [[gnu::noinline]] void Kernel::review(JobRecord& job) {
     const bool decided = job.observed || job.dropped || (job.acknowledged && job.outcome == Outcome::CleanupFailed);
     if (job.done.load(std::memory_order_relaxed) && decided && !fails_its_parent(job)) {

@@ -112,7 +112,7 @@ inline Outcome Kernel::end_body(ScopeState& scope, BodyEnd end) {
     return ending;
 }
 
-// It also waits out the pause, and changes the outcome if a cancel is all that stands in the way.
+// It also waits out the pause, and changes the outcome if only a cancel prevents the retry.
 [[gnu::noinline]] bool Kernel::should_retry(RunningJob& run, Outcome& outcome) {
     JobRecord& job = run.job;
     const bool final = outcome == Outcome::Panicked || outcome == Outcome::CleanupFailed;

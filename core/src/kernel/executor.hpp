@@ -1,4 +1,4 @@
-// All that the kernel asks of the world, so that it cannot tell a simulation from production.
+// The kernel's only interface to the outside world, so that it cannot tell a simulation from production.
 #pragma once
 
 #include <array>

@@ -13,8 +13,8 @@ namespace sluice::detail {
 
 enum class Request : std::uint8_t { Submit, Cancel, Observe, Acknowledge, Drop };
 
-// This one serves a single thread. An executor with threads overrides it, and puts itself in `JobRecord::gate` at the
-// submit; every later request about that job then comes through `carry` too.
+// This base class serves a single thread. An executor with threads overrides it, and puts itself in `JobRecord::gate`
+// at the submit; every later request about that job then comes through `carry` too.
 class Gate {
 public:
     using Callback = std::move_only_function<void()>;

@@ -1,4 +1,4 @@
-// All that the core keeps about one submission. What only a running job needs is on its stack, in Run.
+// All that the core keeps about one submission. What only a running job needs is on its stack, in RunningJob.
 #pragma once
 
 #include <atomic>
@@ -19,7 +19,7 @@ class Kernel;
 struct Family;
 struct RunningJob;
 
-// What few jobs have: a policy from `under`, a priority, or a `total` limit.
+// Settings that few jobs have: a policy from `under`, a priority, or a `total` limit.
 struct Terms : Pooled {
     Policy policy;
     int priority = 0;
@@ -45,21 +45,21 @@ struct JobRecord : ListNode<Family>, Step {
     bool ran = false;
     bool cancelled = false;
     bool expired = false;   // its `total` has passed
-    bool orphaned = false;  // its runtime is going, so it answers Unavailable
+    bool orphaned = false;  // its runtime is being destroyed, so it answers Unavailable
     bool observed = false;
     bool acknowledged = false;
     bool dropped = false;  // its handle is gone
     bool refused_a_wait = false;
     bool has_cause = false;
     bool trivial = false;  // as in its type, which a resident's record may outlive
-    bool taken = false;    // the handle's own, on whichever thread that is
+    bool taken = false;    // the answer was taken; only the handle's thread uses this
     std::atomic<bool> done = false;
     std::atomic<std::uint32_t> references = 2;  // the handle and the kernel, to begin with
 
     std::uint32_t lane = no_lane;
     std::uint32_t block_size = 0;
     union {
-        std::uint64_t boot = 0;  // until it is admitted: of the Work that detached it
+        std::uint64_t boot = 0;  // until it is admitted, the boot of the Work that detached it
         std::int64_t rank;       // in its lane's queue, where the lowest goes first
     };
     JobNumber number = 0;

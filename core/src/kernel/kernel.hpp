@@ -41,10 +41,10 @@ public:
     Kernel& operator=(const Kernel&) = delete;
     ~Kernel();
 
-    // The one inside whose `run` this thread is, or null.
+    // The kernel whose `run` this thread is inside, or null.
     static Kernel* active() { return active_; }
 
-    // The one inside whose `boot` this thread is, or null.
+    // The kernel whose `boot` this thread is inside, or null.
     static Kernel* booting() { return booting_; }
 
     [[nodiscard]] Executor& executor() const { return executor_; }
@@ -141,7 +141,7 @@ private:
         bool panicked = false;
     };
 
-    // The worst that a scope's unaccounted failures mean for it (contract S3), or no refusal.
+    // The most severe refusal that a scope's unobserved failures cause (contract S3), if there is one.
     struct UnobservedFailures {
         Refusal grave = no_refusal;
         Refusal submission = no_refusal;

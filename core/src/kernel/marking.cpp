@@ -8,7 +8,8 @@ namespace {
 
 constexpr std::uint32_t refusal_limit = 1000;
 constexpr std::uint32_t unwind_limit = 1000;
-// Refusals that contract C6 lets off still have to end: an endless loop of them would never give up the thread.
+// Refusals that do not count toward `refusal_limit` (contract C6) have this limit, because an endless loop of them
+// would never give up the thread.
 constexpr std::uint32_t excuse_limit = 100'000;
 
 // Such a wait can still be refused after its wake, because no lock or message has been handed to it.
@@ -51,7 +52,7 @@ public:
             scope.needs_arming = false;
             kernel_.clock.disarm(scope);
         } else if (!halting()) {
-            return;  // and so is all beneath it
+            return;  // everything beneath it is marked already too
         }
         const Parked parked = scope.run.parked;
         if (scope.inner == nullptr && (parked == Parked::Refusable || (parked == Parked::Shielded && halting()))) {
@@ -81,7 +82,7 @@ public:
                 scope(*marked.inner, Refusal::Cancelled);
             }
         }
-        // A job's destructor may cancel another. That marking leaves its doomed jobs to this loop.
+        // A job's destructor may cancel another. This loop also settles the unstarted jobs that such a cancel marks.
         if (!kernel_.marked_unstarted_.empty() && !std::exchange(kernel_.answering_unstarted_, true)) {
             while (!kernel_.marked_unstarted_.empty()) {
                 JobRecord& unstarted = kernel_.marked_unstarted_.pop_front();

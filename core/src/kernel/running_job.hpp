@@ -55,7 +55,7 @@ struct RunningJob {
 
 enum class ScopeKind : std::uint8_t { Body, Cleanup, Within, Uninterrupted };
 
-// The timer is its deadline. It enters the heap at the first wait, so a job that never waits pays nothing for it.
+// The Timer base is the scope's deadline. It is armed at the first wait, so a job that never waits pays nothing for it.
 struct ScopeState final : Scope, Timer {
     // A body has no outer scope. Saying so here lets the compiler know it.
     ScopeState(RunningJob& its_run, ScopeKind its_kind)

@@ -95,7 +95,7 @@ Ending Kernel::run_section(ScopeState& outer, ScopeKind kind, Duration limit, Se
 
     Refusal cut_short = scope.refused ? scope.mark : no_refusal;
     if (cut_short == Refusal::Cancelled && outer.mark != no_refusal) {
-        cut_short = outer.mark;  // it was the outer scope's end, and that one knows why
+        cut_short = outer.mark;  // the outer scope's mark ended the section, so use its refusal
         outer.refused = true;
     }
     const Outcome outcome = close_section(scope, end, cut_short);

@@ -51,9 +51,9 @@ public:
     Instant now();
     void disarm(Timer& timer);
 
-    // An event of the running job's. Code that runs after a power loss reports nothing.
+    // Emits an event for the running job. After a power loss it emits nothing.
     void announce(EventKind kind, const Caption& caption, std::uint8_t code = 0, std::uint64_t value = 0);
-    // An event of any job's, in any state.
+    // Emits an event for any job, in any state of the runtime.
     void emit(const Event& event, const Caption& caption);
     // Numbers a lock or a request, for events.
     std::uint64_t next_object_number() { return ++objects_; }
@@ -62,10 +62,10 @@ public:
     // the boot ends.
     JobNumber start_resident(const ErasedJob& job);
     // The same, for work that must be finished, such as a write. A stop never cancels it, and waits for it after the
-    // residents. Not once the runtime is halting or has drained.
+    // residents. Do not call it once the runtime is halting or has drained.
     void start_background(const ErasedJob& job);
     void begin_stop();
-    // A stop waits for a resident that `must_start`, which calls this when it has.
+    // A stop waits for each resident that `must_start`. The resident calls this once it has started.
     void continue_stop();
     // Runs the application's `on_unsafe`.
     void report_unsafe(const Name& who, std::string_view reason);
@@ -135,8 +135,8 @@ struct JobAttachment {
 };
 JobAttachment*& attachment_of(RunningJob& job);
 
-// For `JobType::prepare`. The first gives the refusal if the job is marked. The second gives false if that ended the
-// wait.
+// These are for `JobType::prepare`. `may_start` gives the refusal if the job is marked, and `wait_to_start` gives false
+// if a mark ended the wait.
 Result<void> may_start(const RunningJob& job);
 bool wait_to_start(RunningJob& job, WaitList& list, const Wait& wait);
 
@@ -175,7 +175,7 @@ void interrupt_exchange(Scope& section);
 
 void note_write(Scope& scope, const Name& port);
 void note_frame(Scope& scope, const Name& port);
-// Gives what the error of that read has to admit.
+// Gives the traffic that the failed read's error must report.
 [[nodiscard]] Traffic note_failed_read(Scope& scope, const Name& port);
 // For a request that goes through no port.
 void note_sent(Scope& scope);

@@ -1,4 +1,4 @@
-// The one wait. Everything that blocks ends in `park`, and every park is ended by exactly one `wake`.
+// The wait primitive. Everything that blocks ends in `park`, and every park is ended by exactly one `wake`.
 #include <algorithm>
 
 #include "executor.hpp"

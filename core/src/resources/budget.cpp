@@ -55,7 +55,7 @@ void add_need(BudgetRequest& request, const Need& need) {
     }
 }
 
-// `refusal()` gives the job's own end, if that has come. `park(line, wait)` gives whether it was woken.
+// `refusal()` gives the job's refusal if it has been marked. `park(line, wait)` gives whether it was woken.
 Result<Holding*> obtain_units(BudgetRequest request, const Name& budget, Site site, auto refusal, auto park) {
     while (request.granted == nullptr) {
         SLUICE_TRY(refusal());

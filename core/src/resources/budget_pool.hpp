@@ -17,7 +17,7 @@ namespace sluice::detail {
 class BudgetPool;
 struct Holdings;
 
-// Its job owns it, so that it ends with the job at the latest.
+// Units that a job holds. The job owns this object, so the units are returned at the latest when it settles.
 struct Holding : ListNode<BudgetPool>, ListNode<Holdings>, Pooled {
     BudgetPool* pool = nullptr;
     RunningJob* run = nullptr;
@@ -29,7 +29,7 @@ struct Holding : ListNode<BudgetPool>, ListNode<Holdings>, Pooled {
     void end();
 };
 
-// A job's. It gives them all back when that settles.
+// All the holdings of one job. They are returned when it settles.
 struct Holdings final : JobAttachment, Pooled {
     ~Holdings() override;
 
@@ -39,7 +39,7 @@ struct Holdings final : JobAttachment, Pooled {
     List<Holding, Holdings> all;
 };
 
-// What one job asks of one budget. It gets both parts at once.
+// What one job asks of one budget. Its own units and its children's share are granted together.
 struct BudgetRequest {
     RunningJob* run = nullptr;
     std::int64_t own = 0;
@@ -62,7 +62,8 @@ public:
     // Announces the request, and gives the wait with which to join `line`. A wake that grants nothing means that the
     // pool has closed.
     Wait enquire(BudgetRequest& request, Site site);
-    // Call it when a job has left the line unserved: it may have stood in others' way.
+    // Grants the waiting requests that now fit. Call it when a job leaves the line unserved, since it may have blocked
+    // others.
     void serve();
     void take_back(Holding& holding);
     // What is still held moves to `outer`.

@@ -1,4 +1,4 @@
-// From the public handles to the office.
+// Forwards the public Lease and Lessor handles to LeaseState.
 #include <sluice/lease.hpp>
 
 #include "lease_state.hpp"

@@ -113,7 +113,7 @@ void LeaseState::record_state() {
     static_cast<void>(running_ ? record(running_->token, running_->term) : record(latest_, Duration{}));
 }
 
-// No token is given out before it is durable, so one that a power cut takes back was never seen.
+// No token is given out before it is durable, so nobody has seen a token that a power cut loses.
 Result<FencingToken> LeaseState::commit_token(Scope& scope, Duration term, Site site) {
     const FencingToken token{++latest_.value};
     SLUICE_TRY(record(token, term));
@@ -127,7 +127,7 @@ Result<FencingToken> LeaseState::commit_token(Scope& scope, Duration term, Site 
 Lease LeaseState::begin(FencingToken token, Duration term, std::string_view how) {
     running_ = {.token = token, .term = term, .expires = services_.now() + term};
     if (token != recorded_) {
-        record_state();  // a hand-over that failed has written since, and the journal's last word must be this lease
+        record_state();  // a failed hand-over has written since, and the journal's last entry must be this lease
     }
     report(token, std::string{how} + " for " + to_string(term));
     first_in_line_.wake_all();  // the new term may be shorter

@@ -57,7 +57,7 @@ private:
     Instant booted_;
     bool recovered_ = false;
     FencingToken latest_;
-    FencingToken recorded_;  // as running, by the last entry of this boot
+    FencingToken recorded_;  // the running lease, according to this boot's last entry
     std::optional<Running> running_;
 };
 

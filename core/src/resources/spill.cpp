@@ -23,7 +23,7 @@ std::uint64_t chunk_checksum(std::string_view bytes) { return XXH3_64bits(bytes.
 }  // namespace
 
 struct Spill::Writer {
-    // On destruction, because a job that gets no stack, or loses power first, never runs.
+    // This runs on destruction, because a job that gets no stack, or loses power first, never starts.
     struct Ended {
         void operator()(Spill* ended) const { ended->has_writer_ = false; }
     };
@@ -50,7 +50,8 @@ Spill::~Spill() {
     }
 }
 
-// The mark goes out with the first chunk, so a boot that is refused later leaves none in a storage meant for another.
+// The `spill_mark` header is written with the first chunk, so a boot that is refused later leaves the storage
+// untouched.
 Stored<void> Spill::open() {
     const std::uint64_t size = SLUICE_TRY(storage_->open());
     opened_ = true;
@@ -59,7 +60,7 @@ Stored<void> Spill::open() {
     }
     std::string start(std::min<std::uint64_t>(size, spill_mark.size()), '\0');
     SLUICE_TRY(storage_->read(0, start));
-    // A power cut can leave a part of the mark, and zeros for the rest.
+    // A power cut can leave a part of the header, and zeros for the rest.
     const std::string_view written = std::string_view{start}.substr(0, start.find_last_not_of('\0') + 1);
     if (written != spill_mark && (size > spill_mark.size() || !spill_mark.starts_with(written))) {
         return std::unexpected(

@@ -1,6 +1,6 @@
-// The rows that have left a stream's window. They gather in chunks, which an errand appends to the storage.
+// The rows that have left a stream's window. They gather in chunks, which a background job appends to the storage.
 //
-// No later boot reads them, so the storage holds only a mark and their bytes, and the index stays in memory.
+// No later boot reads them, so the storage holds only a header and their bytes, and the index stays in memory.
 #pragma once
 
 #include <cstddef>
@@ -53,7 +53,7 @@ private:
     std::shared_ptr<Storage> storage_;
     Mutex storage_turn_;
     std::uint64_t limit_;
-    std::uint64_t used_;  // by the mark and every chunk, stored or not
+    std::uint64_t used_;  // bytes used by the header and every chunk, stored or not
     std::uint64_t unstored_bytes_ = 0;
     std::uint64_t first_unstored_ = 0;
     Chunks chunks_;

@@ -12,7 +12,7 @@ struct StreamRegistry {
 
 namespace {
 
-// Handles may keep the registry, so the end of the boot is told apart from its destruction.
+// Handles may keep the registry alive, so this object tells it when the boot ends.
 struct BootStreams {
     BootStreams() = default;
     BootStreams(const BootStreams&) = delete;
@@ -26,7 +26,7 @@ struct BootStreams {
     std::shared_ptr<StreamRegistry> registry = std::make_shared<StreamRegistry>();
 };
 
-// Empty if there is none.
+// Why the stream cannot be declared, or empty if it can.
 std::string objection_to(const StreamPlan& plan, const StreamRegistry& registry) {
     const std::string title = "the stream '" + plan.id + "'";
     if (plan.id.empty()) {

@@ -26,7 +26,8 @@ struct FaultLimits {
 /// Each fault has a fixed trigger and a fixed length, and is `optional`.
 FaultScript random_script(const Dice& dice, const FaultLimits& limits = {});
 
-/// The n-th way to make it one edit simpler, from 0 and boldest first, or nothing when there are no more.
+/// The script after its n-th simplifying edit, counted from 0 with the largest edits first. It gives nothing when there
+/// are no more edits.
 std::optional<FaultScript> simpler(const FaultScript& script, std::size_t nth);
 
 /// As TOML, for `--script`.

@@ -30,8 +30,8 @@
 namespace sluice {
 
 /// A value from any generator, which depends on the run's seed and on how many were generated before it. The trace
-/// shows it and replays it, and shrinking a failure shrinks it as the generator would. So the way that RapidCheck shows
-/// it must hold no address. Call it from the scenario's body.
+/// shows it and replays it, and shrinking a failure shrinks it as the generator would. RapidCheck's text for the value
+/// must therefore contain no address. Call it from the scenario's body.
 template <class Value>
 Value generate(Simulation& sim, const rc::Gen<Value>& generator) {
     const detail::CaseRecipe recipe = detail::next_case(sim);
@@ -81,7 +81,7 @@ rc::Gen<Value> generator_from(const auto& make) {
     };
 }
 
-// All of `most` at RapidCheck's nominal size, and at least one unless `most` is 0.
+// Scales `most` by RapidCheck's size. The result is `most` at the nominal size, and at least 1 unless `most` is 0.
 constexpr std::size_t share_of(std::size_t most, std::size_t size) {
     return std::min(most, 1 + (most * size / rc::kNominalSize));
 }

@@ -1,4 +1,4 @@
-// Scripted turns of the schedule. The same can be written in TOML, as `SimulationOptions::script`.
+// Scripted scheduling decisions. The same can be written in TOML, as `SimulationOptions::script`.
 #pragma once
 
 #include <cstdint>
@@ -10,9 +10,9 @@ namespace sluice {
 ///
 ///     sim.script({.when = "writer", .reaches = "b", .run = "checker"});
 ///
-/// The first job is held back at that wait while the second runs, up to its end or to `until`. Other jobs run
-/// meanwhile only when the second cannot. Time never moves for a held job's sake: it goes on when nothing else is
-/// ready.
+/// The first job is held back at that wait while the second runs, up to its end or to `until`. Other jobs run meanwhile
+/// only when the second cannot. The clock does not advance while a job is held: the job is released when nothing else
+/// is ready.
 ///
 /// Unless the step is `optional`, a run in which the second job took no step in that gap fails as `ScriptUnmet`.
 struct RunFirst {

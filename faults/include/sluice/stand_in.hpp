@@ -1,4 +1,4 @@
-// From the field to the simulator: what one port carried in a trace, played back by a device (docs/incidents.md).
+// A stand-in is a simulated device that plays back one port's traffic from a recorded trace (docs/incidents.md).
 //
 //     const auto incident = sluice::PortRecording::load("incident.trace", "meter").value();
 //     SLUICE_SCENARIO("meter/incident", sim) {
@@ -36,7 +36,7 @@ struct Pairing {
 /// make it once for all runs.
 class PortRecording {
 public:
-    /// The error says why the file cannot be read, or which ports it has in place of this one.
+    /// The error says why the file cannot be read, or lists the trace's ports if it lacks this one.
     [[nodiscard]] static Result<PortRecording, std::string> load(const std::string& path, std::string_view port,
                                                                  const Pairing& pairing = {});
     [[nodiscard]] static Result<PortRecording, std::string> of(const TraceSource& trace, std::string_view port,
@@ -51,8 +51,8 @@ private:
     std::shared_ptr<const detail::RecordedTraffic> traffic_;
 };
 
-/// A device model with no state but its place in a recording. The n-th request with given bytes is followed by what
-/// followed the n-th such in the recording, after the same delays, in whatever order the requests come.
+/// A device model whose only state is its position in a recording. When the host sends some bytes for the n-th time, it
+/// plays what followed their n-th occurrence in the recording, with the same delays. Requests may come in any order.
 class StandIn {
 public:
     /// True while the host has sent just what the recording has, in that order.
@@ -64,10 +64,10 @@ public:
     /// Requests that the recording does not have at all.
     [[nodiscard]] std::size_t unknown() const { return unknown_; }
 
-    /// Answers those. Without it they get no reply.
+    /// Handles requests that the recording does not have. Without it, they get no reply.
     std::function<void(Device&, std::string_view request)> otherwise{};
 
-    // What the simulation calls. Use `stand_in` to make one.
+    // The simulation calls the members below. Use `stand_in` to make a StandIn.
     StandIn(Simulation& sim, const PortRecording& recording);
     void start(Device& device);
     void connected(Device& device);
@@ -91,7 +91,7 @@ private:
 };
 
 /// Puts a stand-in on the link that has the recorded port's name. The recorded delays include the wire's, so the link's
-/// latency becomes zero. Faults strike it as they do any device.
+/// latency becomes zero. Faults affect it like any other device.
 StandIn& stand_in(Simulation& sim, const PortRecording& recording);
 
 }  // namespace sluice

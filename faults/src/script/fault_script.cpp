@@ -14,7 +14,7 @@
 namespace sluice::detail {
 namespace {
 
-// Ranges are cut into this many parts, so that scripts have round numbers.
+// Ranges are divided into this many steps, so that scripts have round numbers.
 constexpr std::int64_t script_grain = 100;
 
 Duration somewhere_in(const Dice& dice, Span span) {
@@ -42,7 +42,7 @@ Fault random_fault(const Dice& dice, const std::vector<FaultKind>& kinds, const 
     return fault;
 }
 
-// Halving a length rounds it down to whole milliseconds, so that it comes to an end.
+// Halving a length rounds it down to whole milliseconds, so that repeated halving terminates.
 Duration halved(Duration length) { return std::chrono::floor<std::chrono::milliseconds>(length / 2); }
 
 std::vector<Fault> simpler_faults(const Fault& fault) {
@@ -86,7 +86,7 @@ toml::table table_for(const Fault& fault) {
                                     {"match", when.match},
                                     {"text", fault.text},
                                     {"lasts", spelling_of(fault.lasts)}}) {
-        // TOML's text is Unicode, so it cannot hold any byte that it likes.
+        // TOML text is Unicode, so it cannot hold arbitrary bytes.
         const std::span bytes{reinterpret_cast<const unsigned char*>(text.data()), text.size()};
         const bool is_data = std::string_view{key} == "match" || std::string_view{key} == "text";
         if (is_data && std::ranges::any_of(bytes, [](unsigned char byte) { return byte >= 0x80; })) {

@@ -1,4 +1,4 @@
-// Reads the values of one TOML table, as people type them, and blames the right line and key.
+// Reads the values of one TOML table, as people type them, and names the line and key in each error.
 #pragma once
 
 #include <toml++/toml.h>
@@ -21,7 +21,7 @@ std::string plain_spelling(std::string_view typed);
 
 class ScriptTable {
 public:
-    // The first spelling of each key is its own; the rest, after spaces, are others that mean the same.
+    // Each entry of `keys` is a key's main spelling, followed by its aliases, separated by spaces.
     ScriptTable(const toml::table& table, std::initializer_list<std::string_view> keys);
 
     [[nodiscard]] const ScriptLines& lines() const { return lines_; }

@@ -1,4 +1,4 @@
-// From the seed of each distinct failure to its trace and its timeline.
+// Makes the trace and the timeline of each distinct failure, from its seed.
 #pragma once
 
 #include <string>

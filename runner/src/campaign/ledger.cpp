@@ -10,7 +10,7 @@
 namespace sluice::runner {
 namespace {
 
-// Each costs a whole watchdog.
+// Each hang takes a whole watchdog period to detect.
 constexpr std::size_t hangs_before_stopping = 3;
 
 }  // namespace

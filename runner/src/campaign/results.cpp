@@ -25,7 +25,7 @@ std::pair<Failure&, bool> failure_entry(std::vector<Failure>& all, const std::st
     });
 }
 
-// A run that goes on to crash comes first, so that the crash is told.
+// A run that goes on to crash comes first, so that the crash is reported.
 auto size_of_run(const Report& report, std::uint64_t seed) {
     return std::tuple{report.crash.empty(), report.faults, report.choices, report.steps, seed};
 }

@@ -31,7 +31,7 @@ struct CampaignPlan {
     std::string build{};
     std::string search{};  // which search, and its bounds; empty for a campaign
 
-    // This shard takes every `count`-th seed, so that each gets a like share of any run of seeds.
+    // This shard takes every `count`-th seed, so that each gets an equal share of any range of seeds.
     [[nodiscard]] std::uint64_t seed_at(std::uint64_t position) const {
         return options.seed + (shard.index - 1) + (position * shard.count);
     }
@@ -66,10 +66,10 @@ struct ScenarioResults {
 struct Failure {
     std::string scenario{};
     std::uint64_t count = 0;
-    std::uint64_t seed = 0;  // of the smallest of them
-    Report found{};          // likewise, before it was shrunk
+    std::uint64_t seed = 0;  // of the smallest of those runs
+    Report found{};          // that run's report, before shrinking
 
-    Report report{};  // of the trace
+    Report report{};  // the report of the saved trace
     std::string folder{};
     std::string trace_file{};  // in that folder; empty until it is written
     std::string timeline_file{};

@@ -9,7 +9,8 @@
 
 namespace sluice::runner {
 
-// The reports of the shards in a folder or, if it has none, of its whole campaign. A file stands for itself.
+// The reports of the shards in a folder or, if it has none, of its whole campaign. Given a file, it gives just that
+// file.
 std::vector<std::string> reports_in(const std::string& folder);
 
 // What two shards must agree on and do not, such as "builds (A and B)".

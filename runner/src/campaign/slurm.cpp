@@ -227,7 +227,8 @@ exec {1} campaign --shard "$SLURM_ARRAY_TASK_ID/{2}" --workers {3} {4}
             cancel();
             throw Interrupted{};
         }
-        // Its status is that of the worst task, so only the missing number tells of a refusal.
+        // sbatch exits with the status of the worst task, so only a missing job number shows that the submission was
+        // refused.
         if (job.empty()) {
             throw CommandError{"sbatch did not accept the job array"};
         }

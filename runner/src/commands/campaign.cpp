@@ -32,7 +32,7 @@ CampaignPlan plan_for(const CampaignCommand& command, std::span<const Scenario* 
     return plan;
 }
 
-// A mistake in the script is told at once, and not by every shard after its wait in the queue.
+// A mistake in the script is reported at once, instead of by every shard after its wait in the queue.
 void try_script(std::span<const Scenario* const> chosen, const RunSettings& settings) {
     const Task first_run = [&](const Scenario& scenario) {
         run(scenario, settings.options);

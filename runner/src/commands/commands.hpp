@@ -44,7 +44,7 @@ struct RunCommand {
 };
 
 struct SlurmSettings {
-    std::uint64_t shards = 0;  // 0 is not to use Slurm
+    std::uint64_t shards = 0;  // 0 means that Slurm is not used
     std::vector<std::string> sbatch_words{};
     std::uint64_t retries = 2;
     bool resume = false;
@@ -58,9 +58,9 @@ struct CampaignCommand {
     std::vector<std::string> globs{};
     std::vector<std::string> excluded{};
     RunSettings settings{};
-    std::uint64_t runs = 0;  // 0 is not given
+    std::uint64_t runs = 0;  // 0 means that the option was not given
     Duration time_limit{};
-    std::uint64_t workers = 0;  // 0 is one for each processor
+    std::uint64_t workers = 0;  // 0 means one for each processor
     std::uint64_t shrink_runs = default_shrink_runs;
     Shard shard{};
     bool fail_fast = false;

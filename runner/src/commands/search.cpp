@@ -64,7 +64,7 @@ Product search_scenario(const Scenario& scenario, const SearchCommand& command) 
     return product;
 }
 
-// What the search had found until then died with it.
+// The results of a search that crashed. Its earlier findings were lost with its process.
 Results results_of_crash(const Trace& trace) {
     const std::string& name = trace.header.scenario;
     Results results{.searches = {{name, "The search ended at the first run that crashed."}}};

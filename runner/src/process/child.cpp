@@ -212,7 +212,7 @@ void Child::reap() {
     death_ = {kind, code, pulse_->runs, pulse_->seed, pulse_->step, std::move(printed_)};
 }
 
-// The child pays nothing per step for this: only when one run lasts is it asked, by a signal, how far it has come.
+// This costs the child nothing per step. Only when a run takes long does a signal ask the child which step it is at.
 void Child::watch() {
     const Clock::time_point now = Clock::now();
     // Time for which the runner itself was busy or suspended is not held against the child.

@@ -51,7 +51,7 @@ public:
     Child& operator=(const Child&) = delete;
     ~Child();
 
-    // Waits a moment for news of these children, reads it, and kills those that hang.
+    // Waits briefly for messages from these children, reads them, and kills the children that hang.
     static void attend(std::span<Child* const> children);
 
     void send(std::string_view bytes);

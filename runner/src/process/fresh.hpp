@@ -14,7 +14,7 @@ inline constexpr std::string_view kept_state_message =
     "this run goes one way in a fresh process, and another after other runs: look for a static or a global that is "
     "kept between runs";
 
-// So many of a scenario's first runs are each compared with a fresh process.
+// This many of a scenario's first runs are each compared with a fresh process.
 std::uint64_t fresh_sample_size();
 // `nth` counts from 0.
 bool is_compared_with_fresh(std::uint64_t nth);

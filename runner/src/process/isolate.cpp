@@ -132,7 +132,7 @@ Result<Product, Death> Sandbox::attempt(const Task& task) const {
 Result<Product, Recording> Sandbox::witness(const Task& task, TraceHeader header, const Watch& watch) const {
     Recording crash{{.header = std::move(header)}};
     Result<Product, Death> result = supervise(task, watch, crash.trace);
-    // A kill is the run's own doing, or its hunger for memory, only if it keeps coming.
+    // A kill is blamed on the run, or on its use of memory, only if it happens repeatedly.
     for (int again = 0; again < 3 && !result && was_killed(result.error()); ++again) {
         result = supervise(task, watch, crash.trace);
     }
@@ -161,7 +161,7 @@ Result<Product, Recording> Sandbox::perform(const Task& task, const TraceHeader&
     if (!came_from_outside(death)) {
         throw unrepeated_death(scenario_.name, death);
     }
-    // The witness took the choices of the later runs, so that product is not to be trusted.
+    // The witness consumed the choices of the later runs, so that result is incomplete and the task is run again.
     Result<Product, Death> third = attempt(task);
     if (!third) {
         throw unrepeated_death(scenario_.name, third.error());
@@ -256,7 +256,7 @@ Shrunk Sandbox::shrink(const Trace& failed, std::uint64_t most_runs) const {
             return {std::move(done->traces.at(0)), done->numbers.at(0), done->numbers.at(1) != 0};
         }
     }
-    // A hang costs a whole watchdog, so only a few are waited for.
+    // Each hang takes a whole watchdog period, so only a few are waited for.
     constexpr int most_hangs = 4;
     int hangs = 0;
     const Trial trial = [&](const Plan& plan) {

@@ -67,7 +67,7 @@ public:
     // Runs the seed at which a worker died. Unless it dies again, the trace has only a report.
     [[nodiscard]] Recording examine(const SimulationOptions& options, const Death& death) const;
 
-    // Records a failure that a run without events came to. It throws Nondeterminism if this one ends otherwise.
+    // Runs a failure again to record its events. It throws Nondeterminism if this run ends differently.
     [[nodiscard]] Recording record_failure(const SimulationOptions& options, const Report& found) const;
 
     // Two runs of these options had different digests: this looks for the first event that differs.
@@ -76,8 +76,9 @@ public:
     // How the task's one trace differs from the same run in a fresh process. Empty if it does not.
     [[nodiscard]] std::string explain_kept_state(const Trace& fresh, const Task& after_other_runs) const;
 
-    // Bounded by counts alone, so that every machine gives the same. Where runs die, each needs a process of its own,
-    // and far fewer are made. It throws CommandError if the trace does not fail in its own way.
+    // Shrinking is bounded by counts alone, so that every machine gives the same result. Where runs die, each needs a
+    // process of its own, and far fewer are made. It throws CommandError if the trace no longer fails in the recorded
+    // way.
     [[nodiscard]] Shrunk shrink(const Trace& failed, std::uint64_t most_runs) const;
 
 private:

@@ -1,4 +1,4 @@
-// What a child process shares with the runner: its pulse, and messages that outlive its death.
+// What a child process shares with the runner: its progress counters (Pulse), and messages that survive its death.
 #pragma once
 
 #include <sys/types.h>
@@ -27,7 +27,7 @@ struct Pulse {
     std::atomic<double> first_run_seconds = 0;  // of a worker's batch
 
     std::atomic<pid_t> fresh_process = 0;  // the copy of the child that is making the runs, if there is one
-    std::atomic<bool> answered = false;    // by that copy, which so did not die
+    std::atomic<bool> answered = false;    // set by that copy when it finishes without dying
     std::atomic<std::uint64_t> answer = 0;
 
     // Messages pass through this ring on their way to the socket. What a dead child had not sent is still here.

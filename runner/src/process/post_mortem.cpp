@@ -195,7 +195,7 @@ Nondeterminism unrepeated_death(const std::string& scenario, const Death& death)
 
 std::string last_words(std::string_view output) {
     constexpr int most_lines = 20;
-    // A sanitizer says what matters first, and anything else says it last.
+    // A sanitizer prints the cause first, and other programs print it last.
     std::size_t from = output.rfind("ERROR: ");
     if (from == std::string_view::npos) {
         from = output.size();

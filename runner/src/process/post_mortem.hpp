@@ -1,4 +1,4 @@
-// What the death of a process means for the run that was in it.
+// Turns the death of a process into the report of the run that it was making.
 #pragma once
 
 #include <string>
@@ -14,7 +14,7 @@ namespace sluice::runner {
 // had failed before, the trace's report holds that verdict already, and keeps it.
 void conclude_crash(Trace& trace, const Death& death);
 
-// Whatever its verdict is.
+// Whether the run's process died or hung, whatever its verdict is.
 bool has_died(const Report& report);
 bool has_hung(const Report& report);
 
@@ -24,7 +24,7 @@ Death death_in(const Report& report);
 // "SIGSEGV", "stack overflow", "hang" and so on.
 std::string cause_of(const Death& death);
 
-// By a signal that other processes send.
+// Whether the process was ended by a signal that other processes send.
 bool was_killed(const Death& death);
 
 // Whether a death that does not repeat can be put down to an operator, the kernel or a stalled machine.

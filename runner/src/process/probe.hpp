@@ -1,4 +1,4 @@
-// The part of the runner that sits inside a run. It alone looks behind the simulation's public surface.
+// The runner's code that executes inside a run. No other runner code uses the simulation's internals.
 #pragma once
 
 #include <csignal>
@@ -20,13 +20,13 @@ inline constexpr int flood_signal = SIGXCPU;
 // Called once, in a child.
 void install_probe(Mailbox& mailbox, bool guard);
 
-// What to do beside keeping the pulse.
+// What a child reports to the runner, besides updating its Pulse.
 struct Witness {
     std::uint64_t run = 0;                   // from this run on, post events and choices as they happen; 0 is never
     std::uint64_t hung_step = unknown_step;  // the step that is known never to end
 };
 
-// The same scenario, which keeps the pulse of this child. Give a witness wherever events are kept.
+// Wraps the scenario so that it updates this child's Pulse. Pass a witness whenever events are kept.
 Scenario probed(const Scenario& scenario, std::optional<Witness> witness = {});
 
 // Does nothing, but a call to it makes the linker take the guard from the archive.

@@ -1,5 +1,5 @@
-// Workloads as data: trees of jobs that nest, queue, retry, time out, clean up, cancel and throw. Put your own calls
-// at their leaves, and they are made in orders and cut short at moments that nobody would write down.
+// Workloads as data: trees of jobs that nest, queue, retry, time out, clean up, cancel and throw. Put your own calls at
+// their leaves to test them in orders, and with cancels, that a hand-written test would miss.
 //
 //     sim.boot(application().declare(sluice::lanes<sluice::TreeLane>())).value();
 //     const auto tree = sluice::random_tree([&](auto bound) { return sim.random(bound); }, {.actions = 2});
@@ -39,9 +39,9 @@ struct TreeStep {
         Act,            ///< calls `TreeHooks::act` with `number`
         Submit,         ///< a child whose body is `steps`
         Await,          ///< one of this scope's children, picked by `number`, unless its answer was taken
-        Cancel,         ///< one of them
+        Cancel,         ///< one of this scope's children, picked by `number`
         Within,         ///< runs `steps` under the limit `length`
-        Uninterrupted,  ///< the same
+        Uninterrupted,  ///< like `Within`, but uninterrupted
         Fail,           ///< returns `Refusal::Unavailable`, in attempts up to `number` + 1
         Throw,
     };
@@ -49,7 +49,7 @@ struct TreeStep {
     Kind kind{};
     Duration length{};
     unsigned number = 0;
-    bool goes_on = false;  ///< after an error or a refusal, in place of handing it up
+    bool goes_on = false;  ///< continues after an error or a refusal, instead of returning it
     std::vector<TreeStep> steps{};
 
     // For Submit.
@@ -76,14 +76,15 @@ struct TreeLimits {
     bool deadlocks = false;  ///< Without it, lanes nest in one order only.
 };
 
-/// Gives a number in [0, bound). The smaller its numbers, the plainer what is made from them.
+/// Gives a number in [0, bound). Smaller numbers produce simpler values.
 using Dice = std::function<std::uint64_t(std::uint64_t bound)>;
 
-/// One that would compile, with up to 3 retries and lengths of a few ticks.
+/// A valid policy, with up to 3 retries and durations of a few ticks.
 Policy random_policy(const Dice& dice, Duration tick);
 JobTree random_tree(const Dice& dice, const TreeLimits& limits = {});
 
-/// The n-th way to make it one edit simpler, from 0 and boldest first, or nothing when there are no more.
+/// The value after its n-th simplifying edit, counted from 0 with the largest edits first. It gives nothing when there
+/// are no more edits.
 std::optional<Policy> simpler(const Policy& policy, std::size_t nth);
 std::optional<JobTree> simpler(const JobTree& tree, std::size_t nth);
 
@@ -91,13 +92,13 @@ std::string to_string(const Policy& policy);
 /// One indented line a step.
 std::string to_string(const JobTree& tree);
 
-/// What a job of a tree says about itself, for a test that keeps books of its own.
+/// A lifecycle event that a job of a tree reports, for a test that tracks the jobs by itself.
 struct TreeMoment {
     enum class What : std::uint8_t { Submitting, AttemptBegan, AttemptEnded, CleanupBegan, CleanupEnded, Destroyed };
 
     What what{};
     std::size_t job = 0;     ///< counts the tree's submissions; the root is 0
-    std::size_t parent = 0;  ///< the root is its own
+    std::size_t parent = 0;  ///< the root is its own parent
     const TreeStep* step = nullptr;
 };
 

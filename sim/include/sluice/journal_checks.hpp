@@ -39,7 +39,7 @@ void check_journal(Simulation& sim, JournalCheck check, const StateType& type);
 }  // namespace detail
 
 /// Fails the run if replaying the entries gives another state than the live one: an `apply` reads something beside its
-/// entry and the state, or the state was changed by other means. It looks after each step that recorded something, and
+/// entry and the state, or the state was changed by other means. It checks after each step that recorded something, and
 /// replays from the start once a boot has ended.
 template <class App>
 void check_replay(Simulation& sim) {

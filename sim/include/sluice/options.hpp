@@ -17,7 +17,7 @@ enum class Strategy : std::uint8_t {
     Pct,     ///< by a priority for each job, which drops at a few random steps
     Pos,     ///< by a priority for each step, drawn again when another touches the same object
     Surw,    ///< evenly over the orders in which jobs touch one object; it runs a scenario once more, to count them
-    Mixed,   ///< the default: by seed, it holds back every job that reaches some waits, or is Pct, Pos or Random
+    Mixed,   ///< the default: the seed picks Pct, Pos, random bursts, or holding jobs back at some waits
 };
 
 /// As the runner spells it, in lower case.

@@ -14,13 +14,13 @@
 
 namespace sluice {
 
-/// What every search is told. A mistake in the script is thrown as `ScriptError`.
+/// The options that all searches share. A mistake in the script is thrown as `ScriptError`.
 struct SearchOptions {
-    SimulationOptions first{};  ///< of the first run; later seeds count up from it
+    SimulationOptions first{};  ///< the first run's options; later seeds count up from its seed
     bool fail_fast = false;     ///< end at the first failure
-    /// For each distinct failure. With no runs, it is only recorded.
+    /// The effort for shrinking each distinct failure. With 0 runs, a failure is recorded but not shrunk.
     Effort shrinking{};
-    std::function<bool()> stop{};  ///< asked before each run; the findings are then not `finished`
+    std::function<bool()> stop{};  ///< called before each run; true ends the search as not `finished`
     std::string out{};             ///< a folder for the traces, which is made if there is a failure
 };
 
@@ -66,17 +66,18 @@ enum class Sweep : std::uint8_t {
     Widen,   ///< makes every bounded lane wider by 1, and then all but unbounded (contract A8)
 };
 
-/// For each of `seeds` seeds: one undisturbed run, and then that run again for each point, disturbed there alone.
+/// For each of `seeds` seeds, makes one undisturbed run. It then repeats that run once for each point, with a
+/// disturbance at that point alone.
 [[nodiscard]] Findings sweep(const Scenario& scenario, Sweep kind, std::uint64_t seeds = 1,
                              const SearchOptions& options = {});
 
 /// The limits of an exhaustive search.
 struct Bounds {
-    /// How often a run may switch away from a job that only yielded. Without a number, at will.
+    /// How often a run may switch away from a job that only yielded. By default there is no limit.
     std::optional<std::uint64_t> preemptions{};
-    std::uint64_t faults = 1;      ///< in one run, of those that the scenario allows by chance
+    std::uint64_t faults = 1;      ///< the most faults in one run, of those that have a chance
     std::uint64_t draws = 4;       ///< A draw with up to this many values takes each. A wider one comes from the seed.
-    std::uint64_t depth = 1000;    ///< After this many choices, a run takes the plainest.
+    std::uint64_t depth = 1000;    ///< After this many choices, a run makes only default choices.
     std::uint64_t runs = 100'000;  ///< After this many, the search ends and is not `finished`.
     /// Skips orders that differ only in steps that commute. It trusts that the code between `yield("x")` and the next
     /// wait shares nothing but x with other jobs.

@@ -11,7 +11,8 @@
 
 namespace sluice {
 
-/// A search ends at the first of these. Without `stop`, its result is the same on every machine.
+/// The limits on shrinking or regression, which ends when it reaches any of them. Without `stop`, its result is the
+/// same on every machine.
 struct Effort {
     std::uint64_t runs = 10'000;
     std::uint64_t steps = 10'000'000;  ///< summed over its runs
@@ -25,15 +26,16 @@ struct Shrunk {
 };
 
 /// The simplest run found that fails in the same way: fewest faults, then fewest schedule choices, then the smallest
-/// draws, then the earliest and shortest faults. Two runs are made whatever the effort: the first and the last.
-/// The error says that the trace passed, is not from a simulation, or no longer fails in that way.
+/// draws, then the earliest and shortest faults. Even with no effort allowed, it makes two runs: one to confirm the
+/// failure, and one to record the result. The error says that the trace passed, is not from a simulation, or no longer
+/// fails in that way.
 Result<Shrunk, std::string> shrink(const Scenario& scenario, const Trace& failed, const Effort& effort = {});
 
 struct Regression {
     std::optional<Trace> failure;  ///< the first run that failed, in any way; it replays exactly
     std::uint64_t runs = 0;
     std::uint64_t hints = 0;     ///< the old trace's choices
-    std::vector<Choice> unused;  ///< those of them that the program no longer comes to
+    std::vector<Choice> unused;  ///< the hints that the program no longer reaches
 
     /// Tells the user which hints no longer apply, and what that means. Empty if all of them do.
     [[nodiscard]] std::string warning() const;

@@ -49,7 +49,7 @@ std::size_t cases_shown_in(const EventLog& events) {
 
 enum class CaseTrial : std::uint8_t { Fails, Passes, Missing };
 
-// With a simpler value the jobs have other keys, so a race may need a few schedules to show again.
+// With a simpler value the jobs have other keys, so a race may take a few schedules to reproduce.
 CaseTrial try_case(Trials& trials, const Report& failure, std::size_t nth, Choices& best) {
     const std::uint64_t variations = count_of(best, ChoiceKind::Schedule) == 0 ? 0 : 8;
     for (std::uint64_t variation = 0; variation <= variations && !trials.spent(); ++variation) {
@@ -58,7 +58,8 @@ CaseTrial try_case(Trials& trials, const Report& failure, std::size_t nth, Choic
             return CaseTrial::Missing;
         }
         if (variation != 0 && same_failure(trace->report, failure)) {
-            trace = trials.run(std::move(trace->choices));  // they have to do it without the variation
+            // The choices must reproduce the failure without the variation.
+            trace = trials.run(std::move(trace->choices));
         }
         if (trace && same_failure(trace->report, failure)) {
             best = std::move(trace->choices);
@@ -106,7 +107,7 @@ void offer_cases(SimExecutor& executor, const TraceHeader& header) {
 bool shrink_cases(Trials& trials, const Trace& failed, Choices& best) {
     const std::size_t cases = cases_shown_in(failed.events);
     const TraceHeader first = trials.header();
-    // One value may be what kept another from shrinking.
+    // Shrinking one value may allow another to shrink further.
     for (TraceHeader before; cases > 0 && before != trials.header();) {
         before = trials.header();
         for (std::size_t nth = 1; nth <= cases; ++nth) {

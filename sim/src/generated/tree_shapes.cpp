@@ -27,8 +27,8 @@ private:
 
     struct Nest {
         std::size_t depth = 0;
-        TreeLane own = TreeLane::Any;        // of the job that takes the step
-        TreeLane narrowest = TreeLane::Any;  // that it or an ancestor holds
+        TreeLane own = TreeLane::Any;        // the lane of the job that takes the step
+        TreeLane narrowest = TreeLane::Any;  // the narrowest lane that it or an ancestor holds
     };
 
     // At most `budget` steps, counting those inside others.
@@ -44,7 +44,7 @@ private:
             step.goes_on = step.kind != Fail && step.kind != Throw && (place.depth == 0 || comes_up(dice_, 4));
             const std::size_t inside = fill(step, --budget, place);
             budget -= inside;
-            // Several of one job at once are what fills a lane.
+            // Submitting the same job several times is what fills a lane.
             while (steps.back().kind == Submit && budget > inside && comes_up(dice_, 2)) {
                 steps.push_back(steps.back());
                 budget -= 1 + inside;

@@ -22,11 +22,11 @@ Report record(const Scenario& scenario, const SimulationOptions& options, Record
 // What a trace of that run says about how it was made.
 TraceHeader header_of(const Scenario& scenario, const SimulationOptions& options);
 
-// One run to make. A choice that it lacks is the plainest, and one that does not fit the run is passed over.
+// One run to make. A choice that the plan lacks takes its default, and one that does not fit the run is ignored.
 struct Plan {
     TraceHeader header{};
     std::vector<Choice> choices{};
-    std::uint64_t variation = 0;  // Each number but 0 strays from the planned schedule in a way of its own.
+    std::uint64_t variation = 0;  // 0 follows the planned schedule; each other number varies it in a different way.
     bool recorded = true;         // Without it, the trace has no events and its choices have no labels.
 };
 

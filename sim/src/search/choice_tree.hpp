@@ -1,4 +1,5 @@
-// The path that a depth-first search is on. No state is kept of a run: each one makes the path's choices again.
+// The path that a depth-first search is on. No program state is saved, so each run repeats the path's choices from the
+// start.
 #pragma once
 
 #include <cstdint>
@@ -61,7 +62,7 @@ private:
     struct Node {
         std::vector<Branch> branches{};
         std::size_t taken = 0;
-        std::uint64_t cuts_before = 0;  // the branch that is taken
+        std::uint64_t cuts_before = 0;  // the value of `cuts_` when the current branch was taken
     };
 
     std::vector<Node> path_;

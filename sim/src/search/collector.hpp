@@ -20,7 +20,8 @@ public:
     Collector(const Scenario& scenario, const SearchOptions& options, Findings& findings)
         : scenario_(scenario), options_(options), findings_(findings) {}
 
-    // Ask only when there is another run to make: a no leaves the findings unfinished.
+    // Whether the search may make another run. Call it only when there is one to make, because false marks the findings
+    // as unfinished.
     bool goes_on();
 
     // `trace_of` is called for a failure of a new kind, and need give no more than the header and the choices.

@@ -169,7 +169,8 @@ private:
         return branch_->value;
     }
 
-    // What the step claims to touch. Whatever it is then seen to do beyond that voids the claim.
+    // Starts a step with the object that it claims to touch. If the step is seen to do anything more, the claim is
+    // dropped.
     Step& begin_step(Step& step) {
         running_ = step.key;
         sleep_ended_ = footprint_ = 0;
@@ -239,7 +240,8 @@ Exhaustion exhaust(const Scenario& scenario, const Bounds& bounds, const SearchO
     SimulationOptions each = options.first;
     each.strategy = Strategy::Fifo;
     Bounds within = bounds;
-    // Past the depth, the oldest step runs. That has to come in time for a job that polls not to be a livelock.
+    // Past the depth, the oldest step runs. The depth must be low enough that a job which polls is not reported as a
+    // livelock.
     within.depth = std::min(bounds.depth, each.step_limit / 8);
 
     Exhaustion result;

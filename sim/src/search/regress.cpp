@@ -1,5 +1,5 @@
 // A fix changes the run, so an old trace cannot be replayed. And a shrunk one lies at the very edge of its failure, so
-// a fix that only moves the edge would pass it. Hence the hints, and the neighbours.
+// a fix that only moves the edge would pass it. So the old choices are only hints, and nearby choices are tried too.
 #include <limits>
 #include <map>
 

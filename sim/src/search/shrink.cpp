@@ -1,5 +1,5 @@
-// Edits a failing run's choices, and keeps each edit after which it is simpler and still fails in the same way. What is
-// kept is the choices that the new run really made, so those that an edit made idle go with it.
+// Edits a failing run's choices, and keeps each edit after which it is simpler and still fails in the same way. It
+// keeps the choices that the new run really made, so an edit also removes the choices that it made unused.
 #include <limits>
 #include <set>
 #include <tuple>
@@ -13,7 +13,7 @@
 namespace sluice::detail {
 namespace {
 
-// The lesser is the simpler.
+// A lower value means a simpler run.
 auto complexity_of(const Choices& choices) {
     std::vector<std::uint64_t> draws;
     Wide lateness = 0;
@@ -51,7 +51,7 @@ std::size_t place_of(const Choices& choices, ChoiceKind kind, std::size_t nth) {
     return at;
 }
 
-// With the choices of that kind from `first` up to `last` made plain.
+// Resets the choices of that kind, from `first` up to `last`, to their defaults.
 Choices plainer(const Choices& choices, ChoiceKind kind, std::size_t first, std::size_t last) {
     Choices kept;
     kept.reserve(choices.size());
@@ -73,7 +73,7 @@ public:
     Shrinker(Trials& trials, const Report& failure) : trials_(trials), failure_(failure) {}
 
     void shrink(Choices& best) {
-        // The cheap edits come first, and the dear ones only when those have nothing left to give.
+        // The cheap edits come first. The expensive ones are tried only when those no longer help.
         while (!trials_.spent()) {
             const auto before = complexity_of(best);
             offer(best, plainer(best, ChoiceKind::Schedule, 0, best.size()));
@@ -111,7 +111,7 @@ private:
         return std::move(trace->choices);
     }
 
-    // Gives true if the candidate fails and is no worse, which includes one that comes to the very same run.
+    // Gives true if the candidate fails and is no worse, which includes one that gives the very same run.
     bool offer(Choices& best, Choices candidate) {
         std::optional<Choices> made = candidate == best ? std::nullopt : try_run(std::move(candidate), 0);
         if (!made || complexity_of(best) < complexity_of(*made)) {
@@ -121,8 +121,8 @@ private:
         return true;
     }
 
-    // Makes runs of choices plain: all, then halves, and so on down to one. It works from the end, where an edit leaves
-    // the earlier choices in place.
+    // Resets ranges of choices to their defaults: all, then halves, and so on down to one. It works from the end, where
+    // an edit leaves the earlier choices in place.
     void thin(Choices& best, ChoiceKind kind) {
         for (std::size_t length = count_of(best, kind); length > 0; length = length == 1 ? 0 : (length + 1) / 2) {
             for (std::size_t last = count_of(best, kind); last > 0 && !trials_.spent();) {
@@ -166,8 +166,8 @@ private:
         }
     }
 
-    // Takes one fault out and makes up for it: the retries that it caused had numbered the later ones higher, or the
-    // others have to be longer.
+    // Removes one fault and compensates for it. The retries that it caused had raised the occasion numbers of later
+    // faults, or the other faults have to be longer.
     void merge_faults(Choices& best) {
         for (std::size_t nth = count_of(best, ChoiceKind::Fault); nth-- > 0 && !trials_.spent();) {
             for (std::uint64_t shift = 0; shift <= 4 && nth < count_of(best, ChoiceKind::Fault); ++shift) {
@@ -223,7 +223,7 @@ private:
         return moved_any && counter == 0 ? kept : choices;
     }
 
-    // With a fault less or a smaller workload, a race is often still there, but under another schedule.
+    // With one fault fewer or a smaller workload, a race is often still there, but under another schedule.
     void edit_and_reschedule(Choices& best) {
         if (count_of(best, ChoiceKind::Schedule) == 0) {
             return;
@@ -251,7 +251,8 @@ private:
 
     bool reschedule(Choices& best, const Choices& candidate) {
         constexpr std::uint64_t variations = 64;
-        // Thinning takes a few runs for each choice, which is worth it only where it may well end below the best.
+        // `thin` takes a few runs for each choice, which is worthwhile only if the result is likely to beat the best so
+        // far.
         const std::size_t most_choices = std::max<std::size_t>(48, count_of(best, ChoiceKind::Schedule));
         for (std::uint64_t variation = 1; variation <= variations; ++variation) {
             std::optional<Choices> made = try_run(candidate, variation);

@@ -55,7 +55,7 @@ std::uint64_t sweep_points(const Scenario& scenario, Sweep kind, const Simulatio
     });
     collector.add(undisturbed, [&] { return Trace{.header = plan.header, .choices = plan.choices}; });
     if (undisturbed.verdict == Verdict::Livelock || undisturbed.verdict == Verdict::Unfinished) {
-        return 0;  // every turn of the loop would be a point
+        return 0;  // every iteration of the endless loop would be a point
     }
     plan.choices.emplace_back();
     for (std::size_t at = 0; at < lister.points.size() && collector.goes_on(); ++at) {

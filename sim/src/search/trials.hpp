@@ -30,7 +30,7 @@ public:
         : trial_(trial), effort_(effort), plan_{.header = header} {}
 
     [[nodiscard]] std::uint64_t runs() const { return runs_; }
-    // Of the runs to come.
+    // The header for later runs.
     TraceHeader& header() { return plan_.header; }
 
     // Once true, it stays so.

@@ -1,5 +1,5 @@
 // A random walk that tends to stay with the job that ran last. It reaches orders made of several long stretches, which
-// are too far from even for Random and need more changes of priority than Pct makes.
+// are too unlikely under Random and need more changes of priority than Pct makes.
 #include "executor/generator.hpp"
 #include "picker.hpp"
 #include "ranking.hpp"

@@ -38,8 +38,7 @@ public:
             passed_over_ = 0;
             patience_ /= 2;
         }
-        // Most of the step limit is left to the fairest order, so that a livelock is the program's and not the
-        // picker's.
+        // The oldest-first order gets most of the step limit, so that the picker cannot cause a livelock by itself.
         if (++picks_ > allowance_ || round_ > 0) {
             round_ -= std::min<std::uint64_t>(round_, 1);
             return moment.oldest;

@@ -1,5 +1,6 @@
 // Holds back the jobs that reach some waits until nothing else is ready. Jobs of one type at one wait are one class, so
-// the odds of an order do not fall with the number of jobs. It needs no profile: a wait's fate is drawn when it is met.
+// the odds of an order do not fall with the number of jobs. It needs no profile: whether a wait is held is drawn when a
+// job first reaches it.
 #include <algorithm>
 #include <limits>
 
@@ -78,8 +79,9 @@ private:
         return combine(job.name().hash() + std::to_underlying(step.kind), wait);
     }
 
-    // Most races need a job to stop half way. To hold one that starts others keeps the racers from ever meeting, and to
-    // hold one before it has done anything has much the same effect at its start as at its first wait.
+    // Most races need a job to stop half way, so some steps are held less often. Holding a job that starts
+    // others keeps the racing jobs from ever meeting. Holding a job at its start has much the same effect as holding it
+    // at its first wait.
     static std::uint64_t dullness_of(const Step& step) {
         if (step.kind != StepKind::Job) {
             return 1;
@@ -98,10 +100,10 @@ private:
         // Nested, a hold outlasts all that begin after it, so that what it waits for can run to its end.
         const std::uint64_t height = nested_ ? never - met_ : 1 + generator_.below(never);
         Decision decision{.tier = static_cast<std::int64_t>((height * 4) + generator_.below(4)), .first_held = 0};
-        if (generator_.one_in(5)) {  // some pass first: of a crowd, or of the turns of a loop
+        if (generator_.one_in(5)) {  // the first few jobs, or iterations of a loop, pass without being held
             decision.first_held = 1 + static_cast<std::uint32_t>(generator_.below(1U << (2 * generator_.geometric(6))));
         }
-        if (generator_.one_in(12)) {  // one straggler
+        if (generator_.one_in(12)) {  // only one arrival is held
             decision.last_held = decision.first_held;
         }
         return decision;

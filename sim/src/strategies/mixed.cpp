@@ -5,8 +5,8 @@
 namespace sluice::detail {
 
 std::unique_ptr<Picker> make_mixed_picker(std::uint64_t seed) {
-    // Multiples of the golden ratio spread evenly, so any 21 seeds in a row meet every member. Holding has the
-    // largest share because it is no single strategy: between its holds it goes by priority as the others do.
+    // Multiples of the golden ratio spread evenly, so any 21 seeds in a row use every picker. Holding has the largest
+    // share because it combines strategies: between its holds it goes by priority as the others do.
     switch (scale(seed * golden, 12)) {
         case 1: return make_pos_picker(seed);
         case 7: return make_pct_picker(seed);

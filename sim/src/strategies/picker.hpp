@@ -47,7 +47,7 @@ std::unique_ptr<Picker> make_replay_picker(const Chooser& chooser);
 // As a replay, but now and then it takes any step.
 std::unique_ptr<Picker> make_straying_picker(const Chooser& chooser, std::uint64_t seed);
 
-// Keeps a picker that has favourites from making a livelock out of a job that polls.
+// Wraps a picker that prefers some jobs, so that it cannot turn a job that polls into a livelock.
 std::unique_ptr<Picker> make_fair(std::unique_ptr<Picker> picker, const SimulationOptions& options,
                                   const Kernel& kernel);
 

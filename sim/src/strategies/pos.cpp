@@ -11,7 +11,7 @@
 namespace sluice::detail {
 namespace {
 
-// Of a crowd that all draw again, only the best draw matters until one of them runs. So that alone is drawn, and a step
+// When many steps draw again, only the best draw matters until one of them runs. So only that one is drawn, and a step
 // costs the same however many jobs wait for its object.
 class PosPicker final : public Picker {
 public:

@@ -30,8 +30,8 @@ private:
     std::vector<Access>& profile_;
 };
 
-// Keys are known before their jobs are born. So drawing one of all the accesses that remain weights a job by its own
-// and by those of its unborn descendants, with no tree to keep.
+// Job keys are known before the jobs are submitted. So drawing one of all the remaining accesses weights a job by its
+// own accesses and by those of its future descendants, with no tree to keep.
 class SurwPicker final : public Picker {
 public:
     SurwPicker(std::uint64_t seed, std::vector<Access> profile) : generator_(seed, 6) {

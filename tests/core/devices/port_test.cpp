@@ -7,7 +7,7 @@ namespace sluice::testing::ports {
 
 using namespace std::string_literals;
 
-// The frames in a stream that comes one byte at a time; "!" stands for an oversized one.
+// The frames in a stream that comes one byte at a time; "!" means an oversized one.
 Texts frames_in(std::string_view stream, const Framing& framing) {
     Texts frames;
     std::string buffer;

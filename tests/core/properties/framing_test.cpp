@@ -27,7 +27,7 @@ Texts split(const std::string& stream) {
     return pieces;
 }
 
-// "!" stands for an oversized frame.
+// "!" means an oversized frame.
 Texts read_by_host(const Texts& pieces, const Framing& framing) {
     Texts frames;
     Tap tap;

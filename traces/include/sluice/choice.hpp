@@ -1,4 +1,4 @@
-// The one record of choices: all that a run decided, and that a replay has to decide in the same way.
+// The choices of a run: everything that it decided, and that a replay has to decide in the same way.
 #pragma once
 
 #include <compare>
@@ -14,8 +14,8 @@ enum class ChoiceKind : std::uint8_t {
     Fault,     ///< value: 1 or more, which also says how severe it was. When missing, there is no fault.
 };
 
-/// Who chose, where, and for which time. Jobs are named by keys that are the same in every run, never by position, so
-/// taking one choice out of a trace does not shift the rest.
+/// Identifies a choice: who made it, where, and which occurrence it was. Jobs are named by keys that are the same in
+/// every run, never by position, so taking one choice out of a trace does not shift the rest.
 struct ChoiceKey {
     ChoiceKind kind{};
     std::uint64_t who = 0;

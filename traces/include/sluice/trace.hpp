@@ -1,4 +1,4 @@
-// What a run leaves behind, in memory.
+// A trace in memory: the header, choices, events and report of one run.
 #pragma once
 
 #include <cstddef>
@@ -27,7 +27,7 @@ struct TraceHeader {
 
 struct Trace {
     TraceHeader header{};
-    std::vector<Choice> choices{};  ///< in the order made: every draw, and every other choice but the plainest
+    std::vector<Choice> choices{};  ///< in the order made: every draw, and every other non-default choice
     EventLog events{};
     Report report{};
 };

@@ -13,7 +13,7 @@
 
 namespace sluice {
 
-/// Writes the file whole or not at all, as `WholeFile` does.
+/// Writes the file atomically: after an error, a file that was already there is unchanged.
 [[nodiscard]] Result<void, std::string> write_trace(const std::string& path, const Trace& trace);
 
 /// All of a trace, in memory, as a replay needs it. To print or export one, use `TraceSource::open`.

@@ -20,7 +20,8 @@ namespace sluice::detail::inline traces {
 
 namespace {
 
-// Past these a browser is no longer quick, so a page has a stretch of a longer trace, and the start of a longer text.
+// Beyond these limits a browser is slow, so a page holds only a range of a longer trace, and the start of a longer
+// text.
 constexpr std::uint64_t most_page_events = 250'000;
 constexpr std::size_t longest_page_text = 4096;
 constexpr std::size_t page_lead_up = 11;
@@ -30,7 +31,7 @@ struct Stretch {
     std::uint64_t end;
 };
 
-// Mostly what came before the failure. Without one, the end of the run.
+// Picks the events for the page: mostly those before the failure, or the end of the run if it passed.
 Stretch stretch_of(const TraceSource& trace, const std::set<std::uint64_t>& causes) {
     const std::uint64_t wanted = causes.empty() ? trace.event_count() : *causes.rbegin() + (most_page_events / 10);
     const std::uint64_t end = std::min(std::max(wanted, most_page_events), trace.event_count());

@@ -59,7 +59,8 @@ private:
 }  // namespace
 
 struct TraceSource::File {
-    // A file that is cut between two messages, or has a flipped data bit, is valid Cap'n Proto. Only the closing tells.
+    // A file that is cut between two messages, or has a flipped data bit, is valid Cap'n Proto. Only the closing
+    // message reveals the damage.
     explicit File(const std::string& path) : input(path) {
         RecordReader reader{input};
         detail::FileChecksum checksum;

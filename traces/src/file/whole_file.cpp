@@ -22,7 +22,7 @@ std::filesystem::path folder_of(const std::filesystem::path& file) {
     return file.has_parent_path() ? file.parent_path() : ".";
 }
 
-// Where the links lead, even if nothing is there yet. Empty for a link such as /dev/stdout, which stands for a
+// Where the links lead, even if nothing is there yet. Empty for a link such as /dev/stdout, which refers to a
 // descriptor that is already open: renaming over its file would cut that descriptor off.
 std::string follow_links(std::filesystem::path path) {
     constexpr int most_links = 40;  // as the kernel

@@ -16,7 +16,7 @@ EventLine EventLine::at(const Walk& walk) {
 }
 
 void EventTable::widen(const EventLine& line) {
-    // One long name pushes its own lines out, not all the others.
+    // Columns are capped, so that one long name widens only its own lines.
     constexpr std::size_t widest = 32;
     index_ = std::max(index_, line.index.size());
     time_ = std::max(time_, line.time.size());

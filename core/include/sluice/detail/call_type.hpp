@@ -53,7 +53,8 @@ SLUICE_DETAIL_CALL_SETTING(CallQuery, query);
 template <class Setting, class Call>
 using SettingOf = std::remove_cvref_t<decltype(Setting::read(std::declval<const Call&>()))>;
 
-// What a call carries to its driver may have any name. Text may be a constant too, such as `query = "*IDN?"`.
+// A member that shares a setting's name may be plain data for the driver. That includes constant text, such as
+// `query = "*IDN?"`.
 template <class Setting, class Call>
 concept IsNoSetting =
     !Setting::template is_named<Call> || std::convertible_to<SettingOf<Setting, Call>, std::string_view> ||

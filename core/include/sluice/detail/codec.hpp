@@ -21,7 +21,7 @@ void put_number(std::string& out, std::uint64_t number);
 void put_fixed(std::string& out, std::uint64_t bits, std::size_t width);
 void put_text(std::string& out, std::string_view text);
 
-// After bytes that make no sense it has failed for good, and gives zeros.
+// Reads encoded values. After malformed input it stays failed, and every read gives zero.
 class ByteReader {
 public:
     explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
@@ -43,7 +43,7 @@ private:
     bool failed_ = false;
 };
 
-// Each has `put`, `get` into a value-initialised object, and `shape`, which describes the layout.
+// Each specialisation has `put`, `get` (into a value-initialised object) and `shape`, which describes the layout.
 template <class T>
 struct Codec {
     static_assert(sizeof(T) == 0,
@@ -209,7 +209,7 @@ struct Codec<std::array<T, Size>> {
     }
 };
 
-// A hashed container has no order that two libraries agree on.
+// Hashed containers are excluded, because their order differs between standard libraries.
 template <class T>
 concept OrderedContainer = requires(T& items, typename T::value_type item) { items.insert(items.end(), item); } &&
                            !requires { typename T::hasher; } && !std::same_as<T, std::string> && !ListsFields<T>;

@@ -31,7 +31,7 @@ using StateOf = typename StateFor<App>::Type;
 template <class T>
 concept Command = std::is_pointer_v<decltype(&T::is_command)> && T::is_command;
 
-// An `apply` that takes a copy of the state would change nothing.
+// `apply` must take the state by reference: one that takes a copy would change nothing.
 template <class T, class State>
 concept Transaction = requires(const T& entry, State& state) {
     { entry.apply(state) } -> std::same_as<void>;

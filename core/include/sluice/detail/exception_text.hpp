@@ -6,14 +6,14 @@
 
 namespace sluice::detail {
 
-// Of the exception that is being handled.
+// The text of the exception that is being handled.
 std::string current_exception_text();
 
 // <sluice/rapidcheck.hpp> sets this before `main`, since the libraries do not link RapidCheck. It gives the text of the
 // exception that is being handled, or rethrows it.
 inline std::string (*rapidcheck_exception_text)() = nullptr;
 
-// The texts of its exceptions that are no failures begin with these.
+// RapidCheck exceptions that are not failures have texts that begin with these prefixes.
 inline constexpr std::string_view discarded_case = "RapidCheck discarded the case: ";
 inline constexpr std::string_view succeeded_case = "RapidCheck ended the case as a success: ";
 

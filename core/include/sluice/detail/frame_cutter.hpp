@@ -33,10 +33,10 @@ private:
     [[nodiscard]] bool skipping() const { return !delimiter_.empty() || remaining_ != 0 || unmeasured_; }
     std::size_t skip(const Framing& framing, std::string_view bytes);
 
-    // What ends the oversized frame. The next read may come with another framing, so they are kept here.
+    // How the oversized frame ends. This is stored here because the next read may use another framing.
     std::string delimiter_;
     std::size_t remaining_ = 0;
-    bool unmeasured_ = false;  // its function cannot tell its length yet, so its bytes stay in the stream until it can
+    bool unmeasured_ = false;  // the framing cannot tell the frame's length yet, so its bytes stay in the stream
 };
 
 }  // namespace sluice::detail

@@ -1,5 +1,5 @@
-// Tells whether a user's type has a member of some name at all, so that a hook with a wrong signature is no silent
-// miss (contract D3).
+// Tells whether a user's type has a member of some name at all, so that a hook with a wrong signature is not silently
+// ignored (contract D3).
 #pragma once
 
 #include <type_traits>

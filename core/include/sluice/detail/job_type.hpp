@@ -23,7 +23,7 @@ inline constexpr Refusal no_refusal{};
 // What a body, a cleanup or a section returned.
 struct Returned {
     bool ok = true;
-    Refusal refusal = no_refusal;  // inside the error, where that can be told; for people only
+    Refusal refusal = no_refusal;  // the Refusal inside the error, if one can be found; only for reports
     bool leaves_doubt = false;
 };
 
@@ -48,7 +48,7 @@ constexpr Returned summary_of(const Result<O, E>& result) {
 
 // How a job or a section ended, beside what it returned.
 struct Ending {
-    Refusal refusal = no_refusal;  // if one takes the place of what it returned
+    Refusal refusal = no_refusal;  // set if a refusal replaces the returned result
     Traffic traffic = Traffic::None;
 };
 
@@ -72,7 +72,7 @@ public:
     virtual ~Payload() = default;
     virtual Returned attempt(Scope& scope) = 0;
     virtual Returned cleanup(Scope& scope) = 0;
-    // About the error that `attempt` returned, unless a refusal has taken its place.
+    // Asks the job whether to retry after the error that `attempt` returned, or after the refusal that replaced it.
     [[nodiscard]] virtual bool repeatable(Ending ending) = 0;
     virtual void drop_answer() noexcept = 0;
     virtual void destroy_job() noexcept = 0;
@@ -121,7 +121,7 @@ private:
     std::optional<J> job_;
 };
 
-// A member called `needs` that is no Need, and no list of them, is the job's own business.
+// A member called `needs` is ignored unless it is a Need or a list of them.
 inline std::vector<Need> listed_needs(const Need& need) { return {need}; }
 inline std::vector<Need> listed_needs(std::span<const Need> needs) { return {needs.begin(), needs.end()}; }
 
@@ -137,7 +137,7 @@ struct JobType {
     const LaneShape* catalog = nullptr;
     std::uint32_t lane = 0;  // within the catalog
     bool idempotent = false;
-    bool must_start = false;  // a resident's, whose cleanup has to run at every stop
+    bool must_start = false;  // true for a resident's job, whose cleanup has to run at every stop
     bool trivial = false;     // neither the job nor its answer has a destructor that does anything
     std::size_t size = 0;
     std::size_t alignment = 0;
@@ -146,7 +146,7 @@ struct JobType {
     Result<void> (*prepare)(RunningJob& job, Payload& payload) = nullptr;
 };
 
-// All but the name, the policy and the lane, which a resident does not get from its type.
+// Fills in everything but the name, the policy and the lane, since a resident does not get those from its type.
 template <class J>
 constexpr JobType erase_type() {
     JobType type{};
@@ -202,7 +202,7 @@ struct SubmitOptions {
     int priority = 0;
 };
 
-// A job on its way into the core, which moves from it.
+// A type-erased job that is being submitted. The core moves from it.
 struct ErasedJob {
     const JobType& type;
     void* job;

@@ -55,15 +55,15 @@ public:
 
     [[nodiscard]] Instant now();
     void spill(std::uint64_t number, std::string_view bytes);
-    // The first row from `number` on that is still to be had, or `next`.
+    // The number of the first row from `number` on that is still kept, or `next` if there is none.
     [[nodiscard]] std::uint64_t kept_from(std::uint64_t number) const;
-    // The spilled rows around one that is kept. If they cannot be read back, they are no longer kept, and it gives
+    // Reads back the chunk of spilled rows that holds this row. If the read fails, those rows are dropped, and it gives
     // none.
     Result<SpilledRows> fetch(Scope& scope, std::uint64_t number);
 
     const void* type;
     std::uint64_t window;
-    std::uint64_t first = 0;  // of the window
+    std::uint64_t first = 0;  // the number of the window's first row
     std::uint64_t next = 0;
     Watch<std::size_t> demand;
     WaitList readers;
@@ -113,7 +113,7 @@ struct StreamRegistry;
 
 Result<std::shared_ptr<StreamRegistry>, BootError> install_streams(Services& services,
                                                                    const std::vector<StreamPlan>& plans);
-// It throws Misuse if there is none.
+// Finds the stream that carries this type, or throws Misuse.
 std::shared_ptr<StreamCore> stream_in(const StreamRegistry* registry, const void* type, std::string_view type_name);
 [[noreturn]] void throw_empty_read(const Name& stream);
 

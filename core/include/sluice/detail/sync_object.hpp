@@ -15,7 +15,8 @@ namespace sluice::detail {
 class Gate;
 class Services;
 
-// The state behind one such object. Waits share it, so a job that wakes after its owner has gone finds it `gone`.
+// The state behind one such object. Waits share ownership of it, so a job that wakes after the object was destroyed can
+// still see that it is `gone`.
 class SyncObject {
 public:
     // An empty name throws Misuse. `kind` is for that message.
@@ -30,14 +31,14 @@ public:
     [[nodiscard]] Result<void> approach(Scope& scope, Site site);
     // Parks until woken. Once the object is gone it gives `Unavailable`, unless the wake came first.
     [[nodiscard]] Result<WaitEnd> park(Scope& scope, WaitList& list, Wait wait);
-    // After a wake that has handed nothing over: the job must not go on if the power has gone since.
+    // Call it after a wake that handed nothing over. It refuses if there has been a power loss since the wake.
     [[nodiscard]] static Result<void> require_power(Scope& scope);
 
-    // For an object that is declared, and so knows its runtime before any job uses it.
+    // Attaches a declared object to its runtime before any job uses it.
     void bind(const Services& services);
     // The runtime that this thread is inside, else the last one that used the object, else null.
     Services* services();
-    // Does nothing where there is no runtime to hear it.
+    // Emits an event, or does nothing if there is no runtime.
     void announce(EventKind kind, JobNumber job, std::uint64_t value, std::string_view text = {});
 
     void lose(std::uint64_t count);
@@ -64,7 +65,7 @@ private:
 
 [[noreturn]] void throw_moved_from();
 
-// Owns a state, and calls its `orphan()` at the end. Because the state stays put, its owner can be a member of a job.
+// Owns a state, and calls its `orphan()` on destruction. The state never moves, so its owner can be a member of a job.
 template <class State>
 class Owned {
 public:
@@ -81,7 +82,7 @@ public:
     }
 
     State* operator->() const { return checked().get(); }
-    // For the length of a wait.
+    // Gives a reference that keeps the state alive during a wait.
     [[nodiscard]] std::shared_ptr<State> share() const { return checked(); }
 
 private:

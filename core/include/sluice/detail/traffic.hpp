@@ -43,7 +43,7 @@ constexpr bool leaves_doubt(const E& error) {
     return doubt;
 }
 
-// An error that was made for one wait knows nothing of what was sent before it.
+// Corrects the error's effect for what was sent earlier, which the one wait that made the error cannot know.
 template <class E>
 constexpr void correct_effect(E& error, Traffic traffic) {
     with_effect(error, [traffic](auto& held) {

@@ -42,7 +42,7 @@ constexpr std::string_view name_of() {
     }
 }
 
-// An address that stands for a type. It is only ever compared for equality.
+// Its address identifies the type T, and is only ever compared for equality.
 template <class T>
 inline constexpr char type_tag = 0;
 

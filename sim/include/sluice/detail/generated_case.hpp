@@ -15,13 +15,13 @@ namespace sluice::detail {
 struct CaseRecipe {
     std::uint64_t seed = 0;
     int size = 0;                   // from 0 to 100
-    std::vector<std::size_t> path;  // which of the simpler values to take, then which of that one's, and so on
+    std::vector<std::size_t> path;  // the index of the shrink to take, then of that value's shrink, and so on
 };
 
 // For the run's next generated value.
 CaseRecipe next_case(Simulation& sim);
 
-// Puts the value, as people read it, among the events.
+// Emits the value's text as an event.
 void show_case(Simulation& sim, std::string_view text);
 
 }  // namespace sluice::detail
