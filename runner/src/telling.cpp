@@ -21,9 +21,9 @@ std::string describe_outcome(const TraceHeader& header, const Report& report) {
         // A chaos is off in many runs, so one run says nothing about it.
         text += gap.kind != Tally::Kind::Chaos ? "  warning: " + detail::describe_gap(gap) + "\n" : "";
     }
-    return text + fmt::format("  {} of simulated time, {}, {}, {} not the plainest, digest {:016x}\n",
-                              to_string(report.elapsed), counted(report.steps, "step"), counted(report.faults, "fault"),
-                              counted(report.choices, "choice"), report.digest);
+    return text + fmt::format("  {} of simulated time, {}, {}, {}, digest {:016x}\n", to_string(report.elapsed),
+                              counted(report.steps, "step"), counted(report.faults, "fault"),
+                              counted(report.choices, "non-default choice"), report.digest);
 }
 
 std::string describe_evidence(const std::string& lead_up, const std::string& output) {

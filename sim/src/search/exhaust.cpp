@@ -220,14 +220,14 @@ std::string list_of(const Omissions& omissions, const Bounds& bounds) {
     };
     add(omissions.preemptions, "runs with more than " + counted(bounds.preemptions.value_or(0), "preemption"));
     add(omissions.faults, "runs with more than " + counted(bounds.faults, "fault"));
-    add(omissions.lengths, "a fault's lengths but for the least, the most and those that meet a deadline");
+    add(omissions.lengths, "fault lengths other than the shortest, the longest and those that meet a deadline");
     add(omissions.draws, "all but the seed's value of a draw with more than " + counted(bounds.draws, "value"));
     add(omissions.widest_detail != 0,
         "all but the seed's choice of which bit a fault flips, or of where it cuts a frame, a write or an effect (a "
         "bound of " +
             std::to_string(omissions.widest_detail) + " on draws would try each)");
     add(omissions.generated, "all but the seed's generated values");
-    add(omissions.depth, "all but the plainest after " + counted(bounds.depth, "choice"));
+    add(omissions.depth, "all but the default choice after " + counted(bounds.depth, "choice"));
     return text;
 }
 

@@ -29,13 +29,13 @@ std::string failure_card(const CampaignIndex::Failure& failure) {
     const Report& report = failure.report;
     return fmt::format(R"(<article><h3>{} {}</h3>
 <pre class="message">{}</pre>
-<p class="aside">{} failed in this way. The smallest trace is from seed {}, with {} and {} besides the plainest.</p>
+<p class="aside">{} failed in this way. The smallest trace is from seed {}, with {} and {}.</p>
 <p>{}{}</p>
 <code>{}</code></article>
 )",
                        markup_text(failure.scenario), detail::badge(to_string(report.verdict), "bad"),
                        detail::markup_lines(report.message), counted(failure.count, "run"), failure.seed,
-                       counted(report.faults, "fault"), counted(report.choices, "choice"),
+                       counted(report.faults, "fault"), counted(report.choices, "non-default choice"),
                        file_link(failure.timeline_file, "Open the timeline"),
                        file_link(failure.trace_file, "Trace file"), markup_text(failure.replay_command));
 }

@@ -33,7 +33,7 @@ std::vector<std::pair<std::string, std::string>> detail::facts_of(const TraceSou
     add("build", header.build);
     add("events", fmt::format("{} over {}", trace.event_count(), to_string(report.elapsed)));
     if (header.simulated) {
-        add("choices", fmt::format("{} not the plainest", report.choices));
+        add("choices", fmt::format("{} non-default", report.choices));
         add("faults", fmt::format("{} fired", report.faults));
         add("digest", fmt::format("{:016x}", report.digest));
     }
