@@ -5,18 +5,18 @@
 namespace runner_tests::commands {
 
 TEST_CASE("list prints one name a line, in order") {
-    const Desk desk;
-    CHECK(desk("list 'fails/*'").out == "fails/race\nfails/two-ways\nfails/unlucky\n");
-    CHECK(desk("list '[f]ails/rac[e]' good/plain").out == "fails/race\ngood/plain\n");
-    CHECK(desk.status("campaign fails/race good/plain --runs 50 --exclude='[f]ails/rac[e]' --out 'o[1]'") == 0);
-    CHECK_SAYS(desk.read("o[1]/index.html"), "good/plain");
-    CHECK_SAYS(desk("list").out, "\ngood/plain\n");
-    CHECK(desk("list 'good/p*' --json").json()["scenarios"] == nlohmann::json{"good/plain"});
+    const Workspace work;
+    CHECK(work("list 'fails/*'").out == "fails/race\nfails/two-ways\nfails/unlucky\n");
+    CHECK(work("list '[f]ails/rac[e]' good/plain").out == "fails/race\ngood/plain\n");
+    CHECK(work.status("campaign fails/race good/plain --runs 50 --exclude='[f]ails/rac[e]' --out 'o[1]'") == 0);
+    CHECK_SAYS(work.read("o[1]/index.html"), "good/plain");
+    CHECK_SAYS(work("list").out, "\ngood/plain\n");
+    CHECK(work("list 'good/p*' --json").json()["scenarios"] == nlohmann::json{"good/plain"});
 }
 
 TEST_CASE("a run's JSON is one object, whatever the scenario prints") {
-    const Desk desk;
-    const Ran ran = desk("run good/chatty --seed 18446744073709551615 --json");
+    const Workspace work;
+    const Ran ran = work("run good/chatty --seed 18446744073709551615 --json");
     const nlohmann::json json = ran.json();
     CHECK(ran.status == 0);
     CHECK(json["scenario"] == "good/chatty");
@@ -31,125 +31,125 @@ TEST_CASE("a run's JSON is one object, whatever the scenario prints") {
 }
 
 TEST_CASE("a failure says what broke, what led to it, and a command that gives it again") {
-    const Desk desk;
-    const Ran ran = desk("run changes/pump --seed 5 --strategy fifo");
+    const Workspace work;
+    const Ran ran = work("run changes/pump --seed 5 --strategy fifo");
     CHECK(ran.status == 1);
     CHECK_SAYS(ran.out, "property-failed: \"the pump runs\" is false in Probe#1");
     CHECK_SAYS(ran.out, "What led to it:");
     CHECK_SAYS(ran.out, "\n    subject run changes/pump --seed 5 --strategy fifo\n");
-    CHECK(desk("run changes/pump --seed 5 --strategy fifo --no-fork").out == ran.out);
+    CHECK(work("run changes/pump --seed 5 --strategy fifo --no-fork").out == ran.out);
 }
 
 TEST_CASE("a trace replays in a new process, and names the build that made it") {
-    const Desk desk;
-    const nlohmann::json recorded = desk("run fails/race --seed 3 --strategy random --trace a.trace --json").json();
-    const Ran replayed = desk("replay a.trace --json");
+    const Workspace work;
+    const nlohmann::json recorded = work("run fails/race --seed 3 --strategy random --trace a.trace --json").json();
+    const Ran replayed = work("replay a.trace --json");
     CHECK(replayed.status == 1);
     CHECK(replayed.json()["digest"] == recorded["digest"]);
     CHECK(replayed.json()["choices"] == recorded["choices"]);
-    CHECK(desk("show a.trace --json").json()["build"].get<std::string>() + "\n" == desk("--version").out);
+    CHECK(work("show a.trace --json").json()["build"].get<std::string>() + "\n" == work("--version").out);
 
-    REQUIRE(desk.status("run good/plain --trace good.trace") == 0);
-    CHECK(desk.status("replay good.trace") == 0);
-    const Ran both = desk("replay good.trace a.trace --json");
+    REQUIRE(work.status("run good/plain --trace good.trace") == 0);
+    CHECK(work.status("replay good.trace") == 0);
+    const Ran both = work("replay good.trace a.trace --json");
     CHECK(both.status == 1);
     CHECK(both.json()["scenario"] == "fails/race");
     CHECK(both.json()["traces"].size() == 2);
 }
 
 TEST_CASE("a replay that diverges shows both sides, and as a regression it passes once mended") {
-    const Desk desk;
-    REQUIRE(desk.status("run changes/pump --trace a.trace") == 1);
-    const Ran diverged = desk.shell("SUBJECT_PUMP=mended subject replay a.trace");
+    const Workspace work;
+    REQUIRE(work.status("run changes/pump --trace a.trace") == 1);
+    const Ran diverged = work.shell("SUBJECT_PUMP=mended subject replay a.trace");
     CHECK(diverged.status == 3);
     CHECK_SAYS(diverged.out, "recorded");
     CHECK_SAYS(diverged.out, "replayed");
     CHECK_SAYS(diverged.out, "the pump runs");
 
-    CHECK(desk.status("replay --regress a.trace") == 1);
-    const Ran mended = desk.shell("SUBJECT_PUMP=mended subject replay --regress a.trace --json");
+    CHECK(work.status("replay --regress a.trace") == 1);
+    const Ran mended = work.shell("SUBJECT_PUMP=mended subject replay --regress a.trace --json");
     CHECK(mended.status == 0);
     CHECK(mended.json()["verdict"] == "passed");
-    CHECK(desk.shell("SUBJECT_PUMP=crashing subject replay --regress a.trace --json").json()["verdict"] == "crashed");
+    CHECK(work.shell("SUBJECT_PUMP=crashing subject replay --regress a.trace --json").json()["verdict"] == "crashed");
 }
 
 TEST_CASE("a regression says when its hints no longer apply") {
-    const Desk desk;
-    REQUIRE(desk.status("run fails/race --seed 3 --strategy random --trace a.trace") == 1);
-    const Ran ran = desk("replay --regress a.trace --scenario good/chatty --runs 5");
+    const Workspace work;
+    REQUIRE(work.status("run fails/race --seed 3 --strategy random --trace a.trace") == 1);
+    const Ran ran = work("replay --regress a.trace --scenario good/chatty --runs 5");
     CHECK(ran.status == 0);
     CHECK_SAYS(ran.out, "warning: ");
 }
 
 TEST_CASE("shrink writes a simpler trace of the same failure") {
-    const Desk desk;
-    const nlohmann::json found = desk("run fails/race --seed 3 --strategy random --trace a.trace --json").json();
-    const Ran shrunk = desk("shrink a.trace --out b.trace --runs 300 --json");
+    const Workspace work;
+    const nlohmann::json found = work("run fails/race --seed 3 --strategy random --trace a.trace --json").json();
+    const Ran shrunk = work("shrink a.trace --out b.trace --runs 300 --json");
     CHECK(shrunk.status == 1);
     CHECK(shrunk.json()["property"] == found["property"]);
     CHECK(shrunk.json()["choices"] < found["choices"]);
-    CHECK(desk("replay b.trace --json").json()["digest"] == shrunk.json()["digest"]);
+    CHECK(work("replay b.trace --json").json()["digest"] == shrunk.json()["digest"]);
 
-    REQUIRE(desk.status("run good/plain --trace good.trace") == 0);
-    CHECK(desk.status("shrink good.trace --out c.trace") == 2);
-    REQUIRE(desk.status("run changes/pump --trace pump.trace") == 1);
-    CHECK(desk.shell("SUBJECT_PUMP=mended subject shrink pump.trace --out c.trace").status == 3);
-    CHECK_FALSE(desk.has("c.trace"));
+    REQUIRE(work.status("run good/plain --trace good.trace") == 0);
+    CHECK(work.status("shrink good.trace --out c.trace") == 2);
+    REQUIRE(work.status("run changes/pump --trace pump.trace") == 1);
+    CHECK(work.shell("SUBJECT_PUMP=mended subject shrink pump.trace --out c.trace").status == 3);
+    CHECK_FALSE(work.has("c.trace"));
 }
 
 TEST_CASE("diff tells equal traces from different ones, and show filters") {
-    const Desk desk;
-    REQUIRE(desk.shell("for seed in 3 4; do subject run fails/race --seed $seed --strategy random --trace $seed.trace;"
+    const Workspace work;
+    REQUIRE(work.shell("for seed in 3 4; do subject run fails/race --seed $seed --strategy random --trace $seed.trace;"
                        "done; subject run good/plain --trace plain.trace")
                 .status == 0);
-    CHECK(desk.status("diff 3.trace 3.trace") == 0);
-    const Ran different = desk("diff 3.trace 4.trace --json");
+    CHECK(work.status("diff 3.trace 3.trace") == 0);
+    const Ran different = work("diff 3.trace 4.trace --json");
     CHECK(different.status == 1);
     CHECK(different.json()["diverged_at"] > 0);
 
-    const std::string one_job = desk("show 3.trace --job 2").out;
+    const std::string one_job = work("show 3.trace --job 2").out;
     CHECK_SAYS(one_job, "Increment#2");
     CHECK_FALSE(one_job.contains("Increment#3"));
-    CHECK(desk("show plain.trace --from 1s").out.size() < desk("show plain.trace").out.size());
-    CHECK(desk("show plain.trace --to 999ms").out.size() < desk("show plain.trace").out.size());
-    CHECK(desk.status("show plain.trace --device nothing") == 2);
+    CHECK(work("show plain.trace --from 1s").out.size() < work("show plain.trace").out.size());
+    CHECK(work("show plain.trace --to 999ms").out.size() < work("show plain.trace").out.size());
+    CHECK(work.status("show plain.trace --device nothing") == 2);
 }
 
 TEST_CASE("export writes each format, and never over its own trace") {
-    const Desk desk;
-    REQUIRE(desk.status("run changes/pump --trace a.trace") == 1);
-    CHECK(desk.status("export a.trace --format html --out a.html") == 0);
-    CHECK_SAYS(desk.read("a.html"), "<html");
-    CHECK(desk("export a.trace --format perfetto --out /dev/stdout | cat").json().contains("traceEvents"));
-    CHECK(desk("export a.trace --format json --out /dev/stdout | cat").json().contains("events"));
-    CHECK(desk.status("export a.trace --format json --out ./a.trace") == 2);
-    CHECK(desk.status("show a.trace >/dev/full") == 2);
-    CHECK(desk.status("replay a.trace") == 1);
+    const Workspace work;
+    REQUIRE(work.status("run changes/pump --trace a.trace") == 1);
+    CHECK(work.status("export a.trace --format html --out a.html") == 0);
+    CHECK_SAYS(work.read("a.html"), "<html");
+    CHECK(work("export a.trace --format perfetto --out /dev/stdout | cat").json().contains("traceEvents"));
+    CHECK(work("export a.trace --format json --out /dev/stdout | cat").json().contains("events"));
+    CHECK(work.status("export a.trace --format json --out ./a.trace") == 2);
+    CHECK(work.status("show a.trace >/dev/full") == 2);
+    CHECK(work.status("replay a.trace") == 1);
 }
 
 TEST_CASE("a script goes into the trace, and a mistake in it is told after its file's name") {
-    const Desk desk;
-    desk.write("abort.toml", "[[fault]]\nkind = \"abort\"\nat = \"Probe\"\ntime = \"500ms\"\n");
-    const Ran ran = desk("run changes/pump --script abort.toml --trace a.trace --json");
+    const Workspace work;
+    work.write("abort.toml", "[[fault]]\nkind = \"abort\"\nat = \"Probe\"\ntime = \"500ms\"\n");
+    const Ran ran = work("run changes/pump --script abort.toml --trace a.trace --json");
     CHECK(ran.status == 0);
     CHECK(ran.json()["faults"] == 1);
-    CHECK_SAYS(desk("campaign changes/pump --runs 7 --script abort.toml").out,
+    CHECK_SAYS(work("campaign changes/pump --runs 7 --script abort.toml").out,
                "Faults fired:\n  abort                                    7\n");
-    CHECK(desk.shell("rm abort.toml; subject replay a.trace").status == 0);
+    CHECK(work.shell("rm abort.toml; subject replay a.trace").status == 0);
 
-    desk.write("bad.toml", "\n[[fault]]\nkind = \"abrot\"\n");
+    work.write("bad.toml", "\n[[fault]]\nkind = \"abrot\"\n");
     for (const std::string command :
          {"run good/plain", "run good/plain --no-fork", "campaign good/plain", "exhaust good/plain"}) {
-        const Ran refused = desk(command + " --script bad.toml");
+        const Ran refused = work(command + " --script bad.toml");
         CHECK(refused.status == 2);
         CHECK_SAYS(refused.err, "error: bad.toml: line 3");
     }
 }
 
 TEST_CASE("bad usage exits 2, and names what was wrong") {
-    const Desk desk;
-    desk.write("big.toml", std::string((1U << 20U) + 1, '#'));
-    desk.write("empty.trace", "");
+    const Workspace work;
+    work.write("big.toml", std::string((1U << 20U) + 1, '#'));
+    work.write("empty.trace", "");
     const std::vector<std::pair<std::string, std::string>> mistakes{
         {"", "Run many seeds"},
         {"campain", "did you mean campaign?"},
@@ -181,13 +181,13 @@ TEST_CASE("bad usage exits 2, and names what was wrong") {
     };
     for (const auto& mistake : mistakes) {
         INFO(mistake.first);
-        const Ran ran = desk(mistake.first);
+        const Ran ran = work(mistake.first);
         CHECK(ran.status == 2);
         CHECK(ran.out.empty());
         CHECK_SAYS(ran.err, mistake.second);
     }
-    CHECK_SAYS(desk.shell("SUBJECT_TWICE=1 subject list").err, "two scenarios are named \"good/plain\"");
-    CHECK(desk.status("campaign --help") == 0);
+    CHECK_SAYS(work.shell("SUBJECT_TWICE=1 subject list").err, "two scenarios are named \"good/plain\"");
+    CHECK(work.status("campaign --help") == 0);
 }
 
 }  // namespace runner_tests::commands

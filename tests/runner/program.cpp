@@ -9,27 +9,27 @@
 
 namespace runner_tests {
 
-Desk::Desk() {
-    std::filesystem::create_directory(folder_ / "desk");
+Workspace::Workspace() {
+    std::filesystem::create_directory(folder_ / "work");
     std::filesystem::create_symlink(SUBJECT_PROGRAM, folder_ / "subject");
 }
 
-Ran Desk::shell(const std::string& script) const {
+Ran Workspace::shell(const std::string& script) const {
     write("../script", script);
     ::setenv("DESK", folder_.c_str(), 1);
     const int status =
-        std::system(R"(cd "$DESK/desk" && PATH="$DESK:$PATH" bash ../script >../out 2>../err </dev/null)");
+        std::system(R"(cd "$DESK/work" && PATH="$DESK:$PATH" bash ../script >../out 2>../err </dev/null)");
     return {WEXITSTATUS(status), read("../out"), read("../err")};
 }
 
-std::string Desk::read(const std::string& file) const {
+std::string Workspace::read(const std::string& file) const {
     std::ostringstream text;
-    text << std::ifstream{folder_ / "desk" / file}.rdbuf();
+    text << std::ifstream{folder_ / "work" / file}.rdbuf();
     return text.str();
 }
 
-void Desk::write(const std::string& file, const std::string& text) const {
-    std::ofstream{folder_ / "desk" / file} << text;
+void Workspace::write(const std::string& file, const std::string& text) const {
+    std::ofstream{folder_ / "work" / file} << text;
 }
 
 nlohmann::json findings_of(nlohmann::json report) {

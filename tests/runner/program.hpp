@@ -18,9 +18,9 @@ struct Ran {
     [[nodiscard]] nlohmann::json json() const { return nlohmann::json::parse(out); }
 };
 
-class Desk {
+class Workspace {
 public:
-    Desk();
+    Workspace();
 
     // In the script, `subject` is the program.
     [[nodiscard]] Ran shell(const std::string& script) const;
@@ -29,7 +29,7 @@ public:
 
     [[nodiscard]] std::string read(const std::string& file) const;
     void write(const std::string& file, const std::string& text) const;
-    [[nodiscard]] bool has(const std::string& file) const { return std::filesystem::exists(folder_ / "desk" / file); }
+    [[nodiscard]] bool has(const std::string& file) const { return std::filesystem::exists(folder_ / "work" / file); }
 
 private:
     sluice::testing::TemporaryFolder temporary_;

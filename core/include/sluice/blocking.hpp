@@ -30,7 +30,8 @@ namespace sluice {
 
 class Scope;
 
-/// What a mark on the caller's scope does to a call. One that is made on a marked scope is always refused.
+/// What happens to a call when the caller's scope is marked (cancelled or timed out). A call that is made on a scope
+/// that is already marked is always refused.
 enum class OnCancel : std::uint8_t {
     /// A call that still waits for its turn is refused. One that has begun runs on, and the caller gets its result.
     StopBeforeDispatch,
@@ -43,7 +44,8 @@ enum class OnCancel : std::uint8_t {
 };
 
 struct BoundaryOptions {
-    /// Every call runs on one thread of the boundary's own, for SDKs that need that. Otherwise it is any of the pool's.
+    /// Every call runs on one thread that belongs to the boundary, for SDKs that need that. Otherwise calls run on any
+    /// thread of the pool.
     bool pinned = false;
     /// A call that runs for this long is hung. Nobody waits for it any more, and the boundary is quarantined until it
     /// returns.
@@ -54,8 +56,8 @@ namespace detail {
 class BoundaryState;
 }
 
-/// The way to one device or library. It runs one call at a time, in the order that they were made. Copies are the same
-/// boundary, and serve one runtime at a time.
+/// Runs the blocking calls of one device or library. It runs one call at a time, in the order that they were made.
+/// Copies are the same boundary, and serve one runtime at a time.
 class Boundary {
 public:
     /// `OnCancel::Interrupt` needs an `interrupt`, or this throws `Misuse`. It is called on the runtime's thread while
@@ -94,7 +96,8 @@ public:
         }
     }
 
-    /// Whether a call would be turned away. Ask on the runtime's thread.
+    /// Whether new calls fail at once, because an earlier one is hung or is left from an earlier boot. Call it on the
+    /// runtime's thread.
     [[nodiscard]] bool quarantined() const;
 
 private:

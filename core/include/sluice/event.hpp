@@ -81,7 +81,7 @@ enum class WaitKind : std::uint8_t {
     Drain,   ///< for every child of a scope that is closing
     Pause,   ///< before a retry; value: as for Sleep
     Lock,    ///< for a holder to let go; value: as in Held or BudgetOpened
-    Signal,  ///< for any job to set an event or watch, or to use a channel; value: 1 if it has a limit of its own
+    Signal,  ///< for a flag, a watch or a channel; value: 1 if the wait has a time limit of its own
     Room,    ///< for a place in a lane's queue; value: the lane
     Device,  ///< for the world outside: a port, a blocking call, storage
     Idle,    ///< a resident has nothing to do
@@ -138,8 +138,8 @@ struct Caption {
     friend bool operator==(const Caption&, const Caption&) = default;
 };
 
-/// A reader of the stream. It is called on the runtime's thread, often on a job's stack, and must not wait, throw or
-/// call back into the runtime.
+/// Receives the stream of events. It is called on the runtime's thread, often on a job's stack, and must not wait,
+/// throw or call back into the runtime.
 class EventSink {
 public:
     virtual ~EventSink() = default;

@@ -32,7 +32,8 @@ public:
     /// `length_of(bytes)` gives the whole length of the first frame as soon as it can tell, and 0 until then.
     static Framing measured(std::function<std::size_t(std::string_view bytes)> length_of);
 
-    /// A longer frame is an error, and all of it is thrown away, however it trickles in. Without this, 64 KiB.
+    /// Sets the longest frame, which is 64 KiB by default. A longer one is an error, and all of it is discarded, even
+    /// if it arrives in pieces.
     [[nodiscard]] Framing at_most(std::size_t bytes) const;
 
     struct Cut {

@@ -44,7 +44,7 @@ namespace detail {
 
 class Wire;
 
-// Hands all of Port's work to a Wire, which knows the system's calls.
+// A Port that forwards its work to a Wire, which makes the system calls.
 class WiredPort : public Port {
 public:
     ~WiredPort() override;
@@ -71,8 +71,8 @@ public:
     SerialPort(const std::string& name, std::string path, const SerialSettings& settings = {});
 };
 
-/// A TCP client, with no delay for small writes. `host` is an IPv4 or IPv6 address, or a name. An empty one, an
-/// IPv4 address that is padded with zeros, or a `port` outside 1 to 65535, throws `Misuse`.
+/// A TCP client, with TCP_NODELAY set. `host` is an IPv4 or IPv6 address, or a name. An empty one, an IPv4 address that
+/// is padded with zeros, or a `port` outside 1 to 65535, throws `Misuse`.
 class TcpPort final : public detail::WiredPort {
 public:
     TcpPort(const std::string& name, std::string host, int port, const TcpSettings& settings = {});

@@ -20,8 +20,9 @@ class Services;
 class WiredPort;
 }  // namespace detail
 
-/// Use it on the runtime's thread, and keep it alive while a job may. A connection ends with the boot that made it.
-/// Every error names the port. Nothing keeps two jobs' exchanges apart: give the port to a resident for that.
+/// Use it on the runtime's thread, and keep it alive while a job may use it. A connection ends with the boot that made
+/// it. Every error names the port. A port does not stop two jobs from interleaving their exchanges. To prevent that,
+/// give it to a resident.
 class Port {
 public:
     Port(const Port&) = delete;
@@ -46,9 +47,9 @@ public:
     /// effect is `Unknown`.
     [[nodiscard]] DeviceResult<> write(Scope& scope, std::string_view bytes, Site site = Site::here());
 
-    /// Waits up to `limit` for one whole frame, however it trickles in. A read that fails takes nothing, unless the
-    /// frame is oversized: later reads then pass over the rest of it. Frames that came before the connection broke can
-    /// still be read.
+    /// Waits up to `limit` for one whole frame, even if it arrives in pieces. A read that fails consumes nothing,
+    /// unless the frame is oversized: later reads then skip the rest of it. Frames that came before the connection
+    /// broke can still be read.
     ///
     /// Once this attempt has written to the port, a failure puts it in doubt (contract T7): a frame that came in
     /// between may have been an echo, or meant for someone else.
@@ -69,16 +70,17 @@ public:
 protected:
     explicit Port(std::string name);
 
-    // What a kind of port implements. None of them may wait or block. Its destructor has to close it.
+    // A derived class implements these three functions. None of them may wait or block. Its destructor must close the
+    // connection.
 
     /// Begins to connect. It calls `opened` or `lost`, now or later.
     virtual void open(Scope& scope) = 0;
-    /// Follows every `open`, once. Nothing is reported about that connection afterwards.
+    /// Called exactly once after each `open`. The derived class must report nothing more about that connection.
     virtual void close() noexcept = 0;
     /// Gives how many of the bytes it took. If that is not all, it calls `writable` or `lost`, now or later.
     virtual std::size_t transmit(std::string_view bytes) = 0;
 
-    // What it reports, on the runtime's thread.
+    // The derived class calls these to report what happens, on the runtime's thread.
 
     void opened();
     void arrived(std::string_view bytes);

@@ -35,8 +35,8 @@ using Stored = Result<O, StorageError>;
 
 /// One sequence of bytes that grows at its end, with one writer. It outlives boots. Use it on the runtime's thread.
 ///
-/// The calls without a scope hold up that thread, and are meant for a boot. Those with one wait as any wait does, and
-/// only one of them may be in progress at a time.
+/// The functions that take no scope block that thread, and are meant for use during a boot. Those that take a scope are
+/// ordinary waits, and only one of them may be in progress at a time.
 class Storage {
 public:
     virtual ~Storage() = default;
@@ -51,7 +51,7 @@ public:
     /// Fills all of `into`. Reading past the end is an error.
     virtual Stored<void> read(std::uint64_t offset, std::span<char> into) = 0;
 
-    /// Puts `bytes` in the place of everything from `offset` on. When it succeeds, the whole sequence is durable.
+    /// Replaces everything from `offset` on with `bytes`. When it succeeds, the whole sequence is durable.
     virtual Stored<void> rewrite_from(std::uint64_t offset, std::string_view bytes) = 0;
 
     /// Adds the bytes, and succeeds only once they are durable. After an error any part of them may be there: append

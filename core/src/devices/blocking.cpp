@@ -60,7 +60,7 @@ public:
 
     bool begin(BlockingCall& call) {
         Scope& caller = *call.caller;
-        // A marked caller may not have run yet to take its call back (contract C3).
+        // The caller may have been marked, but not yet have run to withdraw its call (contract C3).
         if (caller.marked() && (on_cancel_ != OnCancel::Drain || services_->state() == RuntimeState::Halting)) {
             return false;
         }
@@ -92,7 +92,7 @@ private:
         BoundaryState* boundary = nullptr;
     };
 
-    // A call can outlive the boot that made it, so the end of each boot cuts those loose.
+    // A call can outlive the boot that made it, so the end of each boot detaches such calls.
     struct BusyBoundaries {
         ~BusyBoundaries() {
             while (!list.empty()) {
@@ -111,7 +111,7 @@ private:
                (on_cancel_ == OnCancel::StopBeforeDispatch && call.stage == Stage::Begun);
     }
 
-    // It belongs to a kernel, and keeps itself alive, only while it has a call out.
+    // The boundary is attached to a runtime, and keeps itself alive, only while a call is in progress.
     void attach(Services& services) {
         services.boot_objects.one<BusyBoundaries>().list.push_back(*this);
         services_ = &services;

@@ -19,10 +19,10 @@ struct BlockingCall {
 
     // Says that a thread is free for it. False if it is no longer wanted, and the executor then forgets it.
     bool begin();
-    // One of these two follows, on any thread.
+    // After `begin`, the executor calls either `run` or `fail`, on any thread.
     void run() noexcept;
     void fail(Trouble how, std::string why) noexcept;
-    // And then this.
+    // The executor calls this last.
     void end() const;
 
     [[nodiscard]] std::string title() const { return "call '" + what + "' on '" + boundary_name + "': "; }
@@ -34,8 +34,8 @@ struct BlockingCall {
     Trouble trouble = Trouble::Exception;
     std::atomic<bool> returned = false;
 
-    BoundaryState* boundary = nullptr;  // null once it has no more use for the call
-    Scope* caller = nullptr;            // null once that has stopped waiting
+    BoundaryState* boundary = nullptr;  // null once the boundary no longer needs the call
+    Scope* caller = nullptr;            // null once the caller has stopped waiting
     JobNumber job = 0;
     std::uint64_t number = 0;  // from `begin` on
     Stage stage = Stage::Waiting;
@@ -49,7 +49,7 @@ public:
     virtual void dispatch(std::shared_ptr<BlockingCall> call, std::shared_ptr<void>* pinned) = 0;
     // The boundary's `interrupt` has been called.
     virtual void interrupted(BlockingCall& /*call*/) {}
-    // Nobody expects it back.
+    // The call is hung, and is not expected to return.
     virtual void hung(BlockingCall& /*call*/) {}
 };
 

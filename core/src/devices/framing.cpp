@@ -64,7 +64,7 @@ Framing::Cut Framing::cut(std::string_view bytes, std::size_t searched) const {
         return {};
     }
     std::size_t length = 0;
-    std::size_t least = 0;  // that the frame can turn out to have
+    std::size_t least = 0;  // the shortest that the frame can turn out to be
     if (length_of_) {
         length = length_of_(bytes);
         least = length != 0 ? length : bytes.size() + 1;

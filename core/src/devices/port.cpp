@@ -33,7 +33,7 @@ struct Port::Binding {
 
     Port* port;
     Services& services;
-    // The books on doubt keep this copy, since a port may be gone before the attempt that wrote to it has ended.
+    // Doubt tracking uses this copy, since the port may be destroyed before the attempt that wrote to it ends.
     std::string name_text;
     Name name{name_text};
 };

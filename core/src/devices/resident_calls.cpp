@@ -142,7 +142,7 @@ DeviceResult<> ResidentCore::take_turn(Scope& scope, const CallType& type, Site 
                            }
                        }};
     SLUICE_TRY(waiting.waiter.wait(scope, {.kind = WaitKind::Lock, .object = name_, .value = number_, .site = site}));
-    // The resident may have been latched or laid to rest between the grant and this step.
+    // The resident may have been latched or taken out of service between the grant and this step.
     if (auto reason = waiting.failure ? std::nullopt : reason_to_refuse(type)) {
         hand_on();
         return std::unexpected(std::move(*reason));
@@ -150,8 +150,8 @@ DeviceResult<> ResidentCore::take_turn(Scope& scope, const CallType& type, Site 
     return waiting.failure ? DeviceResult<>{std::unexpect, std::move(*waiting.failure)} : DeviceResult<>{};
 }
 
-// Runs the driver's code in a section that an urgent call can mark. The driver knows why it failed, but only this knows
-// whether anything had been sent by then.
+// Runs the driver's code in a section that an urgent call can mark. The driver knows why it failed, but only this
+// function knows whether anything had been sent by then.
 DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work, Exchange exchange) {
     RunningJob& run = job_of(scope);
     const AtExit leave{run, [this] { section_ = nullptr; }};
@@ -189,7 +189,7 @@ DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work
         return Returned{};
     };
     const Ending section = run_exchange(scope, exchange, limit, {call, &body});
-    // A driver that has its answer is believed, though a wait of its was refused.
+    // If the driver returned success, that stands even though one of its waits was refused.
     if (result && *result && section.refusal <= Refusal::Cancelled) {
         return {};
     }
@@ -265,7 +265,7 @@ void ResidentCore::interrupt() {
     }
 }
 
-// Without an outage, only the calls that would now be refused.
+// Fails the waiting calls. Without an outage, it fails only those that would now be refused.
 void ResidentCore::fail_waiting(const DeviceError* outage, bool urgent_too) {
     for (Queue& queue : queues_) {
         for (auto next = queue.calls.begin(); next != queue.calls.end();) {

@@ -114,7 +114,7 @@ private:
     bool renewing_ = false;
     bool hurried_ = false;  // an urgent call cut the last backoff short
     bool stopping_ = false;
-    JobNumber upkeep_job_ = 0;  // 0 once it has gone, and the runtime may have too
+    JobNumber upkeep_job_ = 0;  // 0 once that job has ended, when the runtime may be gone too
     WaitList upkeep_waits_;
     WaitList backing_off_;
     std::uint64_t failures_in_a_row_ = 0;

@@ -68,7 +68,7 @@ void ResidentCore::supervise(const DeviceError& failure, bool in_upkeep) {
     // A driver that failed in its upkeep, or has no device, can serve nothing at all.
     const bool outage = in_upkeep || failure.trouble == Trouble::DeviceLost;
     if (response == Response::Restart || (response < Response::Quarantine && outage)) {
-        // Or a job that keeps asking for a stop would use the budget up, and shut itself out.
+        // Restarts for urgent calls are free, so repeated emergency stops cannot quarantine the device.
         response = (renewing_ && hurried_) || spend_restart() ? Response::Restart : options_.supervision.when_spent;
         response = response == Response::Escalate ? escalate(failure) : response;
         response = response < Response::Quarantine ? Response::Restart : response;

@@ -115,7 +115,7 @@ DeviceResult<> ResidentCore::run_hook(Scope& scope, DriverHook hook, Duration li
     return hook != nullptr ? use_driver(scope, limit, {run, static_cast<void*>(&hook)}) : DeviceResult<>{};
 }
 
-// Does what is needed, or else listens. Meanwhile a full mailbox may have made more needed.
+// Does the pending upkeep, or else listens. A full mailbox may add more upkeep meanwhile.
 DeviceResult<> ResidentCore::do_upkeep(Scope& scope) {
     const Upkeep upkeep = upkeep_;
     const std::uint64_t restarts = status_.restarts;
@@ -125,7 +125,7 @@ DeviceResult<> ResidentCore::do_upkeep(Scope& scope) {
             upkeep_ = std::max(upkeep_, Upkeep::Resynchronise);  // it had asked something, such as a keep-alive
             return heard;
         }
-        // Silence is no trouble while idle.
+        // A timeout while listening is not a failure.
         return heard || heard.error().trouble != Trouble::TimedOut ? heard : DeviceResult<>{};
     }
     if (upkeep == Upkeep::Resynchronise) {
@@ -192,7 +192,7 @@ DeviceResult<> ResidentCore::shut_down_afresh(Scope& scope) {
     return done || set_up ? done : set_up;
 }
 
-// After a power loss a caller may still be unwinding through the driver. Then that one destroys it.
+// After a power loss a caller may still be unwinding through the driver. That caller then destroys the driver.
 void ResidentCore::retire() {
     upkeep_ = Upkeep::OutOfService;
     status_.health = Health::Stopped;

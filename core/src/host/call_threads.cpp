@@ -9,7 +9,7 @@ CallThreads::CallThreads(std::shared_ptr<ThreadGate> gate, std::size_t pool_size
 
 void CallThreads::dispatch(std::shared_ptr<BlockingCall> call, std::shared_ptr<void>* pinned) {
     if (pinned == nullptr) {
-        // While the pool is stuck, calls that were taken back must not pile up.
+        // While the pool is stuck, withdrawn calls must not pile up.
         std::erase_if(waiting_, [](const auto& waiting) { return waiting->boundary == nullptr; });
         waiting_.push_back(std::move(call));
         serve_pool();

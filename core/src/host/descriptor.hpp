@@ -34,7 +34,7 @@ private:
     int number_ = -1;
 };
 
-// For calls whose failure leaves nothing to go on with.
+// Throws if a system call has failed. Use it where there is no way to recover.
 inline int or_throw(int result, const char* call) {
     if (result < 0) {
         throw std::system_error(errno, std::system_category(), call);

@@ -31,7 +31,7 @@ public:
         file_ = SLUICE_TRY(simulation != nullptr ? open_simulated_file(simulation->services, path_)
                                                  : open_real_file(path_));
         simulated_ = simulation != nullptr;
-        // Whoever waits sets the limit.
+        // The caller sets the time limit.
         calls_.emplace("storage", OnCancel::StopWaiting,
                        BoundaryOptions{.pinned = true, .hung_after = Duration::max()});
         return file_->size();

@@ -13,12 +13,12 @@
 namespace sluice::detail {
 namespace {
 
-// While jobs are ready, ports and other threads are looked at this often. A look costs a system call.
+// While jobs are ready, ports and other threads are polled this often. Each poll costs a system call.
 constexpr Duration look_period = std::chrono::microseconds{50};
 constexpr Duration poll_slice = std::chrono::milliseconds{1};
 
-// A job that yields for ever must not keep `advance` from returning. Both have to pass, so that neither a loaded
-// machine nor a long chain of children cuts it short.
+// A job that yields for ever must not keep `advance` from returning. Both of these limits have to pass, so that neither
+// a loaded machine nor a long chain of children cuts it short.
 constexpr Duration longest_overtime = std::chrono::milliseconds{50};
 constexpr int most_overtime_rounds = 64;
 
@@ -48,7 +48,7 @@ void HostExecutor::record(const Event& event, const Caption& caption) {
     if (event.kind <= EventKind::Stopped || event.kind >= EventKind::Held) [[unlikely]] {
         follow_event(event);
     } else if (event.kind == EventKind::Unobserved) [[unlikely]] {
-        // What fails a simulated run (contract V4) must not pass in silence here.
+        // A failure that would fail a simulated run (contract V4) must also be reported in production.
         if (Outcome{event.code} == Outcome::CleanupFailed && event.value != std::to_underlying(Origin::Child) &&
             !kernel.recipe().on_unsafe) {
             const std::string name{caption.name.text()};
@@ -168,7 +168,7 @@ void HostExecutor::drive(Mode mode, const Goal& goal) {
     gate->end_driving();
 }
 
-// All but a goal's time.
+// Whether the goal is met, ignoring its time.
 bool HostExecutor::met() const {
     if (mode_ != Mode::ToGoal) {
         return mode_ == Mode::UntilStopping && kernel.state() != Kernel::State::Running;

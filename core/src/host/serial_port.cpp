@@ -145,7 +145,8 @@ public:
     [[nodiscard]] Duration byte_time() const override { return byte_time_; }
 
     void close() noexcept override {
-        // Or `close` would wait for them, for 30 s by default. A needless flush could empty the chip's own buffer.
+        // Without a flush, `close` would wait for undelivered bytes, for 30 s by default. A needless flush could empty
+        // the chip's own buffer.
         if (undelivered() != 0) {
             ioctl(terminal_.get(), TCFLSH, TCOFLUSH);
         }

@@ -13,8 +13,8 @@ namespace sluice::detail {
 
 class Services;
 
-// It has one writer for as long as it lives. A blocking call shares it, so that lasts until a write that nobody waits
-// for any more has ended.
+// The file has one writer for as long as this object lives. Blocking calls share ownership of it, so it lives until
+// even an abandoned write has ended.
 class StoredFile {
 public:
     virtual ~StoredFile() = default;

@@ -30,7 +30,7 @@ void ThreadGate::send(Message message) noexcept {
     JobRecord& job = *message.job;
     const bool submits = message.request == Request::Submit;
     const bool inside = Kernel::active() != nullptr && Kernel::active() == open_kernel_.load();
-    // A job with no number is still in the post, and nothing may overtake it.
+    // A job with no number has not been delivered to the kernel yet, and no request may overtake its submit.
     if (inside && (submits || job.number != 0)) {
         return open(message);
     }

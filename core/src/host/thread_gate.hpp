@@ -1,4 +1,5 @@
-// The gate for threads (contract R1). The kernel has no lock: one thread owns it, and the others write to that one.
+// The gate for threads (contract R1). The kernel has no lock: one thread owns it, and the others send that thread
+// messages.
 #pragma once
 
 #include <condition_variable>

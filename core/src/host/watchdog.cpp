@@ -55,7 +55,7 @@ void Watchdog::keep_watch() {
         const std::int64_t began = began_.load();
         Duration pause = limit_;
         if (began == no_step || began == reported) {
-            // It then sleeps out a whole limit, or a run of short steps would rouse it for each one.
+            // After waking, the watchdog sleeps for a whole limit. Otherwise each of many short steps would wake it.
             roused_.wait(lock, [this] { return !dormant_ || ending_; });
         } else {
             dormant_ = false;

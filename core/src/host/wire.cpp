@@ -85,7 +85,7 @@ void Wire::listen(bool for_room) {
 std::size_t Wire::transmit(std::string_view bytes) {
     const ssize_t written = despite_signals([&] { return write_some(bytes); });
     if (const int error = errno; written < 0 && error != EAGAIN) {
-        while (receive()) {  // the peer's last words are still in the system's buffer
+        while (receive()) {  // the peer's last bytes are still in the system's buffer
         }
         fail(error);
         return 0;
@@ -97,7 +97,7 @@ std::size_t Wire::transmit(std::string_view bytes) {
     return taken;
 }
 
-// One read for each look, so that a flood on one port holds up nothing else.
+// One read for each poll, so that a flood on one port holds up nothing else.
 void Wire::ready(std::uint32_t events) {
     if ((events & (EPOLLIN | EPOLLERR | EPOLLHUP)) != 0 && !receive() && (events & (EPOLLERR | EPOLLHUP)) != 0) {
         fail("it hung up");

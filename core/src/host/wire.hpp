@@ -58,7 +58,7 @@ private:
     HostExecutor* host_ = nullptr;  // a connection ends with its boot, so this outlives it
     Descriptor descriptor_;
     bool wants_room_ = false;
-    std::shared_ptr<std::atomic<bool>> wanted_;  // by the work that is off the loop
+    std::shared_ptr<std::atomic<bool>> wanted_;  // tells work on the port's thread whether it is still wanted
     std::shared_ptr<WorkerThread> thread_;
 };
 

@@ -32,7 +32,7 @@ ScopeState* enclosing(const ScopeState& scope) {
     return owner;
 }
 
-// Whether the code in the scope around this one is another's: the parent's, or that of a resident's caller.
+// Whether the enclosing scope runs someone else's code: the parent job's, or that of a resident's caller.
 bool changes_hands(const ScopeState& scope) { return scope.outer == nullptr || scope.exchange != Exchange::None; }
 
 // The pointer to the port's entry, or the null one that ends the list.
@@ -124,7 +124,7 @@ Traffic note_failed_read(Scope& scope, const Name& port) {
             return Traffic::InDoubt;
         }
         if (entry != nullptr && entry->unanswered) {
-            return Traffic::Sent;  // whoever wrote is in doubt if that one fails
+            return Traffic::Sent;  // the writer is put in doubt if it fails
         }
         own = own && !changes_hands(*around);
     }

@@ -9,7 +9,7 @@
 
 namespace sluice::detail {
 
-// Gives what the error of that wait has to admit about the job, which may still be running.
+// Gives the traffic that the refused wait's error must report for the job, which may still be running.
 [[nodiscard]] Traffic note_refused_await(ScopeState& scope, const JobRecord& awaited);
 
 // Once the children of a body, a cleanup or a section that did not succeed have settled.

@@ -48,7 +48,7 @@ struct Placement {
     std::string link;
 };
 
-/// What a model acts through. It lives as long as the simulation.
+/// The interface through which a model replies, sets timers and takes readings. It lives as long as the simulation.
 class Device {
 public:
     Device(const Device&) = delete;
@@ -65,8 +65,8 @@ public:
     /// sensors names each.
     [[nodiscard]] virtual double sense(double truth, Name sensor = {}) = 0;
 
-    /// Pass the size of an effect through this, such as a distance or a volume, and apply what it gives: less under
-    /// `partial-effect`, and 0 under `no-effect`.
+    /// Pass the size of an effect, such as a distance or a volume, through this function, and apply the result. It is
+    /// less under `partial-effect`, and 0 under `no-effect`.
     [[nodiscard]] virtual double portion(double whole) = 0;
 
     /// Drops its timers and unread input, calls the model's `power_cycle`, and ends the faults that last until then.

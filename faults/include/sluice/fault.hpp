@@ -17,7 +17,7 @@
 
 namespace sluice {
 
-/// Those marked * happen by themselves. The others strike an operation: a request, a reply, a reading and so on.
+/// The kinds marked * happen by themselves. The others affect an operation: a request, a reply, a reading and so on.
 /// `length`, `amount` and `text` are fields of the Fault, and each has a default.
 enum class FaultKind : std::uint8_t {
     // At a device, or at every device on a link.
@@ -47,7 +47,7 @@ enum class FaultKind : std::uint8_t {
     ResetAndDisconnect,  ///< * the same, and the connection breaks
     Wedge,               ///< * the device neither reads nor replies until a power cycle
 
-    // At a link, which a device on it also names.
+    // At a link. Naming a device selects the link that it is on.
     DropOutage,     ///< * for `length`, data is silently lost
     HoldOutage,     ///< * for `length`, data is held back; then it all arrives
     Disconnect,     ///< * the connection breaks, and none can be made while it lasts
@@ -58,7 +58,7 @@ enum class FaultKind : std::uint8_t {
     SlowCall,   ///< it takes `length` longer
     HungCall,   ///< it never returns
 
-    // At the host. `at` names the job whose waits or timers count; without it, all do.
+    // At the host. `at` names the job whose waits or timers count. Without it, those of every job count.
     Stall,      ///< * no job and no timer runs for `length`, while the devices go on
     LateTimer,  ///< a sleep or a limit ends `length` late
     ClockStep,  ///< * the wall clock jumps by `length`; backwards if `amount` is negative
@@ -92,15 +92,16 @@ struct Span {
     Duration most;
 };
 
-/// `time` and `event` say from when the fault is on the watch. `nth` or `chance` then picks among the occasions; with
-/// neither, it starts at once. An occasion is an operation of the sort that the fault strikes. For a fault that happens
-/// by itself it is a command to the device, or for one at the host or a job, a wait, unless there is a `match`.
+/// When a fault fires. `time` and `event` say when it becomes active. `nth` or `chance` then picks among its occasions;
+/// with neither, it starts at once. An occasion is an operation that the fault can affect. For a fault that happens by
+/// itself, it is a command to the device. For one at the host or at a job it is a wait, unless there is a `match`.
 struct Trigger {
     std::optional<Span> time{};  ///< since the fault was injected
     std::string event{};         ///< the name of a `note`, a `fault_point`, or a `sometimes` that holds
-    std::string match{};         ///< only commands that contain this count, and only they are struck
+    std::string match{};         ///< only commands that contain this count, and only they are affected
     std::uint64_t nth = 0;       ///< from 1. For a reply it counts commands: "the reply to the third MOVE".
-    /// At each occasion. Only these faults are choices, which searches vary and shrinking removes.
+    /// The probability of firing at each occasion. Only faults with a chance are choices, which searches vary and
+    /// shrinking removes.
     std::optional<double> chance{};
     std::optional<Span> delay{};  ///< between the trigger and a fault that happens by itself
 };
@@ -112,15 +113,15 @@ struct Lasting {
     static constexpr Lasting window(Duration length) { return {Until::WindowEnds, length}; }
     /// Until the host next tries to connect.
     static constexpr Lasting until_reconnect() { return {Until::Reconnect}; }
-    /// Of the device; for a fault that is not at a device or a link, of the host.
+    /// Until the device is power-cycled. For a fault that is not at a device or a link, until the host loses power.
     static constexpr Lasting until_power_cycle() { return {Until::PowerCycle}; }
 
     Until until = Until::Once;
     Duration length{};
 };
 
-/// One that contradicts itself throws `Misuse`. Unless it has a `chance` or is `optional`, a fault that never fires
-/// fails the run as `ScriptUnmet`. So does any fault at a device or link that does not exist.
+/// A fault to inject. Fields that contradict each other throw `Misuse`. Unless it has a `chance` or is `optional`, a
+/// fault that never fires fails the run as `ScriptUnmet`. So does any fault at a device or link that does not exist.
 struct Fault {
     FaultKind kind{};
     std::string at{};  ///< empty for everywhere that the kind applies
@@ -133,13 +134,13 @@ struct Fault {
     bool optional = false;
 };
 
-/// Each seed turns about half of the kinds on, each with a chance of its own. Runs with few kinds reach states that
-/// runs with all of them never do.
+/// Random faults. Each seed turns about half of the kinds on, each with a chance of its own. Runs with few kinds reach
+/// states that runs with all of them never do.
 struct Chaos {
     std::vector<FaultKind> kinds{};   ///< empty for all those at devices and links
     std::vector<FaultKind> except{};  ///< left out of `kinds`
     std::string at{};
-    double chance = 0.2;                ///< the highest that a kind can get; the lowest is a 32nd of it
+    double chance = 0.2;                ///< the highest chance that a kind can get; the lowest is 1/32 of it
     std::optional<Duration> longest{};  ///< caps every `length`
 };
 

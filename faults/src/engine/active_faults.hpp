@@ -22,22 +22,22 @@ struct ActiveFault {
     std::uint64_t number = 0;
     bool announced = false;
 
-    // At it, at its link, or at a device on it.
+    // Whether the fault is aimed at the candidate, at its link, or at a device on it.
     [[nodiscard]] bool aims_at(const Target& candidate) const;
 };
 
 class ActiveFaults {
 public:
-    // Numbers it.
+    // Adds the fault and gives it a number.
     ActiveFault& add(ActiveFault active);
 
     // The oldest of this fault's that covers the operation, or null.
     [[nodiscard]] ActiveFault* covering(const Armed& armed, const Operation& operation);
 
-    // Each of these takes spells out, and gives them oldest first.
+    // Each of these removes active faults, and gives them oldest first.
     std::vector<ActiveFault> take(std::uint64_t number);
     std::vector<ActiveFault> take_all();
-    // Of those that last until a reconnect or a power cycle.
+    // Looks only at the faults that last until a reconnect or a power cycle.
     std::vector<ActiveFault> take_open_ended(const std::function<bool(const ActiveFault&)>& over);
 
 private:

@@ -19,7 +19,7 @@ struct Armed {
     ScriptLines lines;
     std::uint64_t key;
     std::size_t order;  // of arming
-    Tally* chaos;       // that it is a part of, or null
+    Tally* chaos;       // that it belongs to, or null
     bool open = false;  // its time and its event have come
     bool healed = false;
     std::uint64_t occasions = 0;
@@ -35,7 +35,7 @@ struct Armed {
     std::string other_case{};  // the `match` as an operation spelt it
 };
 
-// So that an operation costs the same however many faults are aimed at other places.
+// Armed faults by the place that they are aimed at, so that faults at other places do not slow an operation down.
 class ArmedByPlace {
 public:
     [[nodiscard]] bool empty() const { return by_name_.empty(); }

@@ -1,4 +1,5 @@
-// The three sorts of scripted step, whether they were written in C++ or in TOML. Arm only what has met no objection.
+// The three sorts of scripted step, whether they were written in C++ or in TOML. Arm a step only if `objection_to`
+// finds nothing wrong with it.
 #pragma once
 
 #include <sluice/script.hpp>

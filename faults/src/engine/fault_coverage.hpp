@@ -1,4 +1,4 @@
-// What a fault that has a chance, or a chaos, came to in one run, and why if that was nothing.
+// The coverage of a fault that has a chance, or of a chaos, in one run, and the likely cause if it had none.
 #pragma once
 
 #include <map>

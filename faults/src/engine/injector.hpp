@@ -1,4 +1,4 @@
-// Decides when each armed fault strikes and when it ends. What it then does is its target's business.
+// Decides when each armed fault fires and when it ends. The fault's target carries out the effect.
 #pragma once
 
 #include <array>
@@ -16,7 +16,7 @@ class Injector final : public Extension {
 public:
     explicit Injector(SimExecutor& executor) : executor_(executor) {}
 
-    // The target must last as long as the executor's parts, and have its link.
+    // The target must last as long as the executor's extensions, and its `link` must be set.
     void add(Target& target);
     // A fault whose chance is 0 is only offered to searches.
     void arm(const Fault& fault, const ScriptLines& lines = {}, Tally* chaos = nullptr);
@@ -47,7 +47,7 @@ public:
     void power_lost() override;
     void finish() override;
 
-    // Set by the host's target, for a name that stands for an operator's action and not for a job.
+    // The names that refer to an operator's action instead of a job. The host's target sets them.
     std::vector<std::string> buttons;
 
 private:

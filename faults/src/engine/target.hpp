@@ -1,4 +1,4 @@
-// What faults are aimed at, and what it is told when one strikes.
+// The targets that faults are aimed at, and what a target is told when a fault fires.
 #pragma once
 
 #include <cstdint>
@@ -41,7 +41,7 @@ public:
     [[nodiscard]] virtual bool is_open_to(const Fault& /*fault*/) const { return true; }
     // A fault that happens by itself. One that can last gets an `end`, at once if it does not. They may overlap.
     virtual void begin(const Strike& /*strike*/) {}
-    // Also for a fault that strikes operations here, when its lasting is over.
+    // Also called for a fault that affects operations here, when its `lasts` period is over.
     virtual void end(FaultKind /*kind*/) {}
     // Before the faults that last until then have ended.
     virtual void host_lost_power() {}

@@ -148,12 +148,12 @@ std::optional<FaultScript> simpler(const FaultScript& script, std::size_t nth) {
     }
     nth -= edited.faults.size();
     for (Fault& fault : edited.faults) {
-        const std::vector<Fault> plainer = detail::simpler_faults(fault);
-        if (nth < plainer.size()) {
-            fault = plainer[nth];
+        const std::vector<Fault> candidates = detail::simpler_faults(fault);
+        if (nth < candidates.size()) {
+            fault = candidates[nth];
             return edited;
         }
-        nth -= plainer.size();
+        nth -= candidates.size();
     }
     return std::nullopt;
 }

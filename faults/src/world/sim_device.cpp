@@ -149,7 +149,7 @@ void SimDevice::after(Duration delay, std::move_only_function<void()> action) {
             later();
         });
     }
-    // A copy of the model has done its part once it has acknowledged, and must not go on ticking beside the true one.
+    // A copy of the model is finished once it has acknowledged, and must not keep running timers beside the real model.
     if (!execution_->hung && !(execution_->scratch_copy && execution_->answered)) {
         set_timer(delay, std::move(action));
     }

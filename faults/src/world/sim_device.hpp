@@ -51,7 +51,7 @@ private:
         bool finished = false;
         bool hung = false;
         bool without_effect = false;
-        std::unique_ptr<AnyModel> scratch_copy{};  // takes the effects of a request that is in vain
+        std::unique_ptr<AnyModel> scratch_copy{};  // receives the effects of a request under `no-effect`
     };
 
     // At its last reading.

@@ -191,7 +191,8 @@ private:
         return found;
     }
 
-    // The sums of the batch died with the worker. The seed that it was at is run alone, and the rest go back.
+    // The batch's totals were lost with the worker. The seed that it was running is run alone, and the rest are queued
+    // again.
     void recover(const Batch& batch, const Death& death, std::uint64_t before) {
         const Batch alone{batch.scenario, batch.first + before, 1};
         queue_.give_back({batch.scenario, batch.first, before});

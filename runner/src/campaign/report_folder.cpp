@@ -20,7 +20,7 @@ std::string file_stem(const Shard& shard, std::string_view if_whole) {
     return shard.count == 1 ? std::string{if_whole} : fmt::format("shard-{}-of-{}", shard.index, shard.count);
 }
 
-// A link or a pipe is the user's own arrangement, and is written through.
+// A link or a pipe was set up by the user, so it is written to and not replaced.
 bool is_plain_file(const std::string& path) {
     std::error_code ignored;
     return std::filesystem::is_regular_file(std::filesystem::symlink_status(path, ignored));

@@ -69,7 +69,7 @@ Results run_batch(const Batch& batch, const Scenario& scenario, const CampaignPl
             results.add(Nondeterminism{scenario.name, options.seed, {}});
             break;
         }
-        // The first run of a batch is in a fresh process as it is.
+        // The first run of a batch is in a fresh process anyway.
         if (worker != nullptr && done > 0 && is_compared_with_fresh(position) &&
             !is_as_when_fresh(*worker, options.seed, report)) {
             results.add(Nondeterminism{scenario.name, options.seed, std::string{kept_state_message}});

@@ -1,5 +1,5 @@
-// What a worker process does: it has one batch of seeds after another run, and each is answered with its Results.
-// It runs none itself, so each batch starts in a fresh process, whatever came before.
+// The body of a worker process. It runs each batch of seeds in a fresh child process, and answers with the batch's
+// Results. The worker runs no scenario itself, so no batch depends on an earlier one.
 #pragma once
 
 #include <cstdint>

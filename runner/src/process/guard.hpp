@@ -9,7 +9,8 @@
 #include "base/sanitizers.hpp"
 #include "probe.hpp"
 
-// They are weak, so that a program may bring its own. But clang's sanitizers bring weak ones, which would come first.
+// The guards are weak symbols, so that a program may define its own. But clang's sanitizers define weak ones too, which
+// would take precedence.
 #if SLUICE_ASAN || SLUICE_TSAN
 #define SLUICE_GUARD_LINKAGE [[gnu::visibility("default")]]
 #else

@@ -36,7 +36,8 @@ SimExecutor& executor_of(const Simulation& sim);
 /// A scenario's run is also halted 10,000 steps after its failure, and any run at `max_steps`. `advance`, `settle` and
 /// `stop` then throw, to leave the scenario's body, so a `catch (...)` around them has to rethrow.
 ///
-/// A scenario's locals die before its jobs do. Whatever a job, a callback or an invariant refers to comes from `make`.
+/// A scenario's local variables are destroyed before its jobs are. Use `make` for anything that a job, a callback or an
+/// invariant refers to.
 class Simulation final : public RuntimeBase {
 public:
     explicit Simulation(const SimulationOptions& options = {});
@@ -57,8 +58,8 @@ public:
         return static_cast<Number>(draw(detail::checked_bound(bound > 0, static_cast<std::uint64_t>(bound))));
     }
 
-    /// Calls `action` that much later, as the world outside: an operator, a door. It may submit and cancel, but not
-    /// wait. An exception out of it is the verdict `Panicked`.
+    /// Calls `action` that much later, to model the outside world, such as an operator or a door. It may submit and
+    /// cancel, but not wait. An exception out of it is the verdict `Panicked`.
     void after(Duration delay, std::move_only_function<void()> action);
 
     /// An exception out of a job fails the run, unless its text contains `text`. Without one, any is expected.
@@ -87,14 +88,14 @@ public:
     void heal();
     /// What the `abort` faults at this name do, in place of cancelling the job of that name.
     void on_abort(std::string_view name, std::move_only_function<void()> action);
-    /// Scripts one turn of the schedule: see <sluice/script.hpp>.
+    /// Scripts one scheduling decision: see <sluice/script.hpp>.
     void script(const RunFirst& step);
 
     /// The simulated time of day. It starts at 2030-01-01T00:00:00Z with no uncertainty, and goes on through a crash.
     /// Setting, stepping or skewing it moves no timer.
     [[nodiscard]] WallTime wall_time() const;
     void set_wall_clock(const WallTime& time);
-    /// Either way. The uncertainty stays as it was: the clock does not know.
+    /// Moves the wall clock forwards or backwards. Its uncertainty does not change.
     void step_wall_clock(Duration by);
     /// From now on it gains that many parts per million, or loses them if negative. Beyond a million it throws
     /// `Misuse`.

@@ -1,5 +1,5 @@
-// What the checkers know about jobs and lanes. It comes from events alone, never from the core, so it can catch the
-// core.
+// What the checkers know about jobs and lanes. It comes from events alone, never from the core, so the checkers can
+// catch the core's mistakes.
 #pragma once
 
 #include <cstdint>

@@ -40,7 +40,7 @@ struct BudgetBook {
         return arrivals;
     }
 
-    // The rest are as they were if the one before it, or the one after it, wants as much.
+    // The other gates stay valid if the request before this one, or the one after it, wants as much.
     void leave(std::uint64_t place) {
         const auto want = line.find(place);
         const auto [units, gate] = want->second;

@@ -107,8 +107,8 @@ std::uint64_t Chooser::fault(const FaultOffer& offer) {
     return value;
 }
 
-// A length drawn in nanoseconds never meets a deadline by chance, so half of all delays are made to. The scenario's
-// odds still say whether there is one.
+// A random length in nanoseconds almost never ends exactly at a deadline, so half of all delays are given one that
+// does. The scenario's odds still decide whether there is a delay.
 std::uint64_t Chooser::aim(const FaultOffer& offer) const {
     Generator generator{bits(offer.key), 1};
     if (generator.one_in(2)) {

@@ -52,7 +52,7 @@ public:
           seed_(options.seed),
           aims_(options.strategy != Strategy::Fifo && options.strategy != Strategy::Random) {}
 
-    // From now on these choices are made, and every other is the plainest.
+    // From now on these choices are made, and every other choice takes its default.
     void follow(std::span<const Choice> choices);
     void record_into(std::vector<Choice>& record, bool labelled = true);
     void record_into(Recorder& recorder);
@@ -62,7 +62,7 @@ public:
     [[nodiscard]] bool following() const { return following_; }
     // The value that `follow` was given for this key, or null.
     [[nodiscard]] const std::uint64_t* given(const ChoiceKey& key) const;
-    // How many choices so far were not the plainest.
+    // How many non-default choices have been made so far.
     [[nodiscard]] std::uint64_t count() const { return count_; }
 
     // Uniform bits that depend on the seed and the key alone, and so not on the schedule.

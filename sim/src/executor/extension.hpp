@@ -8,7 +8,7 @@
 
 namespace sluice::detail {
 
-// A run with no part pays for none of this. The first five may be called on a job's stack.
+// A run with no extension pays for none of this. The first five functions may be called on a job's stack.
 class Extension : public EventSink {
 public:
     // It must not call into the kernel from here: note what to do, and do it in `between_steps`.

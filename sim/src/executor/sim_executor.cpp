@@ -16,7 +16,7 @@ struct RunEnded {};
 
 }  // namespace
 
-// `record` for one kind, with its part of the digest and of the checkers inlined.
+// `record` for one kind, with the digest's and the checkers' code for that kind inlined.
 template <EventKind Kind, bool Watched>
 [[gnu::flatten]] void SimExecutor::read_common(Executor& executor, JobNumber job, std::uint64_t value, EventTags tags,
                                                const Name& name) {

@@ -60,13 +60,13 @@ public:
     // Gives the sink every later event.
     void watch(EventSink& sink);
 
-    // Before the first step: makes these choices, and the plainest everywhere else.
+    // Before the first step: makes these choices, and the default choice everywhere else.
     void follow(std::span<const Choice> choices);
 
     [[nodiscard]] ReadySet& ready() { return ready_; }
     [[nodiscard]] bool has_extensions() const { return !extensions_.empty(); }
 
-    // The one part of this type, made at the first call.
+    // The one extension of this type, made at the first call.
     template <std::derived_from<Extension> Kind>
     Kind& extension() {
         for (const auto& [tag, known] : extensions_) {
@@ -85,7 +85,7 @@ public:
     // No job or timer of the application's runs for that long. The world goes on.
     void stall(Duration length);
     void end_stall();
-    // Stops the kernel, lets the parts decide what they still have open, and completes the report.
+    // Stops the kernel, lets the extensions decide what they still have open, and completes the report.
     const Report& finish();
 
     // The simulation is being destroyed, so `drive` must not throw.
@@ -110,7 +110,7 @@ public:
     Actor scenario{"the scenario"};
     std::uint64_t scenario_draws = 0;
     const BlockingCall* running_call = nullptr;  // while its function runs, for the guard to name
-    bool runs_scenario = false;                  // and so something catches the exception that ends a run
+    bool runs_scenario = false;                  // if so, something catches the exception that ends a run
     std::vector<std::shared_ptr<void>> kept;
 
 private:
@@ -143,7 +143,7 @@ private:
     std::uint64_t idle_drives_ = 0;  // They count as steps, or a loop that advances an idle world would never end.
     bool ended_ = false;             // the budget is spent
     bool closing_ = false;           // in `finish`, or being destroyed
-    bool has_hooks_;                 // there are parts or a budget, or there has been a stall or a halt
+    bool has_hooks_;                 // there are extensions or a budget, or there has been a stall or a halt
     bool power_cut_ = false;
     bool frozen_ = false;  // after a livelock, which the world may have caused
     Withheld withheld_ = Withheld::Nothing;

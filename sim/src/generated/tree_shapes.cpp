@@ -142,11 +142,11 @@ private:
     bool due() { return left_-- == 0; }
 
     template <class Value>
-    bool set(Value& field, const Value& plainer) {
-        if (field == plainer || !due()) {
+    bool set(Value& field, const Value& simpler) {
+        if (field == simpler || !due()) {
             return false;
         }
-        field = plainer;
+        field = simpler;
         return true;
     }
 
@@ -178,10 +178,10 @@ private:
     }
 
     bool plain(TreeSteps& /*steps*/, TreeSteps::iterator step) {
-        const TreeStep plainest;
-        return (step->cleanup.empty() && set(step->cleans_up, false)) || set(step->lane, plainest.lane) ||
+        const TreeStep defaults;
+        return (step->cleanup.empty() && set(step->cleans_up, false)) || set(step->lane, defaults.lane) ||
                set(step->priority, 0) || set(step->goes_on, false) || set(step->number, 0U) || edit(step->policy) ||
-               set(step->policy.timeout, std::max(step->policy.timeout, plainest.policy.timeout)) ||
+               set(step->policy.timeout, std::max(step->policy.timeout, defaults.policy.timeout)) ||
                (step->kind == TreeStep::Kind::Sleep && set(step->length, Duration{}));
     }
 

@@ -52,7 +52,7 @@ std::size_t place_of(const Choices& choices, ChoiceKind kind, std::size_t nth) {
 }
 
 // Resets the choices of that kind, from `first` up to `last`, to their defaults.
-Choices plainer(const Choices& choices, ChoiceKind kind, std::size_t first, std::size_t last) {
+Choices with_defaults(const Choices& choices, ChoiceKind kind, std::size_t first, std::size_t last) {
     Choices kept;
     kept.reserve(choices.size());
     std::size_t nth = 0;
@@ -76,7 +76,7 @@ public:
         // The cheap edits come first. The expensive ones are tried only when those no longer help.
         while (!trials_.spent()) {
             const auto before = complexity_of(best);
-            offer(best, plainer(best, ChoiceKind::Schedule, 0, best.size()));
+            offer(best, with_defaults(best, ChoiceKind::Schedule, 0, best.size()));
             for (const ChoiceKind kind : {ChoiceKind::Fault, ChoiceKind::Schedule, ChoiceKind::Draw}) {
                 thin(best, kind);
             }
@@ -127,7 +127,7 @@ private:
         for (std::size_t length = count_of(best, kind); length > 0; length = length == 1 ? 0 : (length + 1) / 2) {
             for (std::size_t last = count_of(best, kind); last > 0 && !trials_.spent();) {
                 const std::size_t first = last - std::min(last, length);
-                offer(best, plainer(best, kind, first, last));
+                offer(best, with_defaults(best, kind, first, last));
                 last = std::min(first, count_of(best, kind));
             }
         }
@@ -171,7 +171,7 @@ private:
     void merge_faults(Choices& best) {
         for (std::size_t nth = count_of(best, ChoiceKind::Fault); nth-- > 0 && !trials_.spent();) {
             for (std::uint64_t shift = 0; shift <= 4 && nth < count_of(best, ChoiceKind::Fault); ++shift) {
-                Choices candidate = plainer(best, ChoiceKind::Fault, nth, nth + 1);
+                Choices candidate = with_defaults(best, ChoiceKind::Fault, nth, nth + 1);
                 std::size_t place = 0;
                 for (std::size_t at = 0; at < candidate.size(); ++at) {
                     Choice& choice = candidate[at];
@@ -229,7 +229,7 @@ private:
             return;
         }
         for (std::size_t nth = count_of(best, ChoiceKind::Fault); nth-- > 0;) {
-            if (reschedule(best, plainer(best, ChoiceKind::Fault, nth, nth + 1))) {
+            if (reschedule(best, with_defaults(best, ChoiceKind::Fault, nth, nth + 1))) {
                 return;
             }
         }
@@ -246,7 +246,7 @@ private:
                 }
             }
         }
-        reschedule(best, plainer(best, ChoiceKind::Schedule, 0, best.size()));
+        reschedule(best, with_defaults(best, ChoiceKind::Schedule, 0, best.size()));
     }
 
     bool reschedule(Choices& best, const Choices& candidate) {

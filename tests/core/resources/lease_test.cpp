@@ -27,8 +27,9 @@ auto asks(Duration term) {
     return task([=](Scope& scope) { return scope.resources<Bench>().stage.acquire(scope, term); });
 }
 
-struct Office {
-    explicit Office(const SimulationOptions& options = {.strategy = Strategy::Fifo}) : rig(bench(storage), options) {}
+struct WithLeases {
+    explicit WithLeases(const SimulationOptions& options = {.strategy = Strategy::Fifo})
+        : rig(bench(storage), options) {}
 
     Lease acquire(Duration term) { return rig.sim.settle(rig.sim.submit(asks(term))).value(); }
     Lessor stage() {
@@ -43,7 +44,7 @@ struct Office {
     Simulation& sim = rig.sim;
 };
 
-TEST_CASE_FIXTURE(Office, "a lease ends exactly with its term, whatever the wall clock does, and stays ended") {
+TEST_CASE_FIXTURE(WithLeases, "a lease ends exactly with its term, whatever the wall clock does, and stays ended") {
     Lease first = acquire(10s);
     sim.step_wall_clock(1h);
     sim.advance(10s - 1ns);
@@ -60,7 +61,7 @@ TEST_CASE_FIXTURE(Office, "a lease ends exactly with its term, whatever the wall
     CHECK(second.valid());
 }
 
-TEST_CASE_FIXTURE(Office, "those who wait get it in order, when it expires after a renewal or is released") {
+TEST_CASE_FIXTURE(WithLeases, "those who wait get it in order, when it expires after a renewal or is released") {
     Lease first = acquire(10s);
     auto second = sim.submit(asks(1min));
     auto third = sim.submit(asks(1min));
@@ -75,7 +76,7 @@ TEST_CASE_FIXTURE(Office, "those who wait get it in order, when it expires after
     CHECK(sim.now() == at(17s));
 }
 
-TEST_CASE_FIXTURE(Office, "a hand-over passes those who wait, and fences the old token") {
+TEST_CASE_FIXTURE(WithLeases, "a hand-over passes those who wait, and fences the old token") {
     Lease first = acquire(1min);
     auto waits = sim.submit(asks(1s));
     sim.advance(1s);
@@ -88,7 +89,7 @@ TEST_CASE_FIXTURE(Office, "a hand-over passes those who wait, and fences the old
     CHECK(sim.now() == at(6s));
 }
 
-TEST_CASE_FIXTURE(Office, "a hand-over gives nothing if the lease expires while the new token is written") {
+TEST_CASE_FIXTURE(WithLeases, "a hand-over gives nothing if the lease expires while the new token is written") {
     Lease first = acquire(1s);
     auto waits = sim.submit(asks(1min));
     storage.delay = 2s;
@@ -99,7 +100,7 @@ TEST_CASE_FIXTURE(Office, "a hand-over gives nothing if the lease expires while 
     CHECK(stage().current() == next);
 }
 
-TEST_CASE_FIXTURE(Office, "a refused acquire leaves no lease, and a refused hand-over leaves the old one") {
+TEST_CASE_FIXTURE(WithLeases, "a refused acquire leaves no lease, and a refused hand-over leaves the old one") {
     storage.delay = 2s;
     CHECK(sim.settle(sim.submit(job(asks(1min)).under({.timeout = 1s}))).error() == Refusal::TimedOut);
     CHECK_FALSE(stage().current().has_value());
@@ -115,7 +116,7 @@ TEST_CASE_FIXTURE(Office, "a refused acquire leaves no lease, and a refused hand
     CHECK(stage().current() == lease.token());
 }
 
-TEST_CASE_FIXTURE(Office, "when one of two hand-overs is refused, the journal still ends with the other's lease") {
+TEST_CASE_FIXTURE(WithLeases, "when one of two hand-overs is refused, the journal still ends with the other's lease") {
     Lease lease = acquire(1min);
     storage.delay = 2s;
     auto wins = hands_over(lease, 1min);
@@ -128,7 +129,7 @@ TEST_CASE_FIXTURE(Office, "when one of two hand-overs is refused, the journal st
     CHECK(stage().current() == heir.token());
 }
 
-TEST_CASE_FIXTURE(Office, "a detached lease runs on, and only its token takes it up again, once") {
+TEST_CASE_FIXTURE(WithLeases, "a detached lease runs on, and only its token takes it up again, once") {
     const FencingToken token = acquire(10s).detach();
     sim.advance(9s);
     CHECK_FALSE(stage().reattach({token.value + 1}).has_value());
@@ -140,7 +141,7 @@ TEST_CASE_FIXTURE(Office, "a detached lease runs on, and only its token takes it
     CHECK_FALSE(stage().reattach(token).has_value());
 }
 
-TEST_CASE_FIXTURE(Office, "a lease that was running at a power loss comes back detached, with its whole term") {
+TEST_CASE_FIXTURE(WithLeases, "a lease that was running at a power loss comes back detached, with its whole term") {
     sim.submit(task([](Scope& scope) -> Result<void> {
         const Lease lease = SLUICE_TRY(scope.resources<Bench>().stage.acquire(scope, 10s));
         return scope.sleep(1min);
@@ -170,8 +171,8 @@ TEST_CASE_FIXTURE(Office, "a lease that was running at a power loss comes back d
 TEST_CASE("tokens only rise, wherever the power goes") {
     for_many_schedules([](const SimulationOptions& options) {
         std::vector<FencingToken> tokens;
-        Office office{options};
-        office.storage.delay = 100ms;
+        WithLeases leased{options};
+        leased.storage.delay = 100ms;
         const auto user = [&](Scope& scope) -> Result<void> {
             for (;;) {
                 Lease lease = SLUICE_TRY(scope.resources<Bench>().stage.acquire(scope, 300ms));
@@ -183,17 +184,17 @@ TEST_CASE("tokens only rise, wherever the power goes") {
             }
         };
         for (int boots = 0; boots < 4; ++boots) {
-            office.sim.submit(task(user));
-            office.sim.submit(task(user));
-            office.sim.advance(600ms + (office.sim.random(20) * 50ms));
-            REQUIRE(office.sim.reboot().has_value());
+            leased.sim.submit(task(user));
+            leased.sim.submit(task(user));
+            leased.sim.advance(600ms + (leased.sim.random(20) * 50ms));
+            REQUIRE(leased.sim.reboot().has_value());
         }
         CHECK(tokens.size() >= 4);
         CHECK(std::ranges::adjacent_find(tokens, std::greater_equal{}) == tokens.end());
     });
 }
 
-TEST_CASE_FIXTURE(Office, "no lease is granted if its token cannot be stored") {
+TEST_CASE_FIXTURE(WithLeases, "no lease is granted if its token cannot be stored") {
     storage.failing = true;
     CHECK(sim.settle(sim.submit(asks(1s))).error() == Refusal::Unavailable);
     CHECK_FALSE(stage().current().has_value());

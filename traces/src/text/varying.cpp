@@ -68,7 +68,8 @@ std::size_t number_length(std::string_view text, bool begins_word) {
 std::optional<std::string> without_addresses(std::string_view text) {
     std::optional<std::string> masked;
     std::size_t copied = 0;
-    // Each event with a text comes here, so it looks only at as many letters as no address could slip between.
+    // Every event with a text comes here, so this samples letters at a stride that is too short for an address to fit
+    // between.
     for (std::size_t at = fewest_address_digits - 1; at < text.size(); at += fewest_address_digits) {
         if (!is_hex(text[at])) {
             continue;

@@ -43,8 +43,8 @@ SLUICE_DETAIL_HAS_MEMBER(NamesWaitsItsTurn, waits_its_turn);
 SLUICE_DETAIL_HAS_MEMBER(NamesDescribe, describe);
 SLUICE_DETAIL_HAS_MEMBER(NamesErrorReply, error_reply);
 
-// `start` and `connected` are everyday words. A model may use them for data, for a getter such as `bool connected()`,
-// or for a function such as `start(int speed)`, since nobody would take those for the hook.
+// `start` and `connected` are common member names. A model may use them for data, for a getter such as
+// `bool connected()`, or for a function such as `start(int speed)`, since nobody would take those for the hook.
 template <class Returned, class... Parameters>
 inline constexpr bool is_everyday_function =
     sizeof...(Parameters) == 0 ? !std::is_void_v<Returned>

@@ -61,7 +61,7 @@ struct Laser {
 private:
     void move_shutter(Device& device, bool wanted) {
         device.after(std::chrono::milliseconds{8}, [this, &device, wanted, command = ++shutter_commands] {
-            if (command == shutter_commands) {  // a later command turns the blade round
+            if (command == shutter_commands) {  // a later command supersedes this one
                 openings += wanted && !open ? 1 : 0;
                 open = wanted;
             }

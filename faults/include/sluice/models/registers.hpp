@@ -19,10 +19,11 @@ namespace sluice::models {
 struct Registers {
     unsigned unit = 1;
     std::vector<std::uint16_t> values = std::vector<std::uint16_t>(64);
-    std::size_t first_persistent = 32;  ///< a power cycle sets those before it to 0
+    std::size_t first_persistent = 32;  ///< a power cycle sets the registers before this one to 0
     Duration turnaround = std::chrono::milliseconds{2};
 
-    /// Real devices cut frames at a silence. This goes by the function: one that it does not know has no data.
+    /// Real devices end a frame at a silence. This model works out the length from the function code, and assumes that
+    /// an unknown function has no data.
     static Framing framing() {
         return Framing::measured([](std::string_view bytes) -> std::size_t {
             const unsigned function = bytes.size() > 1 ? rtu::byte_at(bytes, 1) : 16;

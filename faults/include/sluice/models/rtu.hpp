@@ -14,7 +14,7 @@ constexpr unsigned word_at(std::string_view frame, std::size_t at) {
 inline std::string byte(std::size_t value) { return {static_cast<char>(value)}; }
 inline std::string word(std::size_t value) { return byte(value >> 8U) + byte(value); }
 
-/// CRC-16/MODBUS. That of a whole frame is 0.
+/// CRC-16/MODBUS. The checksum of a whole, valid frame is 0.
 constexpr unsigned checksum(std::string_view bytes) {
     unsigned sum = 0xffff;
     for (std::size_t bit = 0; bit < bytes.size() * 8; ++bit) {

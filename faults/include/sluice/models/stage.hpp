@@ -97,7 +97,7 @@ private:
         stride(device, Duration{static_cast<std::int64_t>(lag)}, 0, way, tell);
     }
 
-    // After `time`, `length` of the way has been covered.
+    // Covers `length` of the remaining distance `way`, once `time` has passed.
     void stride(Device& device, Duration time, std::int64_t length, std::int64_t way, bool tell) {
         device.after(time, [this, &device, length, left = way - length, tell, id = motion] {
             if (id == motion) {

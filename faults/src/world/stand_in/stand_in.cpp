@@ -33,7 +33,7 @@ std::size_t first_request(const detail::RecordedTraffic& traffic, std::string_vi
     return recorded_prefix(traffic, bytes);
 }
 
-// The cable is not the device's, so a power cycle of the device does not keep it out.
+// The outage belongs to the link, so it still ends if the device is power-cycled meanwhile.
 void unplug_for(Simulation& sim, const std::string& port, Duration length) {
     auto& link = static_cast<detail::SimLink&>(sim.link(port));
     link.unplug();
