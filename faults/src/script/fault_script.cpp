@@ -1,6 +1,5 @@
 #include <sluice/fault_script.hpp>
 
-#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -90,8 +89,11 @@ toml::table table_for(const Fault& fault) {
         const std::span bytes{reinterpret_cast<const unsigned char*>(text.data()), text.size()};
         const bool is_data = std::string_view{key} == "match" || std::string_view{key} == "text";
         if (is_data && std::ranges::any_of(bytes, [](unsigned char byte) { return byte >= 0x80; })) {
-            // Compiled, because g++ 12 warns wrongly about fmt 9's parser when it inlines that here.
-            table.insert(fmt::format("{}-hex", key), fmt::format(FMT_COMPILE("{:02X}"), fmt::join(bytes, " ")));
+            std::string hex;  // not fmt::join, about which g++ 12 warns wrongly when it optimises
+            for (const unsigned char byte : bytes) {
+                hex += fmt::format("{}{:02X}", hex.empty() ? "" : " ", byte);
+            }
+            table.insert(fmt::format("{}-hex", key), hex);
         } else if (!text.empty()) {
             table.insert(key, text);
         }
