@@ -10,6 +10,7 @@
 
 #include <sluice/budget.hpp>
 
+#include "base/block_pool.hpp"
 #include "kernel/services.hpp"
 
 namespace sluice::detail {

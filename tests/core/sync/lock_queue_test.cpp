@@ -1,5 +1,7 @@
 #include <sluice/lock_queue.hpp>
 
+#include <algorithm>
+
 #include <sluice/snapshot.hpp>
 
 #include "support/schedules.hpp"
