@@ -6,7 +6,8 @@
 #include "engine/arming.hpp"
 #include "engine/host_faults.hpp"
 #include "script/script_file.hpp"
-#include "world/device_table.hpp"
+#include "wires/link_table.hpp"
+#include "wires/listeners.hpp"
 
 namespace sluice {
 namespace detail {
@@ -31,6 +32,39 @@ Simulation::Simulation(const SimulationOptions& options) : RuntimeBase(std::make
 }
 
 Link& Simulation::link(std::string_view name) { return detail::link_named(detail::executor_of(*this), name); }
+
+Link& Simulation::serial_link(std::string_view name, const SerialSettings& settings) {
+    return detail::link_with(detail::executor_of(*this), name, settings);
+}
+
+Link& Simulation::udp_link(std::string_view name, const UdpSettings& settings) {
+    return detail::link_with(detail::executor_of(*this), name, settings);
+}
+
+Link& Simulation::tcp_link(std::string_view name, const TcpSettings& settings, std::string_view device) {
+    return detail::link_with(detail::executor_of(*this), name, settings, device);
+}
+
+PortListener& Simulation::listener(std::string_view name, const TcpSettings& settings) {
+    return detail::listener_named(detail::executor_of(*this), name, settings);
+}
+
+SimulatedClient& Simulation::client(std::string_view name, std::string_view listener) {
+    return detail::client_named(detail::executor_of(*this), name, listener);
+}
+
+std::uint64_t Simulation::times_fired(FaultKind kind, std::string_view at) const {
+    return detail::executor_of(*this).extension<detail::Injector>().times_fired(kind, {}, at);
+}
+
+std::uint64_t Simulation::times_fired(std::string_view name, std::string_view at) const {
+    const auto& injector = detail::executor_of(*this).extension<detail::Injector>();
+    if (const auto known = injector.model_fault_names(at); !known.contains(name)) {
+        throw Misuse("no model there has declared a fault '" + std::string{name} + "'" +
+                     detail::suggestion_for(name, known));
+    }
+    return injector.times_fired(FaultKind::ModelFault, name, at);
+}
 
 void Simulation::inject(const Fault& fault) { detail::arm_from_code(*this, fault, "inject"); }
 

@@ -110,6 +110,9 @@ struct Event {
     granted @52;
     returned @53;
     leaseChanged @54;
+    listening @55;
+    lineChanged @56;
+    wireTrouble @57;
   }
 }
 
@@ -177,5 +180,6 @@ struct Tally {
     job @3;
     chance @4;
     chaos @5;
+    guess @6;
   }
 }

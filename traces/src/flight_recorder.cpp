@@ -24,6 +24,9 @@ public:
             case EventKind::LaneDeclared: keep(lanes_, event.lane); break;
             case EventKind::Connected: keep(ports_, std::string{name}); break;
             case EventKind::Disconnected: ports_.erase(std::string{name}); break;
+            case EventKind::Listening:
+                event.code != 0 ? keep(ports_, std::string{name}) : static_cast<void>(ports_.erase(std::string{name}));
+                break;
             case EventKind::Submitted: keep(jobs_, JobKey{event.job, Aspect::Name}); break;
             case EventKind::Queued:
             case EventKind::Admitted: keep(jobs_, JobKey{event.job, Aspect::Slot}); break;

@@ -49,8 +49,8 @@ enum class EventKind : std::uint8_t {
     Lost,            ///< name: channel, stream or timer, value: how many items it has lost so far
     Connected,       ///< name: port
     Disconnected,    ///< name: port, text: why, code: 1 if the host ended it
-    Sent,            ///< name: port, text: the bytes that the host wrote
-    Arrived,         ///< name: port, text: the bytes that reached the host
+    Sent,            ///< name: port, text: the bytes that the host wrote, code: 1 for a datagram
+    Arrived,         ///< name: port, text: the bytes that reached the host, code: 1 for a datagram
     Read,            ///< name: port, text: the frame that a job took
     Discarded,       ///< name: port, text: the bytes that a job threw away
     DeviceReceived,  ///< name: simulated device, text: request
@@ -70,6 +70,9 @@ enum class EventKind : std::uint8_t {
     Granted,         ///< name, value: as in BudgetOpened, text: units
     Returned,        ///< name, value: as in BudgetOpened, text: units
     LeaseChanged,    ///< name: the lease, value: its token, text: what happened
+    Listening,       ///< name: listener, code: 1 when it begins and 0 when it ends
+    LineChanged,     ///< name: serial port, text: such as "DTR low" or "XOFF from plotter"
+    WireTrouble,     ///< name: simulated link, text: such as an overrun or a collision, value: the bytes lost, if known
 };
 
 enum class Origin : std::uint8_t { Child, Detached, Resident };

@@ -7,11 +7,14 @@
 #include <string>
 #include <string_view>
 
+#include <sluice/time.hpp>
+
 namespace sluice {
 
 namespace detail {
 class FrameCutter;
-}
+class ReceiveBuffer;
+}  // namespace detail
 
 /// A header that holds the length of what follows it.
 struct LengthField {
@@ -32,6 +35,13 @@ public:
     /// `length_of(bytes)` gives the whole length of the first frame as soon as it can tell, and 0 until then.
     static Framing measured(std::function<std::size_t(std::string_view bytes)> length_of);
 
+    /// The frame ends when no byte has come for `gap`, as in Modbus RTU. A real host sees bytes in batches, so its gap
+    /// has to be longer than its adapter's latency, which is often 16 ms.
+    static Framing silence(Duration gap);
+
+    /// Each datagram is one frame. On a port that carries no datagrams, a read with it throws `Misuse`.
+    static Framing datagram();
+
     /// Sets the longest frame, which is 64 KiB by default. A longer one is an error, and all of it is discarded, even
     /// if it arrives in pieces.
     [[nodiscard]] Framing at_most(std::size_t bytes) const;
@@ -42,17 +52,21 @@ public:
         bool oversized = false;
     };
 
-    /// Looks for the first frame. `searched` says how many of these bytes an earlier call has found incomplete.
+    /// Looks for the first frame. `searched` says how many of these bytes an earlier call has found incomplete. It
+    /// finds none with `silence` and `datagram`, whose frames do not show in the bytes.
     [[nodiscard]] Cut cut(std::string_view bytes, std::size_t searched = 0) const;
     [[nodiscard]] std::size_t limit() const { return limit_; }
 
 private:
     friend class detail::FrameCutter;
+    friend class detail::ReceiveBuffer;
 
     Framing() = default;
 
     std::string delimiter_;
     std::function<std::size_t(std::string_view)> length_of_;
+    Duration gap_{};
+    bool by_datagram_ = false;
     std::size_t limit_ = std::size_t{64} * 1024;
 };
 

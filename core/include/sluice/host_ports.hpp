@@ -1,4 +1,5 @@
-// Ports to real hardware. A driver sees only `Port&`, so a simulation gives it `sim.link(name)` in their place.
+// Ports to real hardware. A driver sees only `Port&`, so a simulation gives it `sim.serial_link`, `sim.tcp_link` or
+// `sim.udp_link` in their place.
 //
 // Nothing is opened until `connect`, which never blocks the runtime's thread and can be cancelled. Each connect starts
 // afresh from the path or the host name, so it finds a device that was unplugged or has moved.
@@ -12,36 +13,15 @@
 #include <memory>
 #include <string>
 
+#include <sluice/listener.hpp>
 #include <sluice/port.hpp>
+#include <sluice/port_settings.hpp>
 
 namespace sluice {
 
-enum class Parity : std::uint8_t { None, Even, Odd };
-
-enum class FlowControl : std::uint8_t {
-    None,
-    RtsCts,
-    XonXoff,  ///< the bytes 0x11 and 0x13 are then not data
-};
-
-struct SerialSettings {
-    std::uint32_t baud = 9600;     ///< any rate that the driver comes within 3% of
-    int data_bits = 8;             ///< 5 to 8
-    Parity parity = Parity::None;  ///< a byte with the wrong parity arrives as zero
-    int stop_bits = 1;             ///< 1 or 2
-    FlowControl flow_control = FlowControl::None;
-    bool exclusive = true;  ///< holds the device's `flock`, and does not connect while another program does
-};
-
-struct TcpSettings {
-    /// A peer that acknowledges nothing for this long, not even the probes of an idle connection, counts as lost. So
-    /// does a live one that reads nothing for this long while its buffer is full and more bytes wait for it.
-    /// `Duration::max()` leaves that to the system, which never finds out while the connection is idle.
-    Duration dead_after = std::chrono::seconds{20};
-};
-
 namespace detail {
 
+class ListeningSocket;
 class Wire;
 
 // A Port that forwards its work to a Wire, which makes the system calls.
@@ -53,8 +33,6 @@ protected:
     WiredPort(std::string name, std::unique_ptr<Wire> wire);
 
 private:
-    friend class Wire;
-
     void open(Scope& scope) final;
     void close() noexcept final;
     std::size_t transmit(std::string_view bytes) final;
@@ -76,6 +54,33 @@ public:
 class TcpPort final : public detail::WiredPort {
 public:
     TcpPort(const std::string& name, std::string host, int port, const TcpSettings& settings = {});
+};
+
+/// Exchanges datagrams with one peer, and ignores those from any other address or port. `host` and `port` are as for a
+/// `TcpPort`. Connecting sends nothing, so a peer that is absent shows only as silence. Read with
+/// `Framing::datagram()`.
+class UdpPort final : public detail::WiredPort {
+public:
+    UdpPort(const std::string& name, std::string host, int port, const UdpSettings& settings = {});
+};
+
+/// Listens at a numeric address of this machine: "127.0.0.1" for its own programs alone, "0.0.0.0" for every IPv4
+/// network, or "::" for every network. Anyone who can reach that address can connect. With a `port` of 0, the system
+/// picks one.
+class TcpListener final : public PortListener {
+public:
+    TcpListener(const std::string& name, std::string address, int port, const TcpSettings& settings = {});
+    ~TcpListener() override;
+
+    /// The port number at which it listens, or last listened.
+    [[nodiscard]] int port_number() const;
+
+private:
+    Result<void, std::string> open(Scope& scope) override;
+    void shut() noexcept override;
+    Result<std::shared_ptr<Port>, std::string> take(const std::string& port_name) override;
+
+    std::unique_ptr<detail::ListeningSocket> socket_;
 };
 
 }  // namespace sluice

@@ -4,10 +4,11 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
-#include <sluice/detail/frame_cutter.hpp>
+#include <sluice/detail/receive_buffer.hpp>
 #include <sluice/device_error.hpp>
 #include <sluice/framing.hpp>
 #include <sluice/site.hpp>
@@ -16,9 +17,19 @@
 namespace sluice {
 
 namespace detail {
+class BootBinding;
+class PortMedium;
 class Services;
-class WiredPort;
+struct LineChange;
+struct PortAccess;
 }  // namespace detail
+
+/// What a host can set on a serial line, apart from sending bytes.
+enum class ControlLine : std::uint8_t {
+    Dtr,
+    Rts,
+    Break,  ///< while it is set, the data line is held low
+};
 
 /// Use it on the runtime's thread, and keep it alive while a job may use it. A connection ends with the boot that made
 /// it. Every error names the port. A port does not stop two jobs from interleaving their exchanges. To prevent that,
@@ -45,6 +56,8 @@ public:
 
     /// Returns once all the bytes are on their way. A marked scope sends nothing more; if some had gone, the error's
     /// effect is `Unknown`.
+    ///
+    /// On a UDP port each write is one datagram, of at most 65,507 bytes. An empty write sends nothing.
     [[nodiscard]] DeviceResult<> write(Scope& scope, std::string_view bytes, Site site = Site::here());
 
     /// Waits up to `limit` for one whole frame, even if it arrives in pieces. A read that fails consumes nothing,
@@ -63,6 +76,13 @@ public:
     /// Throws away what has arrived, and says how many bytes that was. A reply that is on its way still comes, and
     /// the next byte counts as the start of a frame.
     std::size_t discard();
+
+    /// Asserts or clears a control line of a serial port. Connecting asserts DTR and RTS. A break begins once all that
+    /// was written has left. A port that has no such line, as a pty has no DTR, gives `Trouble::Rejected`.
+    [[nodiscard]] DeviceResult<> set_line(Scope& scope, ControlLine line, bool asserted, Site site = Site::here());
+
+    /// Sets the break for that long. A cancel or a timeout ends it early, and never leaves it set.
+    [[nodiscard]] DeviceResult<> send_break(Scope& scope, Duration length, Site site = Site::here());
 
     /// With more bytes than this unread, the connection counts as lost.
     static constexpr std::size_t unread_limit = std::size_t{64} * 1024 * 1024;
@@ -89,19 +109,20 @@ protected:
     void lost(std::string_view why);
 
 private:
-    friend class detail::WiredPort;
+    friend struct detail::PortAccess;
 
     enum class State : std::uint8_t { Closed, Opening, Open };
     enum class Side : std::uint8_t { Device, Host };
-    struct Binding;
 
-    void bind_to(detail::Services& services);
+    void begin_connecting(Scope& scope);
     void require_runtime(const detail::Services* services) const;
     void end_connection(std::string_view why, Side by);
     void report(EventKind kind, std::string_view text, std::uint8_t code = 0) const;
-    [[nodiscard]] std::string_view unread() const { return std::string_view{buffer_}.substr(head_); }
-    void consume(EventKind kind, std::size_t reported, std::size_t taken);
-    void throw_away(std::size_t size);
+    [[nodiscard]] bool carries_datagrams() const;
+    [[nodiscard]] bool admit(std::string_view bytes);
+    void catch_up();
+    void throw_away(const Framing& framing, std::size_t size);
+    DeviceResult<> await_line(Scope& scope, const detail::LineChange& change, Site site);
     // Gives the time at which the limit passes.
     DeviceResult<Instant> send(Scope& scope, std::string_view bytes, Duration limit, Site site);
     DeviceResult<std::string> receive(Scope& scope, const Framing& framing, Duration limit, Instant deadline,
@@ -117,14 +138,13 @@ private:
     std::string why_closed_ = "it has not been connected";
     std::uint64_t connection_ = 0;
     bool given_up_ = false;  // since the last write, a job has been told that its outcome is unknown
-    std::string buffer_;
-    std::size_t head_ = 0;
-    std::uint64_t consumed_ = 0;
-    detail::FrameCutter cutter_;
+    bool input_ended_ = false;
+    detail::ReceiveBuffer input_;
     WaitList connectors_;
     WaitList readers_;
     WaitList writers_;
-    Binding* binding_ = nullptr;
+    detail::PortMedium* medium_ = nullptr;
+    std::unique_ptr<detail::BootBinding> binding_;
 };
 
 }  // namespace sluice

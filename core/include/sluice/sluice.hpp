@@ -15,6 +15,7 @@
 #include <sluice/journal.hpp>
 #include <sluice/lanes.hpp>
 #include <sluice/lease.hpp>
+#include <sluice/listener.hpp>
 #include <sluice/lock_queue.hpp>
 #include <sluice/mutex.hpp>
 #include <sluice/periodic.hpp>

@@ -53,6 +53,21 @@ Framing Framing::measured(std::function<std::size_t(std::string_view)> length_of
     return framing;
 }
 
+Framing Framing::silence(Duration gap) {
+    if (gap <= Duration{}) {
+        throw Misuse("Framing::silence needs a gap that is longer than zero");
+    }
+    Framing framing;
+    framing.gap_ = gap;
+    return framing;
+}
+
+Framing Framing::datagram() {
+    Framing framing;
+    framing.by_datagram_ = true;
+    return framing;
+}
+
 Framing Framing::at_most(std::size_t bytes) const {
     Framing changed = *this;
     changed.limit_ = bytes;
@@ -60,7 +75,7 @@ Framing Framing::at_most(std::size_t bytes) const {
 }
 
 Framing::Cut Framing::cut(std::string_view bytes, std::size_t searched) const {
-    if (bytes.empty()) {
+    if (bytes.empty() || (!length_of_ && delimiter_.empty())) {
         return {};
     }
     std::size_t length = 0;

@@ -2,58 +2,38 @@
 
 #include <utility>
 
-#include "kernel/services.hpp"
+#include "port_access.hpp"
 
 namespace sluice {
 
 using detail::caller_of;
 using detail::Services;
 
-// The kernel owns it for one boot. Whichever of the two ends first tells the other.
-struct Port::Binding {
-    Binding(Port& its_port, Services& its_services)
-        : port(&its_port), services(its_services), name_text(its_port.name_text_) {}
-    Binding(const Binding&) = delete;
-    Binding& operator=(const Binding&) = delete;
-    ~Binding() {
-        disconnect();
-        if (port != nullptr) {
-            port->binding_ = nullptr;
-            port->buffer_.clear();
-            port->head_ = 0;
-            port->cutter_ = {};
-        }
-    }
-
-    void disconnect() const {
-        if (port != nullptr) {
-            port->end_connection("the application stopped", Side::Host);
-        }
-    }
-
-    Port* port;
-    Services& services;
-    // Doubt tracking uses this copy, since the port may be destroyed before the attempt that wrote to it ends.
-    std::string name_text;
-    Name name{name_text};
-};
-
 Port::Port(std::string name) : name_text_(std::move(name)), name_(name_text_) {}
 
 Port::~Port() {
-    if (binding_ != nullptr) {
-        binding_->port = nullptr;
+    if (state_ == State::Open) {
+        report(EventKind::Disconnected, "the port was destroyed", 1);
     }
 }
 
-void Port::bind_to(Services& services) {
+void Port::begin_connecting(Scope& scope) {
+    Services& services = services_of(caller_of(scope));
     require_runtime(&services);
-    if (binding_ == nullptr) {
-        auto binding = std::make_shared<Binding>(*this, services);
-        binding_ = binding.get();
-        services.boot_objects.after_last_job.emplace_back(
-            [kept = binding_] { kept->disconnect(); });  // while the stop can still wait for the last bytes
-        services.boot_objects.keep(std::move(binding));
+    if (!binding_) {
+        binding_ = std::make_unique<detail::BootBinding>(
+            services, name_text_, [this] { end_connection("the application stopped", Side::Host); },
+            [this] {
+                input_.clear();
+                binding_.reset();
+            });
+    }
+    if (state_ == State::Closed) {
+        discard();
+        state_ = State::Opening;
+        input_ended_ = false;
+        ++connection_;
+        open(scope);
     }
 }
 
@@ -84,13 +64,7 @@ DeviceResult<> Port::connect(Scope& scope, Duration limit, Site site) {
     if (const auto turn = scope.yield(name_, site); !turn || scope.marked()) {
         return failure(turn ? scope.yield().error() : turn.error());
     }
-    bind_to(services_of(caller_of(scope)));
-    if (state_ == State::Closed) {
-        discard();
-        state_ = State::Opening;
-        ++connection_;
-        open(scope);
-    }
+    begin_connecting(scope);
     const Instant deadline = scope.now() + limit;
     while (state_ == State::Opening) {
         const auto end =
@@ -125,6 +99,10 @@ DeviceResult<> Port::write(Scope& scope, std::string_view bytes, Site site) {
 
 DeviceResult<Instant> Port::send(Scope& scope, std::string_view bytes, Duration limit, Site site) {
     require_runtime(&services_of(caller_of(scope)));
+    if (constexpr std::size_t longest = 65'507; bytes.size() > longest && carries_datagrams()) {
+        return failure(Trouble::Rejected,
+                       "a datagram has at most 65,507 bytes, and this one has " + std::to_string(bytes.size()));
+    }
     const std::uint64_t connection = connection_;
     std::size_t sent = 0;
     bool expired = false;
@@ -137,7 +115,7 @@ DeviceResult<Instant> Port::send(Scope& scope, std::string_view bytes, Duration 
             break;
         }
         if (const std::size_t taken = sent < bytes.size() ? transmit(bytes.substr(sent)) : 0; taken > 0) {
-            report(EventKind::Sent, bytes.substr(sent, taken));
+            report(EventKind::Sent, bytes.substr(sent, taken), carries_datagrams() ? 1 : 0);
             sent += taken;
             detail::note_write(scope, binding_->name);
         }
@@ -180,9 +158,9 @@ DeviceResult<std::string> Port::receive(Scope& scope, const Framing& framing, Du
     require_runtime(&services_of(caller_of(scope)));
     DeviceResult<std::string> frame = await_frame(scope, framing, limit, deadline, site);
     if (frame) {
-        detail::note_frame(scope, binding_->name);
+        detail::note_frame(scope, *binding_->name);
     } else if (binding_ != nullptr) {
-        correct_effect(frame.error(), detail::note_failed_read(scope, binding_->name));
+        correct_effect(frame.error(), detail::note_failed_read(scope, *binding_->name));
         given_up_ = given_up_ || frame.error().effect == Effect::Unknown;
     }
     return frame;
@@ -191,28 +169,39 @@ DeviceResult<std::string> Port::receive(Scope& scope, const Framing& framing, Du
 DeviceResult<std::string> Port::await_frame(Scope& scope, const Framing& framing, Duration limit, Instant deadline,
                                             Site site) {
     const std::uint64_t connection = connection_;
-    if (!connected() || !unread().empty()) {
+    if (detail::ReceiveBuffer::wants_datagrams(framing) && !carries_datagrams()) {
+        throw Misuse("port '" + name_text_ + "' carries a stream of bytes, so Framing::datagram() cannot cut it");
+    }
+    catch_up();
+    if (!connected() || input_ended_ || !input_.empty()) {
         if (const auto turn = scope.yield(name_, site); !turn) {
             return failure(turn.error());
         }
     }
     std::size_t searched = 0;
     for (bool expired = false; connection == connection_;) {
-        const detail::FrameCutter::Piece piece = cutter_.cut(framing, unread(), searched);
+        catch_up();
+        // A closed port is silent for good.
+        const auto piece =
+            input_.cut(framing, connected() && !input_ended_ ? scope.now() : Instant::max() - Duration{1}, searched);
         switch (piece.kind) {
             case detail::FrameCutter::Kind::Frame: {
-                std::string frame{unread().substr(0, piece.frame)};
-                consume(EventKind::Read, piece.frame, piece.taken);
+                std::string frame{input_.unread().substr(0, piece.frame)};
+                report(EventKind::Read, frame);
+                input_.remove(framing, piece.taken);
                 return frame;
             }
             case detail::FrameCutter::Kind::Oversized:
-                throw_away(piece.taken);
+                throw_away(framing, piece.taken);
                 return failure(Trouble::Defect, "a frame is longer than " + std::to_string(framing.limit()) + " bytes");
             case detail::FrameCutter::Kind::Rest:
-                throw_away(piece.taken);
+                throw_away(framing, piece.taken);
                 searched = 0;
                 continue;
             case detail::FrameCutter::Kind::Incomplete: break;
+        }
+        if (input_ended_) {
+            lost("the other end has closed it");
         }
         if (!connected()) {
             break;
@@ -220,39 +209,46 @@ DeviceResult<std::string> Port::await_frame(Scope& scope, const Framing& framing
         if (expired) {
             return failure(Trouble::TimedOut, "no whole frame within " + to_string(limit));
         }
-        searched = unread().size();
-        const std::uint64_t consumed = consumed_;
+        searched = input_.unread().size();
+        const std::uint64_t consumed = input_.consumed();
+        if (medium_ != nullptr) {
+            medium_->await_frame(framing);
+        }
+        const Instant until = std::min(deadline, input_.silent_at(framing));
         const auto end =
-            readers_.wait(scope, {.kind = WaitKind::Device, .object = name_, .until = deadline, .site = site});
+            readers_.wait(scope, {.kind = WaitKind::Device, .object = name_, .until = until, .site = site});
         if (!end) {
             return failure(end.error());
         }
-        expired = *end == WaitEnd::Expired || scope.now() > deadline;
-        searched = consumed == consumed_ ? searched : 0;
+        expired = (*end == WaitEnd::Expired && until == deadline) || scope.now() > deadline;
+        searched = consumed == input_.consumed() ? searched : 0;
     }
     return failure(Trouble::DeviceLost, why_closed_);
 }
 
 std::size_t Port::discard() {
     require_runtime(Services::active());
-    const std::size_t size = unread().size();
-    throw_away(size);
-    cutter_ = {};
+    catch_up();
+    const std::size_t size = input_.unread().size();
+    if (size != 0) {
+        report(EventKind::Discarded, input_.unread());
+    }
+    input_.clear();
     return size;
 }
 
-void Port::throw_away(std::size_t size) {
+void Port::throw_away(const Framing& framing, std::size_t size) {
     if (size != 0) {
-        consume(EventKind::Discarded, size, size);
+        report(EventKind::Discarded, input_.unread().substr(0, size));
+        input_.remove(framing, size);
     }
 }
 
-void Port::consume(EventKind kind, std::size_t reported, std::size_t taken) {
-    report(kind, unread().substr(0, reported));
-    consumed_ += taken;
-    head_ += taken;
-    if (head_ >= buffer_.size() / 2) {
-        buffer_.erase(0, std::exchange(head_, 0));
+bool Port::carries_datagrams() const { return medium_ != nullptr && medium_->carries_datagrams(); }
+
+void Port::catch_up() {
+    if (medium_ != nullptr && connected()) {
+        medium_->catch_up();
     }
 }
 
@@ -264,16 +260,40 @@ void Port::opened() {
     }
 }
 
+// Reports bytes that have arrived, and gives whether to store them.
+bool Port::admit(std::string_view bytes) {
+    if (connected() && input_.footprint() + bytes.size() > unread_limit) {
+        lost("more than " + std::to_string(unread_limit) + " bytes arrived that nobody read");
+    }
+    if (connected()) {
+        report(EventKind::Arrived, bytes, carries_datagrams() ? 1 : 0);
+        readers_.wake_all();
+    }
+    return connected();
+}
+
 void Port::arrived(std::string_view bytes) {
-    if (!connected() || bytes.empty()) {
-        return;
+    if (connected()) {
+        const Instant now = binding_->services.now();
+        detail::PortAccess::arrived(*this, bytes, now, now);
     }
-    if (unread().size() + bytes.size() > unread_limit) {
-        return lost("more than " + std::to_string(unread_limit) + " bytes arrived that nobody read");
+}
+
+void detail::PortAccess::arrived(Port& port, std::string_view bytes, Instant began, Instant ended) {
+    if (!bytes.empty() && port.admit(bytes)) {
+        port.input_.append(bytes, began, ended);
     }
-    report(EventKind::Arrived, bytes);
-    buffer_ += bytes;
-    readers_.wake_all();
+}
+
+void detail::PortAccess::datagram_arrived(Port& port, std::string_view bytes) {
+    if (port.admit(bytes)) {
+        port.input_.append_datagram(bytes);
+    }
+}
+
+void detail::PortAccess::input_ended(Port& port) {
+    port.input_ended_ = true;
+    port.readers_.wake_all();
 }
 
 void Port::writable() { writers_.wake_all(); }

@@ -41,7 +41,7 @@ public:
     Poller poller;
     std::shared_ptr<ThreadGate> gate = std::make_shared<ThreadGate>(kernel, poller);
     std::vector<EventSink*> sinks;
-    std::array<char, 16384> read_buffer{};  // for ports, which may read on a job's small stack
+    std::array<char, 65536> read_buffer{};  // for ports, which may read on a job's small stack; any datagram fits
 
 private:
     enum class Mode : std::uint8_t { Outside, ToGoal, UntilStopping, Poll };

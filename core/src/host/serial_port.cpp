@@ -14,6 +14,7 @@
 #include <expected>
 #include <optional>
 
+#include "devices/port_settings.hpp"
 #include "wire.hpp"
 
 namespace sluice {
@@ -52,7 +53,8 @@ void make_raw(termios2& line, const SerialSettings& settings) {
     line.c_lflag = 0;
     line.c_iflag = IGNBRK | (has_parity ? INPCK : 0);
     line.c_iflag |= settings.flow_control == FlowControl::XonXoff ? IXON | IXOFF : 0;
-    line.c_cflag = (line.c_cflag & HUPCL) | CREAD | CLOCAL | baud_code(settings.baud) | sizes[settings.data_bits - 5];
+    const bool drops_dtr = settings.close_drops_dtr.value_or((line.c_cflag & HUPCL) != 0);
+    line.c_cflag = (drops_dtr ? HUPCL : 0) | CREAD | CLOCAL | baud_code(settings.baud) | sizes[settings.data_bits - 5];
     line.c_cflag |= (has_parity ? PARENB : 0) | (settings.parity == Parity::Odd ? PARODD : 0);
     line.c_cflag |= settings.stop_bits == 2 ? CSTOPB : 0;
     line.c_cflag |= settings.flow_control == FlowControl::RtsCts ? CRTSCTS : 0;
@@ -101,6 +103,39 @@ std::optional<std::string> shortfall(int terminal, const termios2& asked, const 
     return std::nullopt;
 }
 
+std::optional<std::string> use_rs485(int terminal, const Rs485Settings& settings) {
+    using std::chrono::milliseconds;
+    serial_rs485 asked{};
+    asked.flags = SER_RS485_ENABLED | (settings.rts_while_sending ? SER_RS485_RTS_ON_SEND : SER_RS485_RTS_AFTER_SEND) |
+                  (settings.hears_itself ? SER_RS485_RX_DURING_TX : 0);
+    asked.delay_rts_before_send = static_cast<std::uint32_t>(settings.before_sending / milliseconds{1});
+    asked.delay_rts_after_send = static_cast<std::uint32_t>(settings.after_sending / milliseconds{1});
+    serial_rs485 got = asked;  // the call writes back what the driver has made of it
+    if (ioctl(terminal, TIOCSRS485, &got) != 0) {
+        return errno == ENOTTY ? "its driver has no RS-485 mode; leave rs485 out for an adapter that switches by itself"
+                               : std::system_category().message(errno);
+    }
+    constexpr std::uint32_t ours =
+        SER_RS485_ENABLED | SER_RS485_RTS_ON_SEND | SER_RS485_RTS_AFTER_SEND | SER_RS485_RX_DURING_TX;
+    if ((got.flags & ours) != asked.flags || got.delay_rts_before_send != asked.delay_rts_before_send ||
+        got.delay_rts_after_send != asked.delay_rts_after_send) {
+        return "its driver does not support this setting of rs485";
+    }
+    return std::nullopt;
+}
+
+// Gives why it failed, or nothing. A break waits until the bytes before it have left.
+std::string drive_line(int terminal, ControlLine line, bool high) {
+    const int bit = line == ControlLine::Dtr ? TIOCM_DTR : TIOCM_RTS;
+    const int result = line == ControlLine::Break ? ioctl(terminal, high ? TIOCSBRK : TIOCCBRK)
+                                                  : ioctl(terminal, high ? TIOCMBIS : TIOCMBIC, &bit);
+    if (result == 0) {
+        return {};
+    }
+    return errno == ENOTTY || errno == EINVAL ? "its driver has no such control line"
+                                              : std::system_category().message(errno);
+}
+
 using OpenedTerminal = std::expected<Descriptor, std::string>;
 
 OpenedTerminal open_terminal(const std::string& path, const SerialSettings& settings) {
@@ -108,7 +143,7 @@ OpenedTerminal open_terminal(const std::string& path, const SerialSettings& sett
     Descriptor terminal{
         despite_signals([&] { return open(path.c_str(), O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC); })};
     if (!terminal) {
-        return system_failure();
+        return errno == EBUSY ? std::unexpected<std::string>("it is in use, and locked") : system_failure();
     }
     termios2 line{};
     if (ioctl(terminal.get(), TCGETS2, &line) != 0) {
@@ -126,16 +161,27 @@ OpenedTerminal open_terminal(const std::string& path, const SerialSettings& sett
     if (auto lacking = shortfall(terminal.get(), line, taken)) {
         return std::unexpected(std::move(*lacking));
     }
+    if (auto lacking = settings.rs485 ? use_rs485(terminal.get(), *settings.rs485) : std::nullopt) {
+        return std::unexpected(std::move(*lacking));
+    }
+    if (settings.exclusive && ioctl(terminal.get(), TIOCEXCL) != 0) {
+        return system_failure();
+    }
     return terminal;
+}
+
+// TIOCEXCL would outlive the close while anyone else has the terminal open, as the master of a pty does.
+void release(const Descriptor& terminal, const SerialSettings& settings) {
+    if (settings.exclusive) {
+        ioctl(terminal.get(), TIOCNXCL);
+        flock(terminal.get(), LOCK_UN);
+    }
 }
 
 class ClosingTerminal final : public ClosingDescriptor {
 public:
     ClosingTerminal(Descriptor terminal, const SerialSettings& settings, std::shared_ptr<WorkerThread> thread)
-        : terminal_(std::move(terminal)), thread_(std::move(thread)) {
-        const int bits = 1 + settings.data_bits + (settings.parity != Parity::None ? 1 : 0) + settings.stop_bits;
-        byte_time_ = Duration{std::chrono::nanoseconds{std::chrono::seconds{bits}} / settings.baud};
-    }
+        : terminal_(std::move(terminal)), thread_(std::move(thread)), byte_time_(time_for(1, settings)) {}
 
     [[nodiscard]] std::size_t undelivered() const override {
         int queued = 0;
@@ -170,10 +216,7 @@ public:
         if (path_.empty() || path_.contains('\0')) {
             throw Misuse("port '" + name + "' needs the path of a serial device");
         }
-        if (settings.baud == 0 || settings.data_bits < 5 || settings.data_bits > 8 || settings.stop_bits < 1 ||
-            settings.stop_bits > 2) {
-            throw Misuse("port '" + name + "' needs a baud rate above 0, 5 to 8 data bits, and 1 or 2 stop bits");
-        }
+        require_possible("port '" + name + "'", settings);
     }
 
 private:
@@ -193,13 +236,36 @@ private:
 
     std::unique_ptr<ClosingDescriptor> hang_up(Descriptor terminal, bool /*given_up*/) noexcept override {
         if (terminal) {
-            flock(terminal.get(), LOCK_UN);
+            if (std::exchange(breaking_, false)) {
+                thread()->give([number = terminal.get()] { ioctl(number, TIOCCBRK); });
+            }
+            release(terminal, settings_);
             return std::make_unique<ClosingTerminal>(std::move(terminal), settings_, thread());
         }
         if (opening_ && thread() != nullptr) {
-            thread()->give([unwanted = std::move(opening_)] { *unwanted = Descriptor{}; });
+            thread()->give([unwanted = std::move(opening_), settings = settings_] {
+                if (*unwanted && **unwanted) {
+                    release(**unwanted, settings);
+                }
+                *unwanted = Descriptor{};
+            });
         }
         return nullptr;
+    }
+
+    // The descriptor is closed on the same thread, and so only after this.
+    bool change_line(const std::shared_ptr<LineChange>& change) override {
+        const ControlLine line = change->line;
+        if (line == ControlLine::Rts && (settings_.rs485 || settings_.flow_control == FlowControl::RtsCts)) {
+            PortAccess::line_changed(*port, *change, std::string{rts_is_in_use});
+            return true;
+        }
+        breaking_ = breaking_ || line == ControlLine::Break;
+        const auto failure = std::make_shared<std::string>();
+        off_the_loop([failure, terminal = descriptor(), line,
+                      high = change->high] { *failure = drive_line(terminal, line, high); },
+                     [this, failure, change] { PortAccess::line_changed(*port, *change, *failure); });
+        return true;
     }
 
     ssize_t write_some(std::string_view bytes) override { return write(descriptor(), bytes.data(), bytes.size()); }
@@ -207,6 +273,7 @@ private:
     std::string path_;
     SerialSettings settings_;
     std::shared_ptr<OpenedTerminal> opening_;
+    bool breaking_ = false;  // this connection has sent a break, which may not have ended
 };
 
 }  // namespace

@@ -8,18 +8,21 @@ namespace sluice::detail {
 
 WiredPort::WiredPort(std::string name, std::unique_ptr<Wire> wire) : Port(std::move(name)), wire_(std::move(wire)) {
     wire_->port = this;
+    PortAccess::set_medium(*this, *wire_);
 }
 
-WiredPort::~WiredPort() { wire_->close(given_up_); }
+WiredPort::~WiredPort() { wire_->close(PortAccess::given_up(*this)); }
 
 void WiredPort::open(Scope& scope) { wire_->open(scope); }
 
-void WiredPort::close() noexcept { wire_->close(given_up_); }
+void WiredPort::close() noexcept { wire_->close(PortAccess::given_up(*this)); }
 
 std::size_t WiredPort::transmit(std::string_view bytes) { return wire_->transmit(bytes); }
 
+HostExecutor* host_of(Scope& scope) { return dynamic_cast<HostExecutor*>(&state_of(scope).run.kernel.executor()); }
+
 void Wire::open(Scope& scope) {
-    host_ = dynamic_cast<HostExecutor*>(&state_of(scope).run.kernel.executor());
+    host_ = host_of(scope);
     if (host_ == nullptr) {
         return fail(std::string{no_hardware_in_a_simulation});
     }
@@ -42,9 +45,9 @@ void Wire::off_the_loop(WorkerThread::Work work, WorkerThread::Work then) {
             thread_ = std::make_shared<WorkerThread>();
         }
     } catch (const std::system_error& error) {
-        return fail(std::string{"no thread could be started to connect: "} + error.what());
+        return fail(std::string{"no thread could be started for it: "} + error.what());
     }
-    wanted_ = std::make_shared<std::atomic<bool>>(true);
+    wanted_ = wanted_ ? wanted_ : std::make_shared<std::atomic<bool>>(true);
     const auto if_wanted = [this](WorkerThread::Work step) {
         return [wanted = wanted_, kept = std::move(step)]() mutable {
             if (*wanted) {
@@ -69,15 +72,22 @@ Descriptor Wire::let_go() {
 }
 
 void Wire::established() {
-    listen(false);
-    port->opened();
+    watch_for(false);
+    PortAccess::opened(*port);
 }
 
-void Wire::fail(const std::string& why) { port->lost(address_ + ": " + why); }
+void Wire::fail(const std::string& why) { PortAccess::lost(*port, address_ + ": " + why); }
 
-void Wire::listen(bool for_room) {
-    wants_room_ = for_room;
-    if (!host_->poller.watch(descriptor_.get(), for_room ? EPOLLIN | EPOLLOUT : EPOLLIN, *this)) {
+std::span<char> Wire::read_buffer() const { return host_->read_buffer; }
+
+void Wire::stop_reading() {
+    reads_ = false;
+    watch_for(wants_room_);
+}
+
+void Wire::watch_for(bool room) {
+    wants_room_ = room;
+    if (!host_->poller.watch(descriptor_.get(), (reads_ ? EPOLLIN : 0U) | (room ? EPOLLOUT : 0U), *this)) {
         fail(errno);
     }
 }
@@ -92,7 +102,7 @@ std::size_t Wire::transmit(std::string_view bytes) {
     }
     const std::size_t taken = std::max<ssize_t>(written, 0);
     if (taken < bytes.size() && !wants_room_) {
-        listen(true);
+        watch_for(true);
     }
     return taken;
 }
@@ -103,19 +113,18 @@ void Wire::ready(std::uint32_t events) {
         fail("it hung up");
     }
     if ((events & EPOLLOUT) != 0 && descriptor_) {
-        listen(false);
-        port->writable();
+        watch_for(false);
+        PortAccess::writable(*port);
     }
 }
 
-// Whether there may be more.
 bool Wire::receive() {
-    auto& buffer = host_->read_buffer;
+    const std::span<char> buffer = read_buffer();
     const ssize_t count = despite_signals([&] { return read(descriptor_.get(), buffer.data(), buffer.size()); });
     if (count > 0) {
-        port->arrived({buffer.data(), static_cast<std::size_t>(count)});
+        PortAccess::arrived(*port, {buffer.data(), static_cast<std::size_t>(count)});
     } else if (count == 0) {
-        fail("the other end has closed it");
+        end_of_input();
     } else if (errno != EAGAIN) {
         fail(errno);
     }

@@ -9,9 +9,9 @@ namespace sluice::detail {
 
 // A port that a scope, or something beneath it, has written to.
 struct WrittenPort : Pooled {
-    explicit WrittenPort(const Name& its_name) : name(&its_name) {}
+    explicit WrittenPort(std::shared_ptr<const Name> its_name) : name(std::move(its_name)) {}
 
-    const Name* name;
+    std::shared_ptr<const Name> name;
     WrittenPort* next = nullptr;
     bool unanswered = true;  // no frame has been read from it since
     bool own = false;        // the writer was this job, and not one of its children or a resident's driver
@@ -38,7 +38,7 @@ bool changes_hands(const ScopeState& scope) { return scope.outer == nullptr || s
 // The pointer to the port's entry, or the null one that ends the list.
 WrittenPort*& entry_of(ScopeState& scope, const Name& port) {
     WrittenPort** entry = &scope.ports;
-    while (*entry != nullptr && (*entry)->name != &port) {
+    while (*entry != nullptr && (*entry)->name.get() != &port) {
         entry = &(*entry)->next;
     }
     return *entry;
@@ -91,12 +91,12 @@ void note_doubt(Scope& where, const Name& device) {
     scope.run.kernel.emit({.job = scope.run.job.number, .kind = EventKind::InDoubt}, {.name = device});
 }
 
-void note_write(Scope& scope, const Name& port) {
+void note_write(Scope& scope, const std::shared_ptr<const Name>& port) {
     note_sent(scope);
     bool own = true;
     for (ScopeState* around = &state_of(scope); around != nullptr;
          around = around->exchange == Exchange::Query ? nullptr : enclosing(*around)) {
-        WrittenPort*& entry = entry_of(*around, port);
+        WrittenPort*& entry = entry_of(*around, *port);
         entry = entry != nullptr ? entry : new WrittenPort{port};
         entry->unanswered = true;
         entry->own = entry->own || own;

@@ -171,9 +171,9 @@ Ending run_exchange(Scope& outer, Exchange exchange, Duration limit, SectionBody
 // Marks that section, and not the job around it.
 void interrupt_exchange(Scope& section);
 
-// Doubt (contract T7 and T8). A port is known by the address of its name, which must last until the boot ends.
+// Doubt (contract T7 and T8). A port is known by the address of its name.
 
-void note_write(Scope& scope, const Name& port);
+void note_write(Scope& scope, const std::shared_ptr<const Name>& port);
 void note_frame(Scope& scope, const Name& port);
 // Gives the traffic that the failed read's error must report.
 [[nodiscard]] Traffic note_failed_read(Scope& scope, const Name& port);

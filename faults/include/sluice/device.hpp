@@ -27,6 +27,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -37,6 +38,12 @@
 #include <sluice/simulation.hpp>
 
 namespace sluice {
+
+namespace detail {
+class SimDevice;
+struct DeviceTimer;
+struct Execution;
+}  // namespace detail
 
 /// A device's name, and its link's. With one name, the link has the same: `"laser"`, or `{"pump", "bus"}`.
 struct Placement {
@@ -53,6 +60,53 @@ class Device {
 public:
     Device(const Device&) = delete;
     Device& operator=(const Device&) = delete;
+
+    /// The device's own end of its link.
+    struct Interface {
+        /// How many bytes can wait to be read: those of requests that wait their turn, and all that come while the
+        /// model has stopped reading. More are lost as an overrun, unless TCP or flow control holds the sender back.
+        /// Unset, it is 4,096, and has no limit on a plain link.
+        std::optional<std::size_t> buffer{};
+        /// Each of these bytes is taken out of the stream as it arrives, and is at once a request of its own.
+        std::string real_time_bytes{};
+        /// Unset, they are the same as the host's. Only the rate, the format of a byte and the flow control count.
+        std::optional<SerialSettings> serial{};
+        /// A TCP connection beyond this many is refused. One that the host has lost counts until the device learns so.
+        std::size_t connections = SIZE_MAX;
+    };
+
+    /// A request that the model answers later. Copies are the same request.
+    class Request {
+    public:
+        [[nodiscard]] std::string_view text() const;
+
+        /// Answers it, on the connection that it came on. After a power cycle this does nothing.
+        void reply(std::string_view bytes) const;
+
+        /// Runs `action` now as part of this request, so that the faults aimed at the request act on the replies,
+        /// timers, readings and portions that `action` makes. After a power cycle it is not run.
+        void resume(std::move_only_function<void()> action) const;
+
+    private:
+        friend class Device;
+        Request(detail::SimDevice& device, std::shared_ptr<detail::Execution> execution)
+            : device_(&device), execution_(std::move(execution)) {}
+
+        detail::SimDevice* device_;
+        std::shared_ptr<detail::Execution> execution_;
+    };
+
+    /// Dropping it leaves the timer running.
+    class Timer {
+    public:
+        /// Does nothing if the timer has fired, or was never set.
+        void cancel() const;
+        [[nodiscard]] bool pending() const;
+
+    private:
+        friend class Device;
+        std::weak_ptr<detail::DeviceTimer> timer_;
+    };
 
     /// Sends these bytes, delimiter and all. Outside a request and its timers, it is an unsolicited message.
     virtual void reply(std::string_view bytes) = 0;
@@ -75,6 +129,41 @@ public:
     /// Uniform in [0, bound), and a recorded choice.
     [[nodiscard]] virtual std::uint64_t random(std::uint64_t bound) = 0;
     [[nodiscard]] virtual Instant now() const = 0;
+
+    /// As `after`, for a timer that may have to be cancelled.
+    [[nodiscard]] Timer timer(Duration delay, std::move_only_function<void()> action);
+
+    /// Gives the request that is being served, for a model that queues. It counts as unanswered until it has a reply or
+    /// its last copy is gone. Outside a request it throws `Misuse`. `no-effect` acts on such a model through `portion`
+    /// alone.
+    [[nodiscard]] Request keep();
+
+    /// Sends a message that answers no request, such as an alarm, to one connection or with 0 to all.
+    void push(std::string_view bytes, std::uint64_t connection = 0);
+
+    /// Declares a fault of the model's own, which scenarios and scripts inject by its name, and a chaos takes on. `end`
+    /// runs when the fault has lasted its time, and so at once if it has no `lasts`. Call this in `start`.
+    void on_fault(std::string_view name, std::function<void()> begin, std::function<void()> end = {});
+
+    /// Call it in `start`, or when a command changes the settings. A buffer of 0 throws `Misuse`.
+    void configure(const Interface& interface);
+
+    /// While it is false, requests stay in the buffer. A power cycle makes it true.
+    void set_reading(bool reading);
+
+    /// The number of the connection that the request came on, or that `connected` or `on_disconnect` is about. They
+    /// count from 1. A reply goes there, and is lost if that has closed. Anywhere else it is 0, and a reply goes to
+    /// every connection. A plain or a serial link is one connection for ever.
+    [[nodiscard]] std::uint64_t connection() const;
+
+    /// Closes a TCP connection, after the replies that have been sent on it. Other links have nothing to close.
+    void close(std::uint64_t connection);
+
+    /// `action` runs when the device learns that the host has closed or reset a TCP connection.
+    void on_disconnect(std::function<void()> action);
+
+    /// `action` runs when the host changes DTR or RTS, or begins or ends a break. Opening and closing the port count.
+    void on_line_change(std::function<void(ControlLine line, bool asserted)> action);
 
 protected:
     Device() = default;

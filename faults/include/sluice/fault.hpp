@@ -75,6 +75,10 @@ enum class FaultKind : std::uint8_t {
     // At the oldest live job of that name, or at a name given to `Simulation::on_abort`.
     Abort,       ///< * the operator cancels it
     AbortAgain,  ///< * the operator cancels it, and again `length` later
+
+    // At a device.
+    CutRequest,  ///< the end of a request is lost, so its start runs into the next one
+    ModelFault,  ///< * one of the model's own, which `Fault::name` names: see `Device::on_fault`
 };
 
 /// As scripts and reports spell it: "drop-reply".
@@ -94,7 +98,8 @@ struct Span {
 
 /// When a fault fires. `time` and `event` say when it becomes active. `nth` or `chance` then picks among its occasions;
 /// with neither, it starts at once. An occasion is an operation that the fault can affect. For a fault that happens by
-/// itself, it is a command to the device. For one at the host or at a job it is a wait, unless there is a `match`.
+/// itself, it is a command to the device, and with a `chance` also a message that the device sends unasked. For one at
+/// the host or at a job it is a wait, unless there is a `match`.
 struct Trigger {
     std::optional<Span> time{};  ///< since the fault was injected
     std::string event{};         ///< the name of a `note`, a `fault_point`, or a `sometimes` that holds
@@ -104,6 +109,10 @@ struct Trigger {
     /// shrinking removes.
     std::optional<double> chance{};
     std::optional<Span> delay{};  ///< between the trigger and a fault that happens by itself
+    /// Only messages from the device that contain this text count, and only they are struck. `nth` then counts them.
+    std::string reply{};
+    /// In place of `nth` or `chance`: at random times, this far apart on average. These are choices too.
+    std::optional<Duration> every{};
 };
 
 struct Lasting {
@@ -132,6 +141,7 @@ struct Fault {
     std::string text{};
     std::uint64_t at_most = 0;  ///< how often a `chance` may fire; 0 for no limit
     bool optional = false;
+    std::string name{};  ///< of a `ModelFault`
 };
 
 /// Random faults. Each seed turns about half of the kinds on, each with a chance of its own. Runs with few kinds reach

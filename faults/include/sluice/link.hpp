@@ -5,11 +5,18 @@
 
 namespace sluice {
 
-/// Get one from `Simulation::link`. Bytes keep their order, and every device on the link hears every request. As on a
-/// serial line, a new connection does not stop a reply that a device has yet to send.
+/// Every device on a link hears every request. docs/links.md describes each medium, and how it differs from a real one.
+///
+/// | From | Behaves as |
+/// |---|---|
+/// | `sim.link` | an ideal cable. Writes never block, and a new connection does not stop a reply to an old one. |
+/// | `sim.serial_link` | a UART: bytes take time and buffers are bounded. Several devices share it as a two-wire bus. |
+/// | `sim.tcp_link` | TCP: bytes belong to one connection, and an outage delays them. |
+/// | `sim.udp_link` | UDP: a datagram can be lost, come twice, or be overtaken. |
 class Link : public Port {
 public:
-    /// How long bytes take each way, and how long connecting takes. Without this, 1 ms.
+    /// How long bytes take each way. Connecting takes as long, and on TCP twice that. It is 1 ms by default. On a
+    /// serial link it is 0, and is a delay before each burst of bytes.
     virtual void set_latency(Duration latency) = 0;
 
 protected:

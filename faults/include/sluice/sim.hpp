@@ -1,6 +1,7 @@
 // Simulations, scenarios, devices and faults: all that a test needs, and nothing that a shipped program does.
 #pragma once
 
+#include <sluice/client.hpp>
 #include <sluice/device.hpp>
 #include <sluice/disk.hpp>
 #include <sluice/fault.hpp>

@@ -20,19 +20,26 @@ struct Armed {
     std::uint64_t key;
     std::size_t order;  // of arming
     Tally* chaos;       // that it belongs to, or null
+    bool of_all_kinds;  // its chaos did not list its kind
     bool open = false;  // its time and its event have come
     bool healed = false;
     std::uint64_t occasions = 0;
     std::uint64_t started = 0;
     std::uint64_t fired = 0;
+    std::map<std::string, std::uint64_t, std::less<>> fired_at{};  // by each name of the place
     std::uint64_t draws = 0;
+    std::uint64_t picked_command = 0;                 // by `nth`
     std::map<std::uint64_t, std::uint64_t> offers{};  // how many so far, by where
 
     // These explain a fault that has had no occasion.
     std::optional<Instant> first_chance{};  // of the first occasion on which it would have found something to strike
     bool ever_open = false;
-    bool passed_over = false;  // some operation lacked its `match`
-    std::string other_case{};  // the `match` as an operation spelt it
+    bool passed_over = false;    // some operation lacked its `match`
+    std::string other_case{};    // the `match` as an operation spelt it
+    bool seen_in_reply = false;  // the `match`, which looks only at commands
+
+    // As events and reports name it.
+    [[nodiscard]] std::string_view kind_name() const { return fault.name.empty() ? info.name : fault.name; }
 };
 
 // Armed faults by the place that they are aimed at, so that faults at other places do not slow an operation down.

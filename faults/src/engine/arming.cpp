@@ -7,26 +7,22 @@
 namespace sluice::detail {
 namespace {
 
-std::vector<Fault> faults_of(const Chaos& chaos, const Chooser& chooser) {
-    std::vector<Fault> faults;
-    for (const FaultKind kind : all_fault_kinds()) {
-        const KindInfo& info = info_of(kind);
-        const auto listed = [&](const auto& kinds) { return std::ranges::find(kinds, kind) != kinds.end(); };
-        if (listed(chaos.except) || !(chaos.kinds.empty() ? info.on_the_wire() : listed(chaos.kinds))) {
-            continue;
-        }
-        // A kind that is off stays armed with no chance, so that a search or a replay can still make it fire.
-        const std::uint64_t bits =
-            chooser.bits({.kind = ChoiceKind::Fault, .who = Name{info.name}.hash(), .where = Name{chaos.at}.hash()});
-        const bool on = bits % 2 == 1;
-        Fault& fault = faults.emplace_back(kind, chaos.at);
-        fault.when.chance = on ? chaos.chance / static_cast<double>(1U << scale(bits, 6)) : 0;
-        if (info.length && chaos.longest) {
-            fault.length =
-                Span{std::min(info.length->least, *chaos.longest), std::min(info.length->most, *chaos.longest)};
-        }
+bool lists(const std::vector<FaultKind>& kinds, FaultKind kind) {
+    return std::ranges::find(kinds, kind) != kinds.end();
+}
+
+Fault fault_of(const Chaos& chaos, FaultKind kind, const std::string& name, const Chooser& chooser) {
+    const KindInfo& info = info_of(kind);
+    const Name who{name.empty() ? info.name : name};
+    // A kind that is off stays armed with no chance, so that a search or a replay can still make it fire.
+    const std::uint64_t bits =
+        chooser.bits({.kind = ChoiceKind::Fault, .who = who.hash(), .where = Name{chaos.at}.hash()});
+    Fault fault{.kind = kind, .at = chaos.at, .name = name};
+    fault.when.chance = bits % 2 == 1 ? chaos.chance / static_cast<double>(1U << scale(bits, 6)) : 0;
+    if (info.length && chaos.longest) {
+        fault.length = Span{std::min(info.length->least, *chaos.longest), std::min(info.length->most, *chaos.longest)};
     }
-    return faults;
+    return fault;
 }
 
 }  // namespace
@@ -56,9 +52,27 @@ void arm(SimExecutor& executor, const Fault& fault, const ScriptLines& lines) {
 
 void arm(SimExecutor& executor, const Chaos& chaos, const ScriptLines& lines) {
     Tally& tally = executor.extension<Injector>().add_chaos(chaos.at);
-    for (const Fault& fault : faults_of(chaos, executor.chooser)) {
-        injector_for(executor, fault.kind).arm(fault, lines, &tally);
+    const auto arm_kind = [&executor, &tally, chaos, lines](FaultKind kind, const std::string& name) {
+        if (!lists(chaos.except, kind)) {
+            injector_for(executor, kind)
+                .arm(fault_of(chaos, kind, name, executor.chooser), lines, &tally, chaos.kinds.empty());
+        }
+    };
+    for (const FaultKind kind : all_fault_kinds()) {
+        if (kind != FaultKind::ModelFault &&
+            (chaos.kinds.empty() ? info_of(kind).is_default() : lists(chaos.kinds, kind))) {
+            arm_kind(kind, {});
+        }
     }
+    executor.extension<Injector>().follow_declarations([arm_kind, chaos,
+                                                        taken = std::set<std::pair<FaultKind, std::string>>{}](
+                                                           const Injector::Declared& one) mutable {
+        const bool wanted = chaos.kinds.empty() || (one.kind == FaultKind::ModelFault && lists(chaos.kinds, one.kind));
+        const bool aimed = chaos.at.empty() || std::ranges::count(one.target->names(), chaos.at) > 0;
+        if (wanted && aimed && taken.emplace(one.kind, one.name).second) {
+            arm_kind(one.kind, one.name);
+        }
+    });
 }
 
 }  // namespace sluice::detail

@@ -11,12 +11,15 @@ namespace {
 std::string coverage_name(const Armed& armed, CoverageNames& names) {
     const Fault& fault = armed.fault;
     std::string name = "the fault ";
-    name += armed.info.name;
+    name += armed.kind_name();
     if (!fault.at.empty()) {
         name.append(" at ").append(fault.at);
     }
     if (!fault.when.match.empty()) {
         name.append(" matching \"").append(without_numbers(fault.when.match)).append("\"");
+    }
+    if (!fault.when.reply.empty()) {
+        name.append(" at the reply \"").append(without_numbers(fault.when.reply)).append("\"");
     }
     if (const std::uint64_t number = ++names[name]; number > 1) {
         name.append(" (number ").append(std::to_string(number)).append(" of its kind there)");
@@ -34,6 +37,13 @@ std::string why_no_occasion(const Armed& armed, bool has_target) {
         return "nothing contains \"" + when.match + "\", but \"" + armed.other_case +
                "\" was seen, which differs only in case";
     }
+    if (armed.seen_in_reply) {
+        return "no command contains \"" + when.match + "\", but a reply does; to match replies, use `reply`";
+    }
+    if (armed.passed_over && !when.reply.empty()) {
+        return "no reply there contains \"" + when.reply + "\"" +
+               (when.match.empty() ? "" : " and answers such a command");
+    }
     if (armed.passed_over) {
         return "no command or call there contains \"" + when.match + "\"";
     }
@@ -42,6 +52,9 @@ std::string why_no_occasion(const Armed& armed, bool has_target) {
     }
     if (!armed.ever_open) {
         return when.event.empty() ? "its time never came" : "the event \"" + when.event + "\" never came";
+    }
+    if (when.every) {
+        return "the run is too short for a fault that comes every " + to_string(*when.every);
     }
     if (!armed.fault.at.empty() && !armed.info.needs_target()) {
         const bool at_call = armed.info.place == Place::Call;
@@ -62,8 +75,13 @@ std::string why_no_occasion(const Armed& armed, bool has_target) {
 
 }  // namespace
 
-void note_mismatch(Armed& armed, std::string_view request) {
+void note_mismatch(Armed& armed, const Operation& operation) {
+    const std::string_view request = operation.request;
     armed.passed_over = true;
+    if (request.contains(armed.fault.when.match)) {
+        return;
+    }
+    armed.seen_in_reply = armed.seen_in_reply || operation.reply.contains(armed.fault.when.match);
     if (armed.other_case.empty()) {
         const auto lower = [](char letter) { return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter; };
         const auto found = std::ranges::search(request, armed.fault.when.match, {}, lower, lower);

@@ -10,7 +10,7 @@
 namespace sluice::detail {
 
 // The operation lacks the fault's `match`.
-void note_mismatch(Armed& armed, std::string_view request);
+void note_mismatch(Armed& armed, const Operation& operation);
 
 // How many faults of one run have been given each name.
 using CoverageNames = std::map<std::string, std::uint64_t>;

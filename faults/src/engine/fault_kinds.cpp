@@ -62,6 +62,8 @@ constexpr auto kind_table = [] {
         {FlipBit, "flip-bit", Place::Disk, Strikes},
         {Abort, "abort", Place::Operator, Happens},
         {AbortAgain, "abort-again", Place::Operator, Happens, Span{1ms, 1s}},
+        {CutRequest, "cut-request", Place::Device, StrikesCommand},
+        {ModelFault, "model-fault", Place::Device, Persists},
     }};
 }();
 
@@ -100,14 +102,26 @@ std::optional<Objection> objection_to_trigger(const Fault& fault, const KindInfo
     if (when.chance && when.nth != 0) {
         return Objection{"nth", "give either nth or chance, not both"};
     }
-    if (fault.at_most != 0 && !when.chance) {
-        return Objection{"at-most", "only a fault with a chance fires more than once"};
+    if (fault.at_most != 0 && !when.chance && !when.every) {
+        return Objection{"at-most", "only a fault with `chance` or `every` fires more than once"};
     }
     if (when.delay && !info.happens()) {
         return Objection{"delay", name + " strikes an operation, so it cannot be delayed: use time"};
     }
     if (!when.match.empty() && is_one_of(fault.kind, {FaultKind::RefuseConnect, FaultKind::LateTimer})) {
         return Objection{"match", name + " strikes no command, so there is nothing to match"};
+    }
+    if (!when.reply.empty() && !info.strikes_replies() && !info.happens()) {
+        return Objection{"reply", name + " does not strike replies: to pick commands, use match"};
+    }
+    if (when.every && (when.chance || when.nth != 0)) {
+        return Objection{"every", "give only one of nth, chance and every"};
+    }
+    if (when.every && *when.every < 1ms) {
+        return Objection{"every", "it is at least 1 ms"};
+    }
+    if (when.every && info.happens() && !(when.match.empty() && when.reply.empty())) {
+        return Objection{"every", name + " happens at random times with every, so there is nothing to match"};
     }
     return std::nullopt;
 }
@@ -148,6 +162,9 @@ std::optional<Objection> objection_to_settings(const Fault& fault, const KindInf
     }
     if (!fault.text.empty() && !is_one_of(fault.kind, {CorruptRequest, CorruptReply, Unsolicited, ExecutionError})) {
         return Objection{"text", name + " sends no text: to pick commands, use match"};
+    }
+    if (!fault.name.empty() && fault.kind != ModelFault) {
+        return Objection{"name", "only a model-fault has a name: to name a device, use at"};
     }
     if (info.place == Place::Operator && fault.at.empty()) {
         return Objection{"at", name + " needs the name of a job"};

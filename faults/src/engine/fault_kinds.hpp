@@ -29,10 +29,16 @@ struct KindInfo {
 
     [[nodiscard]] bool happens() const { return manner == Manner::Happens || manner == Manner::Persists; }
     [[nodiscard]] bool on_the_wire() const { return place == Place::Device || place == Place::Link; }
+    [[nodiscard]] bool strikes_replies() const {
+        return kind >= FaultKind::LateReply && kind <= FaultKind::Trickle && kind != FaultKind::Unsolicited;
+    }
+    // What is meant by "all kinds at devices and links". The others would change the runs of scenarios that were
+    // written before them, so a chaos takes them on only once a link or a model has declared them.
+    [[nodiscard]] bool is_default() const { return on_the_wire() && kind < FaultKind::CutRequest; }
     [[nodiscard]] bool needs_target() const { return on_the_wire() || place == Place::Disk; }
 };
 
-inline constexpr std::size_t fault_kind_count = static_cast<std::size_t>(FaultKind::AbortAgain) + 1;
+inline constexpr std::size_t fault_kind_count = static_cast<std::size_t>(FaultKind::ModelFault) + 1;
 
 const KindInfo& info_of(FaultKind kind);
 

@@ -13,6 +13,9 @@ using Until = Lasting::Until;
 
 constexpr std::uint32_t details_of_a_strike = 2;
 
+// A rate is a series of occasions at uneven times, each of which is a choice with a chance of one in this many.
+constexpr int ticks_for_each_fault = 8;
+
 std::uint64_t ticks_in(Duration length) { return static_cast<std::uint64_t>(length.count()); }
 
 Span length_of(const Fault& fault, const KindInfo& info) {
@@ -39,13 +42,20 @@ std::uint64_t verb_of(std::string_view request) {
     return Name{std::string_view{start, std::find_if_not(start, request.end(), is_letter)}}.hash();
 }
 
+// Where a fault that this operation has triggered happens. Null for wherever it is aimed.
+Target* target_in(const Operation& operation, const KindInfo& info) {
+    return info.place == Place::Link ? operation.link : info.place == Place::Device ? operation.target : nullptr;
+}
+
 bool concerns(Armed& armed, const Operation& operation) {
-    if (!armed.open) {
+    const Trigger& when = armed.fault.when;
+    if (!armed.open || (armed.of_all_kinds && std::ranges::count(operation.ruled_out, armed.fault.kind) > 0) ||
+        (armed.fault.kind == FaultKind::ModelFault && !operation.target->is_open_to(armed.fault))) {
         return false;
     }
-    const bool matches = operation.request.contains(armed.fault.when.match);
-    if (!matches && armed.occasions == 0 && armed.fault.when.chance) {
-        note_mismatch(armed, operation.request);
+    const bool matches = operation.request.contains(when.match) && operation.reply.contains(when.reply);
+    if (!matches && armed.occasions == 0 && when.chance) {
+        note_mismatch(armed, operation);
     }
     return matches;
 }
@@ -57,9 +67,25 @@ void Injector::add(Target& target) {
     targets_at_[{target.place, {}}].push_back(&target);
     give_name(target, target.label().text());
     if (target.link != nullptr && target.link->label() != target.label()) {
-        give_name(target, target.link->label().text());
-        give_name(*target.link, target.label().text());
+        join(target, *target.link);
     }
+}
+
+void Injector::join(Target& device, Target& link) {
+    give_name(device, link.label().text());
+    give_name(link, device.label().text());
+}
+
+void Injector::declare(const Declared& declared) {
+    if (std::ranges::find(declared_, declared) == declared_.end()) {
+        declared_.push_back(declared);
+        std::ranges::for_each(followers_, [&](const auto& take_on) { take_on(declared); });
+    }
+}
+
+void Injector::follow_declarations(std::function<void(const Declared&)> take_on) {
+    std::ranges::for_each(declared_, std::ref(take_on));
+    followers_.push_back(std::move(take_on));
 }
 
 void Injector::give_name(Target& target, std::string_view name) {
@@ -80,32 +106,27 @@ Tally& Injector::add_chaos(const std::string& at) {
     return chaoses_.emplace_back(Tally::Kind::Chaos, "the chaos" + number + (at.empty() ? "" : " at " + at));
 }
 
-void Injector::arm(const Fault& fault, const ScriptLines& lines, Tally* chaos) {
-    const KindInfo& info = info_of(fault.kind);
-    const std::uint64_t identity =
-        combine(combine(Name{info.name}.hash(), Name{fault.at}.hash()), Name{fault.when.match}.hash());
-    const std::uint64_t alike = alike_[identity]++;
-    Armed& armed = armed_.emplace_back(fault, info, lines, combine(identity, alike), armed_.size(), chaos);
-    if (info.happens() && !fault.when.match.empty() && !fault.when.chance) {
-        armed.fault.when.nth = std::max<std::uint64_t>(fault.when.nth, 1);
+void Injector::arm(const Fault& given, const ScriptLines& lines, Tally* chaos, bool of_all_kinds) {
+    const KindInfo& info = info_of(given.kind);
+    std::uint64_t identity =
+        combine(combine(Name{info.name}.hash(), Name{given.at}.hash()), Name{given.when.match}.hash());
+    if (!given.name.empty() || !given.when.reply.empty()) {
+        identity = combine(combine(identity, Name{given.name}.hash()), Name{given.when.reply}.hash());
     }
-
-    const bool counts = armed.fault.when.nth != 0 || fault.when.chance;
-    if (!info.happens()) {
-        by_kind_[std::to_underlying(fault.kind)].add(armed, armed.fault.at);
+    Armed& armed = armed_.emplace_back(given, info, lines, combine(identity, alike_[identity]++), armed_.size(), chaos,
+                                       of_all_kinds);
+    Fault& fault = armed.fault;
+    if (fault.when.every) {
+        fault.when.chance = 1.0 / ticks_for_each_fault;
+    } else if (info.happens() && !(fault.when.match.empty() && fault.when.reply.empty()) && !fault.when.chance) {
+        fault.when.nth = std::max<std::uint64_t>(fault.when.nth, 1);
     }
-    if (info.happens() ? counts : info.manner == Manner::StrikesCommand && fault.when.nth != 0) {
-        if (info.on_the_wire() || !fault.when.match.empty()) {
-            by_command_.add(armed, info.on_the_wire() ? armed.fault.at : std::string_view{});
-        } else {
-            by_wait_.push_back(&armed);
-        }
-    }
+    index(armed);
     if (!fault.when.event.empty() || (!fault.at.empty() && !info.needs_target())) {
         executor_.extension<SeenNames>();
     }
     if (fault.when.chance != 0.0) {
-        executor_.kernel.announce(EventKind::FaultArmed, {fault.at, info.name});
+        executor_.kernel.announce(EventKind::FaultArmed, {fault.at, armed.kind_name()});
     }
     if (info.place == Place::Call && !fault.at.empty()) {
         executor_.verdicts.tally(Tally::Kind::FaultPoint, fault.at, 1, 0);
@@ -115,6 +136,27 @@ void Injector::arm(const Fault& fault, const ScriptLines& lines, Tally* chaos) {
         executor_.world.at(actor_, executor_.now() + time, [this, &armed] { await_event(armed); });
     } else {
         await_event(armed);
+    }
+}
+
+// Lists the fault under each sort of operation that it strikes or counts.
+void Injector::index(Armed& armed) {
+    const KindInfo& info = armed.info;
+    const Trigger& when = armed.fault.when;
+    if (!info.happens()) {
+        by_kind_[std::to_underlying(info.kind)].add(armed, armed.fault.at);
+    }
+    const std::string_view place = info.on_the_wire() ? armed.fault.at : std::string_view{};
+    const bool counts =
+        info.happens() ? when.nth != 0 || when.chance : info.manner == Manner::StrikesCommand && when.nth != 0;
+    if (!counts || when.every) {
+        return;
+    }
+    if (info.happens() && (!when.reply.empty() || (info.on_the_wire() && when.chance && when.match.empty()))) {
+        by_message_.add(armed, place);
+    }
+    if (when.reply.empty()) {
+        info.on_the_wire() || !when.match.empty() ? by_command_.add(armed, place) : by_wait_.push_back(&armed);
     }
 }
 
@@ -129,7 +171,9 @@ void Injector::await_event(Armed& armed) {
 // It may be called from `record`, so it leaves to `between_steps` all that emits an event.
 void Injector::open(Armed& armed) {
     armed.open = armed.ever_open = !armed.healed;
-    if (armed.open && armed.fault.when.nth == 0 && !armed.fault.when.chance) {
+    if (armed.open && armed.fault.when.every) {
+        to_tick_.push_back(&armed);
+    } else if (armed.open && armed.fault.when.nth == 0 && !armed.fault.when.chance) {
         const ActiveFault active{armed, nullptr, 0, 0, scripted_strike(armed)};
         if (armed.info.happens()) {
             to_happen_.push_back(active);
@@ -180,7 +224,7 @@ std::optional<Strike> Injector::occasion(Armed& armed, const Operation& operatio
         .least = ticks_in(span.least),
         .most = ticks_in(span.most),
         .delays_host = (fault.kind == FaultKind::Stall && !fault.when.delay) || fault.kind == FaultKind::LateTimer,
-        .kind = armed.info.name,
+        .kind = armed.kind_name(),
         .where = operation.where.text(),
     });
     if (value == 0) {
@@ -202,7 +246,9 @@ std::optional<Strike> Injector::consult(FaultKind kind, const Operation& operati
         }
         ActiveFault* active = active_.covering(*armed, operation);
         const Trigger& when = armed->fault.when;
-        const bool counts_here = when.chance ? !struck : when.nth != 0 && armed->info.manner != Manner::StrikesCommand;
+        const bool counts_here =
+            when.chance ? !struck && !when.every
+                        : when.nth != 0 && (armed->info.manner != Manner::StrikesCommand || !when.reply.empty());
         if (active == nullptr && counts_here) {
             if (const auto strike = occasion(*armed, operation)) {
                 active = &put_in_force({*armed, operation.target, operation.where.hash(), 0, *strike});
@@ -210,7 +256,7 @@ std::optional<Strike> Injector::consult(FaultKind kind, const Operation& operati
         }
         if (active != nullptr && !struck) {
             if (!std::exchange(active->announced, true)) {
-                announce(*armed, operation.where, *active);
+                announce(*armed, operation.where, operation.target, *active);
             }
             struck = active->strike;
             struck->bits = active->strike.bits++ * golden;
@@ -223,20 +269,71 @@ std::optional<Strike> Injector::consult(FaultKind kind, const Operation& operati
     return struck;
 }
 
-std::uint64_t Injector::command(Target& device, std::string_view request) {
-    const Operation operation{&device, device.label(), request, ++commands_};
+std::uint64_t Injector::command(Operation operation) {
+    operation.command = ++commands_;
+    Target& device = *operation.target;
     for (Armed* const armed : by_command_.aimed_at(operation)) {
-        const Place place = armed->info.place;
         const std::optional<Strike> strike = concerns(*armed, operation) ? occasion(*armed, operation) : std::nullopt;
         if (strike && armed->info.happens()) {
-            Target* const on_wire = place == Place::Link ? device.link : &device;
-            to_happen_.push_back({*armed, armed->info.on_the_wire() ? on_wire : nullptr, 0, 0, *strike});
+            to_happen_.push_back({*armed, target_in(operation, armed->info), 0, 0, *strike});
         } else if (strike) {
+            armed->picked_command = operation.command;
             const bool once = armed->fault.lasts.until == Until::Once;
             put_in_force({*armed, &device, device.label().hash(), once ? operation.command : 0, *strike});
         }
     }
     return operation.command;
+}
+
+void Injector::message(const Operation& operation, bool pushed) {
+    if (by_message_.empty()) {
+        return;
+    }
+    // Under a name of their own, so that messages do not shift the choices about commands.
+    Operation counted = operation;
+    counted.request = "message";
+    for (Armed* const armed : by_message_.aimed_at(operation)) {
+        const bool fits = (pushed || !armed->fault.when.reply.empty()) &&
+                          (armed->info.place != Place::Device || operation.target->place == Place::Device);
+        if (const auto strike = fits && concerns(*armed, operation) ? occasion(*armed, counted) : std::nullopt) {
+            to_happen_.push_back({*armed, target_in(operation, armed->info), 0, 0, *strike});
+        }
+    }
+}
+
+bool Injector::tells_apart(const Operation& one, const Operation& other) {
+    return std::ranges::any_of(all_fault_kinds(), [&](FaultKind kind) {
+        ArmedByPlace& faults = by_kind_[std::to_underlying(kind)];
+        return info_of(kind).strikes_replies() && !faults.empty() &&
+               std::ranges::any_of(faults.aimed_at(one), [&](const Armed* armed) {
+                   const auto picks = [&](const Operation& request) {
+                       return armed->picked_command != 0 ? armed->picked_command == request.command
+                                                         : request.request.contains(armed->fault.when.match);
+                   };
+                   return armed->open && picks(one) != picks(other);
+               });
+    });
+}
+
+void Injector::await_tick(Armed& armed) {
+    const Fault& fault = armed.fault;
+    if (fault.at_most != 0 && armed.started == fault.at_most) {
+        return;
+    }
+    const std::uint64_t bits =
+        executor_.chooser.bits({.kind = ChoiceKind::Fault, .who = armed.key, .nth = armed.occasions});
+    const auto gap = static_cast<std::int64_t>(1 + scale(bits, ticks_in(*fault.when.every) / ticks_for_each_fault * 2));
+    executor_.world.at(actor_, executor_.now() + Duration{gap}, [this, &armed] {
+        if (!armed.open) {
+            return;
+        }
+        if (const auto strike = occasion(armed, {.where = armed.fault.at}); strike && armed.info.happens()) {
+            to_happen_.push_back({armed, nullptr, 0, 0, *strike});
+        } else if (strike && active_.covering(armed, {}) == nullptr) {
+            put_in_force({armed, nullptr, 0, 0, *strike});
+        }
+        await_tick(armed);
+    });
 }
 
 void Injector::record(const Event& event, const Caption& caption) {
@@ -269,6 +366,9 @@ void Injector::count_wait(const Name& job) {
 }
 
 void Injector::between_steps() {
+    for (; !to_tick_.empty(); to_tick_.pop_back()) {
+        await_tick(*to_tick_.back());
+    }
     while (!to_happen_.empty()) {
         const ActiveFault active = to_happen_.front();
         to_happen_.pop_front();
@@ -298,7 +398,7 @@ void Injector::happen_at(Target& target, ActiveFault active) {
     active.target = &target;
     active.strike.length =
         armed.fault.lasts.until == Until::WindowEnds ? armed.fault.lasts.length : active.strike.length;
-    announce(armed, armed.info.place == Place::Operator ? Name{armed.fault.at} : target.label(), active);
+    announce(armed, armed.info.place == Place::Operator ? Name{armed.fault.at} : target.label(), &target, active);
     target.begin(active.strike);
     if (armed.info.manner == Manner::Persists) {
         if (const ActiveFault& begun = put_in_force(active); begun.until == Until::Once) {
@@ -326,19 +426,25 @@ ActiveFault& Injector::put_in_force(ActiveFault active) {
     return added;
 }
 
-void Injector::announce(Armed& armed, const Name& where, const ActiveFault& active) {
+void Injector::announce(Armed& armed, const Name& where, const Target* target, const ActiveFault& active) {
     ++armed.fired;
-    executor_.kernel.announce(EventKind::FaultFired, {where, armed.info.name}, 0, ticks_in(active.strike.length));
+    ++armed.fired_at[std::string{where.text()}];
+    for (const std::string_view name : target != nullptr ? target->names() : std::span<const std::string_view>{}) {
+        if (name != where.text()) {
+            ++armed.fired_at[std::string{name}];
+        }
+    }
+    executor_.kernel.announce(EventKind::FaultFired, {where, armed.kind_name()}, 0, ticks_in(active.strike.length));
 }
 
 // A target's `end` may deliver what it held back, and so make other faults active.
 void Injector::end(const std::vector<ActiveFault>& ended) {
     for (const ActiveFault& active : ended) {
         if (active.target != nullptr) {
-            active.target->end(active.armed.fault.kind);
+            active.target->end(active.armed.fault);
         } else if (active.announced && active.armed.info.on_the_wire()) {
             for (Target* const target : std::vector{targets_of(active.armed)}) {
-                target->end(active.armed.fault.kind);
+                target->end(active.armed.fault);
             }
         }
     }
@@ -381,76 +487,13 @@ void Injector::heal() {
     }
     by_kind_ = {};
     by_command_ = {};
+    by_message_ = {};
+    followers_.clear();
     by_wait_.clear();
     by_event_.clear();
     end(active_.take_all());
     for (Target* const target : std::vector{targets_}) {
         target->healed();
-    }
-}
-
-void Injector::report_coverage() {
-    std::vector<Tally>& exercised = executor_.verdicts.report.exercised;
-    for (Tally& chaos : chaoses_) {
-        chaos.seen = chaos.hit = 0;  // a run may be finished twice
-    }
-    CoverageNames names;
-    for (const Armed& armed : armed_) {
-        if (armed.chaos != nullptr) {
-            armed.chaos->seen += armed.occasions;
-            armed.chaos->hit += armed.fired;
-        } else if (armed.fault.when.chance) {
-            exercised.push_back(
-                coverage_of(armed, names, !armed.info.needs_target() || !targets_of(armed).empty(), executor_.now()));
-        }
-    }
-    std::ranges::transform(chaoses_, std::back_inserter(exercised), explained_chaos);
-}
-
-void Injector::finish() {
-    report_coverage();
-    for (const Armed& armed : armed_) {
-        const Fault& fault = armed.fault;
-        const bool unmet = armed.fired == 0 && !fault.optional && !fault.when.chance;
-        if (!unmet && fault.at.empty() && fault.when.event.empty()) {
-            continue;
-        }
-        const ScriptedStep step{
-            executor_, armed.lines,
-            "the fault " + std::string{armed.info.name} + (fault.at.empty() ? "" : " at " + fault.at)};
-        check_names(armed, step);
-        if (unmet) {
-            step.unmet(fault.when.nth > armed.occasions ? "it waited for occasion " + std::to_string(fault.when.nth) +
-                                                              " of " + std::to_string(armed.occasions)
-                                                        : "its trigger never came, or there was nothing to strike");
-        }
-    }
-}
-
-void Injector::check_names(const Armed& armed, const ScriptedStep& step) {
-    const Fault& fault = armed.fault;
-    const bool needs_target = armed.info.needs_target();
-    if (needs_target && !fault.at.empty() && targets_of(armed).empty()) {
-        SeenNames::Names names;
-        for (const Target* const target : targets_) {
-            if (armed.info.on_the_wire() ? target->link != nullptr : target->place == Place::Disk) {
-                names.emplace(target->label().text());
-            }
-        }
-        step.require_known("at", fault.at, armed.info.on_the_wire() ? "device or link" : "disk", names);
-    }
-    if (fault.optional) {
-        return;
-    }
-    if (!needs_target && !fault.at.empty()) {
-        const SeenNames& seen = executor_.extension<SeenNames>();
-        const bool at_call = armed.info.place == Place::Call;
-        SeenNames::Names names = at_call ? seen.events : seen.jobs;
-        names.insert(buttons.begin(), buttons.end());
-        step.suspect_misspelling("at", fault.at, at_call ? "fault point" : "job", names);
-    }
-    if (!fault.when.event.empty()) {
-        step.suspect_misspelling("event", fault.when.event, "event", executor_.extension<SeenNames>().events);
     }
 }
 

@@ -19,7 +19,7 @@ public:
     // The target must last as long as the executor's extensions, and its `link` must be set.
     void add(Target& target);
     // A fault whose chance is 0 is only offered to searches.
-    void arm(const Fault& fault, const ScriptLines& lines = {}, Tally* chaos = nullptr);
+    void arm(const Fault& fault, const ScriptLines& lines = {}, Tally* chaos = nullptr, bool of_all_kinds = false);
     // The tally for the faults of one more chaos.
     Tally& add_chaos(const std::string& at);
     void heal();
@@ -36,7 +36,32 @@ public:
     }
 
     // A device has a request. Gives the number that the operations which come of it carry.
-    std::uint64_t command(Target& device, std::string_view request);
+    std::uint64_t command(Operation operation);
+
+    // A device or a client sends a message. One that it `pushed` without being asked is an occasion, as a command is.
+    void message(const Operation& operation, bool pushed);
+
+    // Whether a fault would strike a reply to one of these requests, and not a reply to the other.
+    [[nodiscard]] bool tells_apart(const Operation& one, const Operation& other);
+
+    // Faults at either name apply to the device and to this further link of its.
+    void join(Target& device, Target& link);
+
+    // The target has a fault that is not among the default kinds. Each chaos that is in force takes it on.
+    struct Declared {
+        FaultKind kind;
+        std::string name;
+        const Target* target;
+        friend bool operator==(const Declared&, const Declared&) = default;
+    };
+    void declare(const Declared& declared);
+
+    // Calls this for all that has been declared, and for all that will be until `heal`.
+    void follow_declarations(std::function<void(const Declared&)> take_on);
+
+    // With a `name`, only a model's faults of that name count.
+    [[nodiscard]] std::uint64_t times_fired(FaultKind kind, std::string_view name, std::string_view at) const;
+    [[nodiscard]] SeenNames::Names model_fault_names(std::string_view at) const;
     // The host is making a new connection.
     void reconnecting(const Target& link);
     void power_cycled(const Target& device);
@@ -54,16 +79,18 @@ private:
     void give_name(Target& target, std::string_view name);
     const std::vector<Target*>& targets_of(const Armed& armed);
     std::optional<Strike> consult(FaultKind kind, const Operation& operation);
+    void index(Armed& armed);
     void await_event(Armed& armed);
     void open(Armed& armed);
     std::optional<Strike> occasion(Armed& armed, const Operation& operation);
     Strike scripted_strike(Armed& armed);
     Duration draw(Armed& armed, Span span);
+    void await_tick(Armed& armed);
     void count_wait(const Name& job);
     void happen(const ActiveFault& active);
     void happen_at(Target& target, ActiveFault active);
     ActiveFault& put_in_force(ActiveFault active);
-    void announce(Armed& armed, const Name& where, const ActiveFault& active);
+    void announce(Armed& armed, const Name& where, const Target* target, const ActiveFault& active);
     void end(const std::vector<ActiveFault>& ended);
     void report_coverage();
     void check_names(const Armed& armed, const ScriptedStep& step);
@@ -75,6 +102,10 @@ private:
     std::map<std::uint64_t, std::uint64_t> alike_;  // how many were armed with each kind, place and match
     std::array<ArmedByPlace, fault_kind_count> by_kind_;
     ArmedByPlace by_command_;
+    ArmedByPlace by_message_;
+    std::vector<Armed*> to_tick_;
+    std::vector<Declared> declared_;
+    std::vector<std::function<void(const Declared&)>> followers_;
     std::vector<Armed*> by_wait_;
     std::vector<Armed*> by_event_;
     std::list<ActiveFault> to_happen_;

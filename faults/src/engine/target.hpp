@@ -42,7 +42,7 @@ public:
     // A fault that happens by itself. One that can last gets an `end`, at once if it does not. They may overlap.
     virtual void begin(const Strike& /*strike*/) {}
     // Also called for a fault that affects operations here, when its `lasts` period is over.
-    virtual void end(FaultKind /*kind*/) {}
+    virtual void end(const Fault& /*fault*/) {}
     // Before the faults that last until then have ended.
     virtual void host_lost_power() {}
     // Every fault has ended.
@@ -61,10 +61,13 @@ private:
 
 // Something that a fault can strike.
 struct Operation {
-    Target* target = nullptr;    // null at a fault point, a blocking call or a timer
-    Name where{};                // the target's label, or the name of the point or the job
-    std::string_view request{};  // what `match` looks in
-    std::uint64_t command = 0;   // from `Injector::command`, or 0
+    Target* target = nullptr;                // null at a fault point, a blocking call or a timer
+    Name where{};                            // the target's label, or the name of the point or the job
+    std::string_view request{};              // what `match` looks in
+    std::uint64_t command = 0;               // from `Injector::command`, or 0
+    std::string_view reply{};                // what the trigger `reply` looks in
+    Target* link = nullptr;                  // that the command came on, or the reply leaves on
+    std::span<const FaultKind> ruled_out{};  // by that link's checksums, so that a chaos of all kinds leaves them out
 };
 
 }  // namespace sluice::detail

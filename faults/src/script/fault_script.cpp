@@ -83,11 +83,14 @@ toml::table table_for(const Fault& fault) {
     for (const auto& [key, text] : {std::pair{"at", fault.at},
                                     {"event", when.event},
                                     {"match", when.match},
+                                    {"reply", when.reply},
+                                    {"name", fault.name},
                                     {"text", fault.text},
                                     {"lasts", spelling_of(fault.lasts)}}) {
         // TOML text is Unicode, so it cannot hold arbitrary bytes.
         const std::span bytes{reinterpret_cast<const unsigned char*>(text.data()), text.size()};
-        const bool is_data = std::string_view{key} == "match" || std::string_view{key} == "text";
+        const bool is_data =
+            std::string_view{key} == "match" || std::string_view{key} == "reply" || std::string_view{key} == "text";
         if (is_data && std::ranges::any_of(bytes, [](unsigned char byte) { return byte >= 0x80; })) {
             std::string hex;  // not fmt::join, about which g++ 12 warns wrongly when it optimises
             for (const unsigned char byte : bytes) {
@@ -115,6 +118,9 @@ toml::table table_for(const Fault& fault) {
             table.insert(key, *number);
         }
     }
+    if (when.every) {
+        table.insert("every", to_string(*when.every));
+    }
     if (fault.optional) {
         table.insert("optional", true);
     }
@@ -133,7 +139,7 @@ FaultScript random_script(const Dice& dice, const FaultLimits& limits) {
     std::vector<FaultKind> kinds = limits.kinds;
     if (kinds.empty()) {
         std::ranges::copy_if(all_fault_kinds(), std::back_inserter(kinds),
-                             [](FaultKind kind) { return detail::info_of(kind).on_the_wire(); });
+                             [](FaultKind kind) { return detail::info_of(kind).is_default(); });
     }
     FaultScript script;
     for (std::uint64_t count = dice(limits.faults + 1); count > 0; --count) {

@@ -89,10 +89,12 @@ ScriptStep checked(const ScriptTable& table, auto step) {
 }
 
 ScriptStep read_fault(const toml::table& source) {
-    const ScriptTable table{source,
-                            {"kind", "at device link job point disk", "time", "event", "match match-hex", "nth",
-                             "chance", "delay", "lasts", "length", "amount", "text text-hex", "at-most", "optional"}};
-    const std::vector<FaultKind> kinds = table.kinds("kind");
+    const ScriptTable table{
+        source,
+        {"kind", "at device link job point disk", "time", "event", "match match-hex", "nth", "chance", "delay", "lasts",
+         "length", "amount", "text text-hex", "at-most", "optional", "name", "reply reply-hex", "every"}};
+    const std::vector<FaultKind> kinds =
+        table.has("name") && !table.has("kind") ? std::vector{FaultKind::ModelFault} : table.kinds("kind");
     if (kinds.size() != 1) {
         table.refuse("kind", R"(a fault has one kind, such as kind = "drop-reply")");
     }
@@ -103,13 +105,16 @@ ScriptStep read_fault(const toml::table& source) {
                                          .match = table.bytes("match"),
                                          .nth = table.count("nth").value_or(0),
                                          .chance = table.number("chance"),
-                                         .delay = table.span("delay")},
+                                         .delay = table.span("delay"),
+                                         .reply = table.bytes("reply"),
+                                         .every = table.duration("every")},
                                 .lasts = lasting_in(table),
                                 .length = table.span("length"),
                                 .amount = table.number("amount"),
                                 .text = table.bytes("text"),
                                 .at_most = table.count("at-most").value_or(0),
-                                .optional = table.flag("optional")});
+                                .optional = table.flag("optional"),
+                                .name = table.name("name")});
 }
 
 ScriptStep read_chaos(const toml::table& source) {

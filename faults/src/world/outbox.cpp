@@ -1,6 +1,6 @@
 #include "outbox.hpp"
 
-#include "sim_link.hpp"
+#include "connection.hpp"
 
 namespace sluice::detail {
 
@@ -16,11 +16,15 @@ std::string corrupted(std::string_view bytes, Strike strike, Injector& injector)
     return changed;
 }
 
-Outbox::Outbox(SimExecutor& executor, Actor& actor, SimLink& link)
+Outbox::Outbox(SimExecutor& executor, Actor& actor, Connection& connection)
     : executor_(executor),
       injector_(executor.extension<Injector>()),
       actor_(actor),
-      pipe_(executor, actor, [&link](std::string bytes) { link.carry_to_host(std::move(bytes)); }) {}
+      has_datagrams_(connection.carrier.keeps_datagrams_apart()),
+      pipe_(executor, actor, [&connection](std::string bytes) {
+          bytes.empty() ? connection.carrier.hang_up(connection)
+                        : connection.carrier.carry(connection, std::move(bytes));
+      }) {}
 
 void Outbox::send(std::string_view reply, const Operation& operation) {
     const auto strike = [&](FaultKind kind) { return injector_.strike(kind, operation); };
@@ -37,7 +41,7 @@ void Outbox::send(std::string_view reply, const Operation& operation) {
         return 1 + injector_.detail(at, gaps, scale(at.bits, gaps), "where the frame is cut");
     };
 
-    if (const auto trickle = strike_within(FaultKind::Trickle, reply)) {
+    if (const auto trickle = has_datagrams_ ? std::nullopt : strike_within(FaultKind::Trickle, reply)) {
         // Leaving out each byte that equals the last keeps any delimiter from ever being complete.
         trickling_ = reply;
         std::erase(trickling_, reply.back());
@@ -51,10 +55,15 @@ void Outbox::send(std::string_view reply, const Operation& operation) {
     if (const auto cut = strike_within(FaultKind::CutFrame, bytes)) {
         bytes.resize(inside(*cut, bytes));
     }
-    if (strike(FaultKind::DuplicateReply)) {
-        bytes += bytes;
-    }
+    const bool twice = strike(FaultKind::DuplicateReply).has_value();
     const Duration delay = strike(FaultKind::LateReply).value_or(Strike{}).length;
+    if (has_datagrams_) {
+        for (int copies = twice ? 2 : 1; copies > 0; --copies) {
+            pipe_.pass_alone(bytes, delay);
+        }
+        return;
+    }
+    bytes += twice ? bytes : "";
     if (const auto split = strike_within(FaultKind::SplitFrame, bytes)) {
         const std::size_t at = inside(*split, bytes);
         put(bytes.substr(0, at), delay);
@@ -87,6 +96,14 @@ void Outbox::drip(std::size_t at, Duration gap) {
             drip(at + 1, gap);
         }
     });
+}
+
+void Outbox::hang_up() {
+    end_trickle();
+    if (!merging_.empty()) {
+        put({}, {});
+    }
+    put({}, {});
 }
 
 void Outbox::end_trickle() {

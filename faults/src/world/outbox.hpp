@@ -9,19 +9,22 @@
 
 namespace sluice::detail {
 
-class SimLink;
+class Connection;
 
 // One bit flipped, or the fault's own text.
 std::string corrupted(std::string_view bytes, Strike strike, Injector& injector);
 
 class Outbox {
 public:
-    Outbox(SimExecutor& executor, Actor& actor, SimLink& link);
+    Outbox(SimExecutor& executor, Actor& actor, Connection& connection);
 
     void send(std::string_view reply, const Operation& operation);
     // `text`, or without one the last reply again.
     void send_unasked(std::string_view text);
     [[nodiscard]] bool has_replied() const { return !last_reply_.empty(); }
+    // Closes the connection once all that was sent has left.
+    void hang_up();
+
     void end_trickle();
     void clear();
 
@@ -32,7 +35,8 @@ private:
     SimExecutor& executor_;
     Injector& injector_;
     Actor& actor_;
-    Pipe<std::string> pipe_;
+    bool has_datagrams_;
+    Pipe<std::string> pipe_;  // no bytes mean a hang-up
     std::string last_reply_;
     std::string merging_;    // waits for the next reply
     std::string trickling_;  // repeats, and keeps every other reply off the line

@@ -5,6 +5,7 @@
 #include <functional>
 #include <list>
 #include <utility>
+#include <vector>
 
 #include "executor/sim_executor.hpp"
 
@@ -34,6 +35,28 @@ public:
         }
     }
 
+    // As `pass`, but later messages may overtake this one.
+    void pass_alone(Message message, Duration delay) {
+        if (delay == Duration{}) {
+            return deliver_(std::move(message));
+        }
+        executor_.world.at(actor_, executor_.now() + delay,
+                           [this, clears = clears_, late = std::move(message)]() mutable {
+                               if (clears == clears_) {
+                                   deliver_(std::move(late));
+                               }
+                           });
+    }
+
+    // Takes out all that is on its way.
+    std::vector<Message> take_all() {
+        std::vector<Message> all;
+        for (Queued& queued : std::exchange(queue_, {})) {
+            all.push_back(std::move(queued.message));
+        }
+        return all;
+    }
+
     void hold() { ++holds_; }
 
     void release() {
@@ -41,7 +64,10 @@ public:
         executor_.world.at(actor_, executor_.now(), [this] { flush(); });
     }
 
-    void clear() { queue_.clear(); }
+    void clear() {
+        queue_.clear();
+        ++clears_;
+    }
 
 private:
     struct Queued {
@@ -62,6 +88,7 @@ private:
     std::function<void(Message)> deliver_;
     std::list<Queued> queue_;
     int holds_ = 0;
+    std::uint64_t clears_ = 0;
 };
 
 }  // namespace sluice::detail

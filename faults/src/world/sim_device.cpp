@@ -1,251 +1,197 @@
+// A device's power, its connections and the faults that happen to it. model_calls.cpp has the rest.
 #include "sim_device.hpp"
 
-#include "sim_link.hpp"
+#include <algorithm>
+
+#include "devices/port_settings.hpp"
 
 namespace sluice::detail {
 
-SimDevice::SimDevice(SimExecutor& executor, const std::string& name, SimLink& its_link, std::unique_ptr<AnyModel> model)
+SimDevice::SimDevice(SimExecutor& executor, const std::string& name, Target& its_link, std::unique_ptr<AnyModel> model)
     : Target(Place::Device, name),
+      actor{label()},
+      framing(model->framing()),
       executor_(executor),
       injector_(executor.extension<Injector>()),
-      link_(its_link),
       model_(std::move(model)),
-      framing_(model_->framing()),
-      actor_{label()},
-      inbox_(executor, actor_, [this](Request request) { admit(std::move(request)); }),
-      outbox_(executor, actor_, its_link) {
+      resuming_(executor.world, actor) {
     link = &its_link;
     injector_.add(*this);
-    its_link.attach(*this);
-}
-
-// Runs the model's code, and notes what it did to the true state.
-void SimDevice::enter(std::shared_ptr<Execution> execution, auto&& call) {
-    const std::uint64_t cycles = power_cycles_;
-    execution_.swap(execution);
-    executor_.world.guarded(label(), [&] {
-        call();
-        if (std::string state = model_->describe(); state != state_) {
-            state_ = std::move(state);
-            executor_.kernel.announce(EventKind::DeviceState, {label(), state_});
-        }
-    });
-    execution_.swap(execution);
-    // Its timers hold the other references.
-    if (execution && (execution->answered || execution.use_count() == 1) && !std::exchange(execution->finished, true) &&
-        cycles == power_cycles_ && --unfinished_ == 0 && !waiting_.empty()) {
-        executor_.world.at(actor_, now(), [this] { execute_waiting(); });
-    }
 }
 
 void SimDevice::start() {
-    enter(nullptr, [&] { model_->start(*this); });
+    enter({}, [this] { model_->start(*this); });
 }
 
-void SimDevice::connected() {
+Connection& SimDevice::add_connection(Carrier& carrier) {
+    Connection& added = connections_.emplace_back(executor_, *this, carrier, connections_.size() + 1);
+    open_.emplace(added.number, &added);
+    return added;
+}
+
+std::vector<Connection*> SimDevice::open_connections() const {
+    std::vector<Connection*> all;
+    for (const auto& [number, connection] : open_) {
+        all.push_back(connection);
+    }
+    return all;
+}
+
+bool SimDevice::takes_a_connection() const {
+    const auto counts = [](const auto& entry) { return entry.second->carrier.can_hang_up(); };
+    return std::cmp_less(std::ranges::count_if(open_, counts), interface_.connections);
+}
+
+void SimDevice::connected(Connection& connection) {
     if (!deaf()) {
-        enter(nullptr, [&] { model_->connected(*this); });
+        enter({.connection = &connection}, [this] { model_->connected(*this); });
     }
 }
 
-Operation SimDevice::operation() {
-    return execution_ ? Operation{this, label(), execution_->request, execution_->command} : Operation{this, label()};
-}
-
-void SimDevice::hear(std::string_view bytes) {
-    if (deaf()) {
+void SimDevice::closed(Connection& connection, bool by_the_host) {
+    if (!std::exchange(connection.open, false)) {
         return;
     }
-    std::size_t searched = input_.size();
-    input_ += bytes;
-    for (auto piece = cutter_.cut(framing_, input_, searched); piece.kind != FrameCutter::Kind::Incomplete;
-         piece = cutter_.cut(framing_, input_)) {
-        const std::string request = input_.substr(0, piece.frame);
-        input_.erase(0, piece.taken);
-        if (piece.kind == FrameCutter::Kind::Frame && model_->accepts(request)) {
-            take(request);
-        }
+    open_.erase(connection.number);
+    connection.outbox.end_trickle();
+    if (by_the_host && !deaf() && when_disconnected) {
+        enter({.connection = &connection}, when_disconnected);
     }
 }
 
-void SimDevice::take(std::string_view request) {
-    const Operation taken{this, label(), request, injector_.command(*this, request)};
-    if (injector_.strike(FaultKind::DropRequest, taken)) {
-        return;
-    }
-    const auto corrupt = injector_.strike(FaultKind::CorruptRequest, taken);
-    std::string text = corrupt ? corrupted(request, *corrupt, injector_) : std::string{request};
-    const Duration delay = injector_.strike(FaultKind::HoldRequest, taken).value_or(Strike{}).length;
-    if (injector_.strike(FaultKind::DuplicateRequest, taken)) {
-        inbox_.pass({text, taken.command}, delay);
-    }
-    inbox_.pass({std::move(text), taken.command}, delay);
-}
-
-void SimDevice::admit(Request request) {
-    if ((unfinished_ > 0 || !waiting_.empty()) && model_->waits_its_turn(request.text)) {
-        waiting_.push_back(std::move(request));
-    } else {
-        execute(std::move(request));
+void SimDevice::close(std::uint64_t number) {
+    if (const auto found = open_.find(number); found != open_.end() && found->second->carrier.can_hang_up()) {
+        Connection& connection = *found->second;
+        closed(connection, false);
+        connection.outbox.hang_up();
     }
 }
 
-void SimDevice::execute_waiting() {
-    while (unfinished_ == 0 && !waiting_.empty()) {
-        Request next = std::move(waiting_.front());
-        waiting_.pop_front();
-        execute(std::move(next));
+void SimDevice::reconnecting() {
+    for (const auto& [number, connection] : open_) {
+        connection->outbox.end_trickle();
     }
 }
 
-void SimDevice::execute(Request request) {
-    if (deaf()) {
-        return;
+// A reset circuit works however stuck the firmware is.
+void SimDevice::line_changed(ControlLine line, bool asserted) {
+    if (!is_off() && when_line_changes) {
+        enter({}, [action = when_line_changes, line, asserted] { action(line, asserted); });
     }
-    executor_.kernel.announce(EventKind::DeviceReceived, {label(), request.text});
-    ++unfinished_;
-    enter(std::make_shared<Execution>(std::move(request.text), request.command), [&] {
-        Execution& execution = *execution_;
-        const auto strike = [&](FaultKind kind) { return injector_.strike(kind, operation()); };
-        execution.hung = strike(FaultKind::Hang).has_value();
-        execution.slowness = execution.hung ? Duration{} : strike(FaultKind::SlowExecution).value_or(Strike{}).length;
-        if (const auto error = execution.hung ? std::nullopt : strike(FaultKind::ExecutionError)) {
-            return reply(error->fault->text.empty() ? model_->error_reply(execution.request) : error->fault->text);
-        }
-        execution.without_effect = !execution.hung && strike(FaultKind::NoEffect);
-        execution.scratch_copy = execution.without_effect ? model_->copy() : nullptr;
-        (execution.scratch_copy ? execution.scratch_copy : model_)->receive(*this, execution.request);
+}
+
+void SimDevice::changing(const std::function<void()>& change) {
+    std::ranges::for_each(carriers, &Carrier::device_will_change);
+    change();
+    std::ranges::for_each(carriers, &Carrier::device_changed);
+}
+
+void SimDevice::configure(const Interface& interface) {
+    const std::string owner = "the device '" + std::string{label().text()} + "'";
+    if (interface.buffer == 0) {
+        throw Misuse(owner + " needs a buffer of at least one byte");
+    }
+    if (interface.serial) {
+        require_possible(owner, *interface.serial);
+    }
+    changing([&] { interface_ = interface; });
+}
+
+// Reading resumes in a step of its own, so that the model is not given a request from inside its own code.
+void SimDevice::set_reading(bool reading) {
+    if (!reading) {
+        resuming_.cancel();
+        return changing([this] { reading_ = false; });
+    }
+    resuming_.set(now(), [this] {
+        changing([this] {
+            reading_ = true;
+            std::ranges::for_each(open_connections(), &Connection::read);
+        });
     });
 }
 
-void SimDevice::reply(std::string_view bytes) {
-    if (execution_ && execution_->slowness > Duration{}) {
-        // Replies that were made together keep their order.
-        execution_->slow_replies.emplace_back(bytes);
-        if (execution_->slow_replies.size() == 1) {
-            set_timer(execution_->slowness, [this] {
-                execution_->slowness = {};
-                for (const std::string& late : std::exchange(execution_->slow_replies, {})) {
-                    reply(late);
-                }
-            });
-        }
-    } else if (!deaf() && !bytes.empty() && !(execution_ && execution_->hung)) {
-        executor_.kernel.announce(EventKind::DeviceReplied, {label(), bytes});
-        outbox_.send(bytes, operation());
+void SimDevice::on_fault(std::string_view name, std::function<void()> begin, std::function<void()> end) {
+    const auto spelling = [](FaultKind kind) { return to_string(kind); };
+    if (name.empty() || !begin || std::ranges::count(all_fault_kinds(), name, spelling) > 0) {
+        throw Misuse("on_fault() needs an action, and a name that no kind of fault has, but got '" + std::string{name} +
+                     "'");
     }
-    if (execution_ && execution_->slow_replies.empty()) {
-        execution_->answered = true;
-    }
-}
-
-void SimDevice::after(Duration delay, std::move_only_function<void()> action) {
-    if (!execution_) {
-        return set_timer(delay, std::move(action));
-    }
-    if (execution_->slowness > Duration{}) {
-        return set_timer(delay + execution_->slowness, [this, later = std::move(action)]() mutable {
-            execution_->slowness = execution_->slow_replies.empty() ? Duration{} : execution_->slowness;
-            later();
-        });
-    }
-    // A copy of the model is finished once it has acknowledged, and must not keep running timers beside the real model.
-    if (!execution_->hung && !(execution_->scratch_copy && execution_->answered)) {
-        set_timer(delay, std::move(action));
-    }
-}
-
-void SimDevice::set_timer(Duration delay, std::move_only_function<void()> action) {
-    executor_.world.at(actor_, now() + delay,
-                       [this, execution = execution_, cycles = power_cycles_, later = std::move(action)]() mutable {
-                           if (cycles == power_cycles_) {
-                               enter(std::move(execution), later);
-                           }
-                       });
-}
-
-double SimDevice::sense(double truth, Name sensor) {
-    const auto strike = [&](FaultKind kind) { return injector_.strike(kind, operation()); };
-    Sensor& last = sensors_[sensor.hash()];
-    double value = truth;
-    if (strike(FaultKind::StuckReading)) {
-        value = last.reported;
-    } else {
-        if (strike(FaultKind::StaleReading)) {
-            value = last.truth;
-        }
-        if (const auto drift = strike(FaultKind::Drift)) {
-            value += drift->fault->amount.value_or(1) * std::chrono::duration<double>{now() - drift->since}.count();
-        }
-        if (const auto spike = strike(FaultKind::Spike)) {
-            value += spike->fault->amount.value_or(1000);
-        }
-    }
-    last = {truth, value};
-    return value;
-}
-
-double SimDevice::portion(double whole) {
-    if (execution_ && execution_->without_effect) {
-        return 0;
-    }
-    std::optional<Strike> partial = injector_.strike(FaultKind::PartialEffect, operation());
-    if (!partial || partial->fault->amount) {
-        return partial ? whole * *partial->fault->amount : whole;
-    }
-    const std::uint64_t eighths = 1 + injector_.detail(*partial, 7, scale(partial->bits, 7), "how much takes effect");
-    return whole * (static_cast<double>(eighths) / 8);
-}
-
-std::uint64_t SimDevice::random(std::uint64_t bound) {
-    return executor_.draw(label().hash(), draws_++, checked_bound(bound > 0, bound), label());
+    own_faults_.insert_or_assign(std::string{name}, ModelFault{std::move(begin), std::move(end)});
+    injector_.declare({FaultKind::ModelFault, std::string{name}, this});
 }
 
 void SimDevice::lose_power() {
-    ++power_cycles_;
-    input_.clear();
-    cutter_ = {};
-    inbox_.clear();
-    waiting_.clear();
-    unfinished_ = 0;
-    if (execution_) {
-        execution_->finished = true;  // a request may be what cycles the power, and still set timers
-    }
-    outbox_.clear();
-    enter(nullptr, [&] { model_->power_cycle(); });
+    changing([this] {
+        ++off_;
+        ++power_cycles_;
+        waiting_.clear();
+        held_errors_.clear();
+        executions_.clear();
+        busy_ = false;
+        reading_ = true;
+        for (const auto& timer : timers_) {
+            timer->context = {};
+            timer->action = nullptr;
+        }
+        for (Connection* const connection : open_connections()) {
+            connection->clear();
+            connection->carrier.device_lost_power(*connection);
+        }
+    });
+    enter({}, [this] { model_->power_cycle(); });
     injector_.power_cycled(*this);
+}
+
+void SimDevice::come_back() {
+    changing([this] { --off_; });
+    if (off_ == 0) {
+        start();
+    }
 }
 
 void SimDevice::power_cycle() {
     executor_.kernel.announce(EventKind::Note, {label(), "power cycle"});
-    ++off_;
     lose_power();
-    end(FaultKind::Reset);
+    come_back();
 }
 
 bool SimDevice::is_open_to(const Fault& fault) const {
-    return fault.kind != FaultKind::Unsolicited || (!deaf() && (!fault.text.empty() || outbox_.has_replied()));
+    if (fault.kind == FaultKind::ModelFault) {
+        return !is_off() && own_faults_.contains(fault.name);
+    }
+    const auto can_send = [&](const auto& entry) { return !fault.text.empty() || entry.second->outbox.has_replied(); };
+    return fault.kind != FaultKind::Unsolicited || (!deaf() && std::ranges::any_of(open_, can_send));
 }
 
 void SimDevice::begin(const Strike& strike) {
-    switch (strike.fault->kind) {
-        case FaultKind::Unsolicited: return outbox_.send_unasked(strike.fault->text);
-        case FaultKind::Wedge: ++wedged_; return;
-        case FaultKind::ResetAndDisconnect: link_.unplug(); [[fallthrough]];
-        default: ++off_; return lose_power();
+    const Fault& fault = *strike.fault;
+    switch (fault.kind) {
+        case FaultKind::ModelFault: return enter({}, own_faults_.find(fault.name)->second.begin);
+        case FaultKind::Unsolicited:
+            for (Connection* const connection : open_connections()) {
+                if (!fault.text.empty() || connection->outbox.has_replied()) {
+                    connection->outbox.send_unasked(fault.text);
+                }
+            }
+            return;
+        case FaultKind::Wedge: return changing([this] { ++wedged_; });
+        case FaultKind::ResetAndDisconnect: std::ranges::for_each(carriers, &Carrier::unplug); [[fallthrough]];
+        default: return lose_power();
     }
 }
 
-void SimDevice::end(FaultKind kind) {
-    switch (kind) {
-        case FaultKind::Trickle: return outbox_.end_trickle();
-        case FaultKind::Wedge: --wedged_; return;
-        case FaultKind::ResetAndDisconnect: link_.plug_in(); [[fallthrough]];
-        case FaultKind::Reset:
-            if (--off_ == 0) {
-                start();
+void SimDevice::end(const Fault& fault) {
+    switch (fault.kind) {
+        case FaultKind::ModelFault:
+            if (const auto own = own_faults_.find(fault.name); own != own_faults_.end() && own->second.end) {
+                enter({}, own->second.end);
             }
             return;
+        case FaultKind::Trickle: return reconnecting();
+        case FaultKind::Wedge: return changing([this] { --wedged_; });
+        case FaultKind::ResetAndDisconnect: std::ranges::for_each(carriers, &Carrier::plug_in); [[fallthrough]];
+        case FaultKind::Reset: return come_back();
         default: return;
     }
 }

@@ -1,57 +1,109 @@
 // Runs one model: its requests, its timers and its power, and the faults that strike those.
 #pragma once
 
+#include <functional>
 #include <list>
 #include <map>
 #include <memory>
 #include <string>
-#include <vector>
 
-#include <sluice/detail/frame_cutter.hpp>
 #include <sluice/device.hpp>
 
-#include "outbox.hpp"
+#include "connection.hpp"
+#include "executions.hpp"
 
 namespace sluice::detail {
 
+// What a piece of the model's code is running for. Both may be null.
+struct ModelContext {
+    std::shared_ptr<Execution> execution{};
+    Connection* connection = nullptr;
+};
+
+struct DeviceTimer {
+    DeviceTimer(SimDevice& its_device, World& world, Actor& actor) : device(its_device), alarm(world, actor) {}
+
+    SimDevice& device;
+    World::Alarm alarm;
+    ModelContext context;
+    std::move_only_function<void()> action;
+    bool follows_a_timer = false;  // another timer's action set it
+    bool handed_over = false;      // to another request, whose faults have yet to act on it
+    std::list<std::shared_ptr<DeviceTimer>>::iterator place;
+};
+
 class SimDevice final : public Device, public Target {
 public:
-    SimDevice(SimExecutor& executor, const std::string& name, SimLink& its_link, std::unique_ptr<AnyModel> model);
+    SimDevice(SimExecutor& executor, const std::string& name, Target& its_link, std::unique_ptr<AnyModel> model);
 
+    // sim_device.cpp: power and connections.
     void start();
-    void connected();
-    void hear(std::string_view bytes);
-
-    void reply(std::string_view bytes) override;
-    void after(Duration delay, std::move_only_function<void()> action) override;
-    double sense(double truth, Name sensor) override;
-    double portion(double whole) override;
     void power_cycle() override;
-    std::uint64_t random(std::uint64_t bound) override;
-    [[nodiscard]] Instant now() const override { return executor_.now(); }
+    Connection& add_connection(Carrier& carrier);
+    void connected(Connection& connection);
+    // `by_the_host` is false where the device knows already.
+    void closed(Connection& connection, bool by_the_host);
+    void close(std::uint64_t number);
+    void reconnecting();
+    void line_changed(ControlLine line, bool asserted);
+    void configure(const Interface& interface);
+    void set_reading(bool reading);
+    void on_fault(std::string_view name, std::function<void()> begin, std::function<void()> end);
+
+    [[nodiscard]] const Interface& interface() const { return interface_; }
+    [[nodiscard]] bool reading() const { return reading_; }
+    [[nodiscard]] bool is_off() const { return off_ > 0; }
+    [[nodiscard]] bool deaf() const { return wedged_ > 0 || off_ > 0; }
+    [[nodiscard]] bool takes_a_connection() const;
+    [[nodiscard]] bool accepts(std::string_view request) const { return model_->accepts(request); }
 
     [[nodiscard]] bool is_open_to(const Fault& fault) const override;
     void begin(const Strike& strike) override;
-    void end(FaultKind kind) override;
-    void healed() override { outbox_.end_trickle(); }
+    void end(const Fault& fault) override;
+    void healed() override { reconnecting(); }
+
+    // model_calls.cpp: requests, replies and timers.
+    void note_command() { asked_since_message_ = true; }
+    void admit(ReceivedRequest request);
+    void reply(std::string_view bytes) override;
+    void push(std::string_view bytes, std::uint64_t number);
+    void after(Duration delay, std::move_only_function<void()> action) override { timer(delay, std::move(action)); }
+    std::shared_ptr<DeviceTimer> timer(Duration delay, std::move_only_function<void()> action);
+    void cancel(DeviceTimer& timer);
+    std::shared_ptr<Execution> keep();
+    void resume(const std::shared_ptr<Execution>& execution, std::move_only_function<void()> action);
+    [[nodiscard]] std::uint64_t connection() const {
+        return context_.connection != nullptr ? context_.connection->number : 0;
+    }
+    double sense(double truth, Name sensor) override;
+    double portion(double whole) override;
+    std::uint64_t random(std::uint64_t bound) override;
+    [[nodiscard]] Instant now() const override { return executor_.now(); }
+
+    // Whether the code that is running is that of a copy of the model, which must have no effect.
+    [[nodiscard]] bool runs_a_copy() const { return context_.execution && context_.execution->scratch_copy; }
+
+    // Why a fault here may have struck the wrong reply, if it may have.
+    [[nodiscard]] const std::string& guess() const { return guess_; }
+
+    Actor actor;
+    const Framing framing;
+    std::vector<Carrier*> carriers;
+    std::function<void()> when_disconnected;
+    std::function<void(ControlLine, bool)> when_line_changes;
 
 private:
-    struct Request {
-        std::string text;
-        std::uint64_t command;
+    // What one call into the model has done so far.
+    struct Turn {
+        bool is_timer = false;
+        bool follows_a_timer = false;
+        bool replied = false;
+        std::vector<std::weak_ptr<DeviceTimer>> timers{};
     };
 
-    // One request, and what has been decided about it. Its timers share it.
-    struct Execution {
-        std::string request;
-        std::uint64_t command = 0;
-        Duration slowness{};  // is added to the timers and replies that `receive` makes
-        std::vector<std::string> slow_replies{};
-        bool answered = false;
-        bool finished = false;
-        bool hung = false;
-        bool without_effect = false;
-        std::unique_ptr<AnyModel> scratch_copy{};  // receives the effects of a request under `no-effect`
+    struct ModelFault {
+        std::function<void()> begin;
+        std::function<void()> end;
     };
 
     // At its last reading.
@@ -60,33 +112,54 @@ private:
         double reported = 0;
     };
 
-    void take(std::string_view request);
-    void admit(Request request);
-    void execute_waiting();
-    void execute(Request request);
-    void enter(std::shared_ptr<Execution> execution, auto&& call);
-    void set_timer(Duration delay, std::move_only_function<void()> action);
     void lose_power();
-    [[nodiscard]] Operation operation();
-    [[nodiscard]] bool deaf() const { return wedged_ > 0 || off_ > 0; }
+    void come_back();
+    void changing(const std::function<void()>& change);
+    [[nodiscard]] std::vector<Connection*> open_connections() const;
+
+    void enter(ModelContext context, std::move_only_function<void()> call, Turn turn);
+    void enter(ModelContext context, std::move_only_function<void()> call) {
+        enter(std::move(context), std::move(call), {});
+    }
+    void hand_over_timers(const Turn& turn);
+    void after_answers();
+    void execute_waiting();
+    void execute(ReceivedRequest request);
+    std::shared_ptr<Execution> begin_execution(const ReceivedRequest& request);
+    void fail_in_turn(std::string error);
+    void send(Connection& connection, std::string_view bytes, const Execution* answering, bool pushed);
+    std::shared_ptr<DeviceTimer> set_timer(Duration delay, std::move_only_function<void()> action);
+    void arm(DeviceTimer& timer, Duration delay);
+    void fire(DeviceTimer& timer);
+    void check_guess(const Execution* taken, const Execution& other);
+    void note_guess(std::string why);
+    [[nodiscard]] Operation operation_of(const Execution* execution);
 
     SimExecutor& executor_;
     Injector& injector_;
-    SimLink& link_;
     std::unique_ptr<AnyModel> model_;
-    Framing framing_;
-    Actor actor_;
-    Pipe<Request> inbox_;
-    std::list<Request> waiting_;  // for their turn
-    std::size_t unfinished_ = 0;
-    Outbox outbox_;
-    std::string input_;
-    FrameCutter cutter_;
+    Interface interface_;
+    std::list<Connection> connections_;
+    std::map<std::uint64_t, Connection*> open_;
+    std::map<std::string, ModelFault, std::less<>> own_faults_;
+
+    Executions executions_;
+    std::list<ReceivedRequest> waiting_;  // for their turn
+    std::list<std::pair<std::shared_ptr<Execution>, std::string>> held_errors_;
+    std::list<std::shared_ptr<DeviceTimer>> timers_;
+    ModelContext context_;  // of the model's code that is running
+    Turn turn_;
+    bool busy_ = false;  // a request was unanswered when `after_answers` last looked
+    bool keeps_requests_ = false;
+    bool asked_since_message_ = false;
+    std::string guess_;
+
     std::string state_;
-    std::shared_ptr<Execution> execution_;  // of the model's code that is running
     std::map<std::uint64_t, Sensor> sensors_;
     std::uint64_t power_cycles_ = 0;
     std::uint64_t draws_ = 0;
+    bool reading_ = true;
+    World::Alarm resuming_;
     int wedged_ = 0;
     int off_ = 0;
 };

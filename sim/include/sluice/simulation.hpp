@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <sluice/options.hpp>
+#include <sluice/port_settings.hpp>
 #include <sluice/report.hpp>
 #include <sluice/runtime_base.hpp>
 #include <sluice/scope.hpp>
@@ -19,6 +20,9 @@ class Simulation;
 
 // Defined in the headers that <sluice/sim.hpp> adds to this one.
 class Link;
+class PortListener;
+class SimulatedClient;
+enum class FaultKind : std::uint8_t;
 struct Chaos;
 struct Fault;
 struct Placement;
@@ -80,12 +84,35 @@ public:
     /// The link of that name, which is the `Port` that a driver talks through. The first use of a name makes it.
     Link& link(std::string_view name);
 
+    /// Makes the link of that name behave as a `SerialPort`, a `TcpPort` or a `UdpPort` with these settings would: see
+    /// <sluice/link.hpp>. Call it before the link is first connected; its devices may be made before or after. A later
+    /// call of the same function changes the settings, and one of another throws `Misuse`.
+    Link& serial_link(std::string_view name, const SerialSettings& settings = {});
+    Link& udp_link(std::string_view name, const UdpSettings& settings = {});
+
+    /// With `device`, it is one more link to the device of that name, for a second connection beside the first.
+    Link& tcp_link(std::string_view name, const TcpSettings& settings = {}, std::string_view device = {});
+
+    /// What stands in for a `TcpListener`, and a program that connects to it: see <sluice/client.hpp>. The first use
+    /// of a name makes each.
+    PortListener& listener(std::string_view name, const TcpSettings& settings = {});
+    SimulatedClient& client(std::string_view name, std::string_view listener);
+
     /// Arms one fault, from now on: see <sluice/fault.hpp>.
     void inject(const Fault& fault);
     /// Lets the seed pick which kinds of fault are on, and how often they strike.
     void chaos(const Chaos& chaos);
     /// Ends and disarms every fault so far, so that the scenario can demand progress.
     void heal();
+
+    /// How often faults of that kind, or a model's own faults of that name, have fired in this run. `at` narrows that
+    /// to one device, link or other place. A name that no model has declared throws `Misuse`.
+    [[nodiscard]] std::uint64_t times_fired(FaultKind kind, std::string_view at = {}) const;
+    [[nodiscard]] std::uint64_t times_fired(std::string_view name, std::string_view at = {}) const;
+
+    /// From now on, each step of a job takes that much virtual time, while devices go on. A loop that yields until its
+    /// limit then ends as it does in production. Without this, steps take no time, and such a loop is a livelock.
+    void set_step_cost(Duration cost);
     /// What the `abort` faults at this name do, in place of cancelling the job of that name.
     void on_abort(std::string_view name, std::move_only_function<void()> action);
     /// Scripts one scheduling decision: see <sluice/script.hpp>.

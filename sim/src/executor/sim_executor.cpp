@@ -171,6 +171,9 @@ Step* SimExecutor::next() {
     if (kernel.state() == Kernel::State::Halting) {
         return kernel.drained() || ready_.empty() ? nullptr : &ready_.take(ready_.steps().front());
     }
+    if (std::exchange(owes_step_, false)) {
+        pay_for_step();
+    }
     do {
         for (std::size_t at = 0; at < extensions_.size();
              ++at) {  // NOLINT(modernize-loop-convert): one may add another
@@ -187,12 +190,38 @@ Step* SimExecutor::next() {
         end_run();
         return nullptr;
     }
+    const auto begin = [this](Step& step) {
+        owes_step_ = step_cost_ > Duration{} && step.kind == StepKind::Job;
+        return count(step);
+    };
     for (const auto& [tag, extension] : extensions_) {
         if (Step* const step = extension->insist(ready_.steps())) {
-            return count(ready_.take(*step));
+            return begin(ready_.take(*step));
         }
     }
-    return count(now() == stalled_until_ ? ready_.choose_in_timer_order() : ready_.choose());
+    return begin(now() == stalled_until_ ? ready_.choose_in_timer_order() : ready_.choose());
+}
+
+void SimExecutor::set_step_cost(Duration cost) {
+    if (cost < Duration{}) {
+        throw Misuse("a step's cost is zero or more");
+    }
+    step_cost_ = cost;
+    has_hooks_ = true;
+}
+
+// The host is busy meanwhile, as in a stall. If nothing would happen in that time, moving the clock is enough.
+void SimExecutor::pay_for_step() {
+    const Instant end = now() + step_cost_;
+    bool is_uneventful = kernel.clock.next_due().value_or(Instant::max()) > end && goal_.time.value_or(end) >= end;
+    for (auto step = ready_.steps().begin(); is_uneventful && step != ready_.steps().end(); ++step) {
+        is_uneventful = (*step).kind != StepKind::World;
+    }
+    if (!is_uneventful) {
+        return stall(step_cost_);
+    }
+    livelocks_.time_moved();
+    kernel.clock.release_due(end);
 }
 
 void SimExecutor::FailureRelay::record(const Event& event, const Caption& caption) {

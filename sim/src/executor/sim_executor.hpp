@@ -85,6 +85,9 @@ public:
     // No job or timer of the application's runs for that long. The world goes on.
     void stall(Duration length);
     void end_stall();
+
+    // From now on, that much time passes after each step of a job.
+    void set_step_cost(Duration cost);
     // Stops the kernel, lets the extensions decide what they still have open, and completes the report.
     const Report& finish();
 
@@ -129,6 +132,7 @@ private:
     [[nodiscard]] bool reached() const;
     bool move_clock();
     [[nodiscard]] std::uint64_t steps_used() const { return verdicts.report.steps + idle_drives_; }
+    void pay_for_step();
     void end_run();
     void leave_scenario() const;
     void halt();
@@ -150,6 +154,8 @@ private:
     List<Step> held_back_;
     Actor host_{"the host"};
     Instant stalled_until_;
+    Duration step_cost_{};
+    bool owes_step_ = false;
     std::vector<std::pair<const void*, std::unique_ptr<Extension>>> extensions_;
 };
 

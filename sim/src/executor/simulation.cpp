@@ -38,6 +38,8 @@ void Simulation::after(Duration delay, std::move_only_function<void()> action) {
     executor.world.at(executor.scenario, now() + delay, std::move(action));
 }
 
+void Simulation::set_step_cost(Duration cost) { executor_of(*this).set_step_cost(cost); }
+
 void Simulation::expect_panic(std::string_view text) { executor_of(*this).checkers.expect_panic(text); }
 
 void Simulation::always(Name name, std::move_only_function<bool()> holds) {

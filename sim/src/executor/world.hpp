@@ -31,6 +31,9 @@ public:
     // Timers that are due at one instant run in any order. The actor must outlive its timers.
     void at(Actor& actor, Instant due, std::move_only_function<void()> action);
 
+    // A timer that can be moved or cancelled. It is cancelled when it is destroyed.
+    class Alarm;
+
     [[nodiscard]] bool quiet() const { return pending_.empty(); }
     void clear();
 
@@ -48,7 +51,11 @@ private:
         World* world = nullptr;
         const Actor* actor = nullptr;
         std::move_only_function<void()> action;
+        Alarm* alarm = nullptr;
     };
+
+    Pending& add(Actor& actor, Instant due, std::move_only_function<void()> action);
+    void remove(Pending& timer);
 
     static void fire(WorldTimer& timer) noexcept;
     void report_exception(const Name& who);
@@ -56,6 +63,27 @@ private:
     Kernel& kernel_;
     Verdicts& verdicts_;
     List<Pending, World> pending_;
+};
+
+class World::Alarm {
+public:
+    Alarm(World& world, Actor& actor) : world_(world), actor_(actor) {}
+    Alarm(const Alarm&) = delete;
+    Alarm& operator=(const Alarm&) = delete;
+    ~Alarm() { cancel(); }
+
+    // In place of what was set before. `Instant::max()` cancels it.
+    void set(Instant due, std::move_only_function<void()> action);
+    void cancel();
+
+    [[nodiscard]] Instant due() const { return pending_ != nullptr ? pending_->due : Instant::max(); }
+
+private:
+    friend class World;
+
+    World& world_;
+    Actor& actor_;
+    Pending* pending_ = nullptr;
 };
 
 }  // namespace sluice::detail

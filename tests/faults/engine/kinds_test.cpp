@@ -187,10 +187,11 @@ TEST_CASE("every kind of fault has its effect, and none when it is off") {
     }
 }
 
-TEST_CASE("the cases leave out no kind, but those that are tested with the disk and the wall clock") {
+TEST_CASE("the cases leave out no kind, but those that are tested with the disk, the wall clock and the wires") {
     const std::vector<Case> all = cases();
     for (const FaultKind kind : all_fault_kinds()) {
-        const bool elsewhere = kind == ClockStep || (kind >= DiskError && kind <= FlipBit);
+        const bool elsewhere =
+            kind >= FaultKind::CutRequest || kind == ClockStep || (kind >= DiskError && kind <= FlipBit);
         CHECK(std::ranges::any_of(all, [&](const Case& one) { return one.fault.kind == kind; }) != elsewhere);
     }
 }

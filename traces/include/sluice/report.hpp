@@ -54,6 +54,7 @@ struct Tally {
         Job,
         Chance,  ///< one fault that has a chance. seen: its occasions; hit: times fired
         Chaos,   ///< one call of `chaos`. seen: the occasions of its faults; hit: times that they fired
+        Guess,   ///< a device for which a fault depended on a guess at the request that a reply answers. It has no hit.
     };
 
     Kind kind{};

@@ -64,6 +64,9 @@ KindTraits traits_of(EventKind kind) {
         case EventKind::Granted: return {"granted", Topic::Progress};
         case EventKind::Returned: return {"returned", Topic::Progress};
         case EventKind::LeaseChanged: return {"lease-changed", Topic::Progress};
+        case EventKind::Listening: return {"listening", Topic::Wire, device};
+        case EventKind::LineChanged: return {"line-changed", Topic::Wire, device};
+        case EventKind::WireTrouble: return {"wire-trouble", Topic::Fault, device};
     }
     return {"unknown", Topic::Routine};
 }

@@ -16,6 +16,7 @@ std::string_view tally_kind_name(Tally::Kind kind) {
         case Tally::Kind::Job: return "job";
         case Tally::Kind::Chance: return "chance";
         case Tally::Kind::Chaos: return "chaos";
+        case Tally::Kind::Guess: return "guess";
     }
     return "unknown";
 }
@@ -48,10 +49,14 @@ std::vector<Tally> coverage_gaps(std::span<const Tally> exercised) {
 }
 
 std::string describe_gap(const Tally& gap) {
-    const std::string what = gap.kind == Tally::Kind::Job
-                                 ? (gap.name.empty() ? "no job ran" : gap.name + " was never tested")
-                             : gap.kind == Tally::Kind::Chaos ? gap.name + " fired no fault"
-                                                              : gap.name + " never had an occasion";
+    std::string what = gap.name + " never had an occasion";
+    if (gap.kind == Tally::Kind::Job) {
+        what = gap.name.empty() ? "no job ran" : gap.name + " was never tested";
+    } else if (gap.kind == Tally::Kind::Chaos) {
+        what = gap.name + " fired no fault";
+    } else if (gap.kind == Tally::Kind::Guess) {
+        what = "Sluice cannot tell which request a reply of '" + gap.name + "' answers";
+    }
     return printable(gap.cause.empty() ? what : what + ": " + gap.cause);
 }
 

@@ -147,8 +147,10 @@ std::string sentence(const Event& event, const Caption& caption, const Roster& r
         case EventKind::Lost: return name + " lost a message (" + value() + " so far)";
         case EventKind::Connected: return name + " connected";
         case EventKind::Disconnected: return name + " disconnected" + detail();
-        case EventKind::Sent: return "sends " + wire_words(caption.text) + " to " + name;
-        case EventKind::Arrived: return wire_words(caption.text) + " arrives from " + name;
+        case EventKind::Sent:
+            return (event.code != 0 ? "sends the datagram " : "sends ") + wire_words(caption.text) + " to " + name;
+        case EventKind::Arrived:
+            return if_set(event.code, "the datagram ") + wire_words(caption.text) + " arrives from " + name;
         case EventKind::Read: return "reads " + wire_words(caption.text) + " from " + name;
         case EventKind::Discarded: return "discards " + wire_words(caption.text) + " from " + name;
         case EventKind::DeviceReceived: return "device " + name + " receives " + wire_words(caption.text);
@@ -168,6 +170,9 @@ std::string sentence(const Event& event, const Caption& caption, const Roster& r
         case EventKind::Granted: return "gets " + text() + " of budget " + name;
         case EventKind::Returned: return "gives back " + text() + " of budget " + name;
         case EventKind::LeaseChanged: return "lease " + name + ", token " + value() + detail();
+        case EventKind::Listening: return name + (event.code != 0 ? " listens" : " no longer listens");
+        case EventKind::LineChanged: return "on the line " + name + detail();
+        case EventKind::WireTrouble: return "trouble on the link " + name + detail();
         case EventKind::Failed: return "FAILED: " + text_words(caption.text.substr(0, caption.text.find('\n')));
     }
     return "an event of unknown kind " + std::to_string(std::to_underlying(event.kind)) +

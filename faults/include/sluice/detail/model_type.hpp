@@ -28,6 +28,7 @@ public:
     virtual Framing framing() = 0;
     virtual bool accepts(std::string_view request) = 0;
     virtual bool waits_its_turn(std::string_view request) = 0;
+    [[nodiscard]] virtual bool says_what_waits() const = 0;
     virtual std::string describe() = 0;
     virtual std::string error_reply(std::string_view request) = 0;
     // Null for a model that cannot be copied.
@@ -143,6 +144,8 @@ public:
             return false;
         }
     }
+
+    [[nodiscard]] bool says_what_waits() const override { return NamesWaitsItsTurn<Model>; }
 
     std::string describe() override {
         if constexpr (requires {

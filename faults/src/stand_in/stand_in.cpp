@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "traffic.hpp"
-#include "world/sim_link.hpp"
+#include "wires/sim_link.hpp"
 
 namespace sluice {
 
@@ -35,7 +35,7 @@ std::size_t first_request(const detail::RecordedTraffic& traffic, std::string_vi
 
 // The outage belongs to the link, so it still ends if the device is power-cycled meanwhile.
 void unplug_for(Simulation& sim, const std::string& port, Duration length) {
-    auto& link = static_cast<detail::SimLink&>(sim.link(port));
+    detail::Cable& link = static_cast<detail::SimLink&>(sim.link(port)).cable;
     link.unplug();
     if (length == Duration{}) {
         link.plug_in();

@@ -1,0 +1,61 @@
+// What Sluice's own ports, real and simulated, can do beyond the protected members of `Port`.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <sluice/port.hpp>
+
+#include "boot_binding.hpp"
+
+namespace sluice::detail {
+
+struct LineChange {
+    ControlLine line;
+    bool high;
+    bool done = false;
+    std::string failure{};
+};
+
+// A port asks these of its medium. None of them may wait or block.
+class PortMedium {
+public:
+    virtual ~PortMedium() = default;
+
+    [[nodiscard]] virtual bool carries_datagrams() const { return false; }
+
+    // A simulated serial line hands its bytes over only when someone looks, or when a frame that a job awaits is whole.
+    virtual void catch_up() {}
+    virtual void await_frame(const Framing& /*framing*/) {}
+
+    // False if there are no control lines. Otherwise it calls `PortAccess::line_changed`, now or later.
+    virtual bool change_line(const std::shared_ptr<LineChange>& /*change*/) { return false; }
+};
+
+struct PortAccess {
+    static void set_medium(Port& port, PortMedium& medium) { port.medium_ = &medium; }
+
+    static void opened(Port& port) { port.opened(); }
+    static void arrived(Port& port, std::string_view bytes) { port.arrived(bytes); }
+    static void writable(Port& port) { port.writable(); }
+    static void lost(Port& port, std::string_view why) { port.lost(why); }
+
+    // For bytes that were on the line from `began` to `ended`.
+    static void arrived(Port& port, std::string_view bytes, Instant began, Instant ended);
+    static void datagram_arrived(Port& port, std::string_view bytes);
+
+    // The peer will send no more, but may still read. The connection ends when a read finds nothing left.
+    static void input_ended(Port& port);
+
+    static void line_changed(Port& port, LineChange& change, std::string failure = {});
+
+    // Connects a port whose `open` ends at once, with no wait at which a cancel could lose the connection.
+    static void open_now(Port& port, Scope& scope) { port.begin_connecting(scope); }
+
+    [[nodiscard]] static const ReceiveBuffer& input(const Port& port) { return port.input_; }
+
+    // Whether a job has been told, since the last write, that its outcome is unknown.
+    [[nodiscard]] static bool given_up(const Port& port) { return port.given_up_; }
+};
+
+}  // namespace sluice::detail

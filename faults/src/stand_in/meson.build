@@ -1,0 +1,4 @@
+faults_sources += files(
+  'port_recording.cpp',
+  'stand_in.cpp',
+)

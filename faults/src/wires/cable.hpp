@@ -1,0 +1,82 @@
+// The path between the host and what is at the other end, whatever runs over it, and the faults that happen to it.
+#pragma once
+
+#include <string>
+
+#include "engine/injector.hpp"
+
+namespace sluice::detail {
+
+class CableUser {
+public:
+    virtual ~CableUser() = default;
+
+    // Around the start and the end of an outage of that kind.
+    virtual void outage_will_change() {}
+    virtual void outage_changed(FaultKind kind, bool began) = 0;
+
+    virtual void unplugged() = 0;
+    virtual void host_lost_power() {}
+};
+
+class Cable final : public Target {
+public:
+    // A device may have the link's name, and their timers need different keys.
+    Cable(SimExecutor& its_executor, const std::string& name)
+        : Target(Place::Link, name),
+          executor(its_executor),
+          injector(its_executor.extension<Injector>()),
+          actor_name_("the link " + name) {
+        link = this;
+        actor.name = actor_name_;
+        injector.add(*this);
+    }
+
+    [[nodiscard]] Instant now() const { return executor.now(); }
+    [[nodiscard]] Duration latency(Duration usual = std::chrono::milliseconds{1}) const {
+        return given_latency.value_or(usual);
+    }
+    [[nodiscard]] bool drops() const { return dropping_ > 0; }
+    [[nodiscard]] bool holds() const { return holding_ > 0; }
+    [[nodiscard]] bool is_unplugged() const { return unplugged_ > 0; }
+
+    void unplug() {
+        ++unplugged_;
+        user->unplugged();
+    }
+    void plug_in() { --unplugged_; }
+
+    void report(EventKind kind, std::string_view text, std::uint64_t value = 0) const {
+        executor.kernel.announce(kind, {label(), text}, 0, value);
+    }
+
+    SimExecutor& executor;
+    Injector& injector;
+    Actor actor;
+    CableUser* user = nullptr;
+    std::optional<Duration> given_latency;
+
+private:
+    void begin(const Strike& strike) override { change(strike.fault->kind, 1); }
+    void end(const Fault& fault) override { change(fault.kind, -1); }
+    void host_lost_power() override { user->host_lost_power(); }
+
+    void change(FaultKind kind, int by) {
+        if (kind == FaultKind::Disconnect) {
+            by > 0 ? unplug() : plug_in();
+        } else if (kind == FaultKind::DropOutage || kind == FaultKind::HoldOutage) {
+            user->outage_will_change();
+            (kind == FaultKind::DropOutage ? dropping_ : holding_) += by;
+            user->outage_changed(kind, by > 0);
+        }
+    }
+
+    std::string actor_name_;
+    int dropping_ = 0;
+    int holding_ = 0;
+    int unplugged_ = 0;
+};
+
+inline constexpr std::string_view cable_broke = "the connection broke";
+
+}  // namespace sluice::detail
