@@ -11,6 +11,7 @@ suite_dep = declare_dependency(
 
 subdir('core')
 subdir('faults')
+subdir('wires')
 subdir('project')
 subdir('scenarios')
 subdir('traces')

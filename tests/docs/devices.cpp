@@ -1,4 +1,6 @@
-// devices.md, faults.md and incidents.md
+// devices.md, links.md, faults.md and incidents.md
+#include <deque>
+
 #include "context.hpp"
 
 namespace manual::devices {
@@ -10,6 +12,8 @@ sluice::DeviceResult<> exchange(sluice::Scope& scope, sluice::Port& port) {
 
 #include "devices-2.inc"
 #include "devices-3.inc"
+#include "devices-4.inc"
+#include "faults-2.inc"
 
 struct ReadMeter : AnyJob<> {
     static sluice::DeviceResult<std::string> attempt(sluice::Scope& scope) {
@@ -31,6 +35,15 @@ TEST_CASE("The manual's driver gets in step with a meter, and reads it") {
 
 void inject(sluice::Simulation& sim) {
 #include "faults-1.inc"
+}
+
+using Pump = Parrot;
+using Valve = Parrot;
+
+void make_links(sluice::Simulation& sim) {
+#include "links-1.inc"
+#include "links-2.inc"
+#include "links-3.inc"
 }
 
 using Survey = AnyJob<>;

@@ -47,6 +47,21 @@ TEST_CASE("Jobs and lanes keep their names after their first events have left th
     CHECK(trace.header.options.at("events-dropped") == "109");
 }
 
+TEST_CASE("A recording keeps the events of listeners and wires, and that a listener is still listening") {
+    Story story;
+    story.add({.kind = EventKind::Listening, .code = 1}, "console")
+        .add({.kind = EventKind::Listening, .code = 1}, "old");
+    story.add({.kind = EventKind::Listening}, "old").add({.kind = EventKind::Sent, .code = 1}, "lidar", "GO");
+    story.add({.kind = EventKind::LineChanged}, "board", "DTR cleared")
+        .add({.kind = EventKind::WireTrouble}, "bus", "bytes collide");
+    const std::string text = listing(recorded(story.trace, {.events = 3}));
+    for (const char* const line : {"console listens", "sends the datagram \"GO\" to lidar",
+                                   "on the line board: DTR cleared", "trouble on the link bus: bytes collide"}) {
+        CHECK_MESSAGE(text.contains(line), text);
+    }
+    CHECK(!text.contains("old"));
+}
+
 TEST_CASE("A recording does not grow with the jobs that have come and gone") {
     const std::size_t size = recorded(trace_workload::plates(2), {.events = 70}).events.size();
     CHECK(recorded(trace_workload::plates(20), {.events = 70}).events.size() == size);

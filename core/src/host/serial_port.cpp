@@ -164,6 +164,12 @@ OpenedTerminal open_terminal(const std::string& path, const SerialSettings& sett
     if (auto lacking = settings.rs485 ? use_rs485(terminal.get(), *settings.rs485) : std::nullopt) {
         return std::unexpected(std::move(*lacking));
     }
+    // The last close forgets an XOFF, but someone else may have kept the terminal open. Only a stop by TCOOFF can be
+    // lifted from here.
+    if (settings.flow_control == FlowControl::XonXoff &&
+        (ioctl(terminal.get(), TCXONC, TCOOFF) != 0 || ioctl(terminal.get(), TCXONC, TCOON) != 0)) {
+        return system_failure();
+    }
     if (settings.exclusive && ioctl(terminal.get(), TIOCEXCL) != 0) {
         return system_failure();
     }

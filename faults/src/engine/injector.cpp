@@ -42,6 +42,8 @@ std::uint64_t verb_of(std::string_view request) {
     return Name{std::string_view{start, std::find_if_not(start, request.end(), is_letter)}}.hash();
 }
 
+bool is_spent(const Armed& armed) { return armed.fault.at_most != 0 && armed.started == armed.fault.at_most; }
+
 // Where a fault that this operation has triggered happens. Null for wherever it is aimed.
 Target* target_in(const Operation& operation, const KindInfo& info) {
     return info.place == Place::Link ? operation.link : info.place == Place::Device ? operation.target : nullptr;
@@ -210,7 +212,7 @@ std::optional<Strike> Injector::occasion(Armed& armed, const Operation& operatio
         (armed.info.place != Place::Operator || fault.when.delay || targets_of(armed).front()->is_open_to(fault))) {
         armed.first_chance = executor_.now();
     }
-    if (fault.at_most != 0 && armed.started == fault.at_most) {
+    if (is_spent(armed)) {
         return std::nullopt;
     }
     const std::uint64_t where = combine(operation.where.hash(), verb_of(operation.request.substr(0, 16)));
@@ -317,7 +319,7 @@ bool Injector::tells_apart(const Operation& one, const Operation& other) {
 
 void Injector::await_tick(Armed& armed) {
     const Fault& fault = armed.fault;
-    if (fault.at_most != 0 && armed.started == fault.at_most) {
+    if (is_spent(armed)) {
         return;
     }
     const std::uint64_t bits =

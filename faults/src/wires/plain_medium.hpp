@@ -29,8 +29,7 @@ public:
     // Another medium takes its place. Gives what the devices have sent already.
     std::vector<Reply> retire() {
         for (Connection* const connection : connections_) {
-            connection->device.closed(*connection, false);
-            std::erase(connection->device.carriers, this);
+            connection->device.withdraw(*connection);
         }
         return to_host_.take_all();
     }

@@ -124,7 +124,7 @@ void TcpStream::run() {
         }
     }
     for (Side& side : sides_) {
-        if (side.reset_at <= std::optional{now} && side.reset_at && !cable_.holds()) {
+        if (side.reset_at.value_or(Instant::max()) <= now && !cable_.holds()) {
             side.reset_at.reset();
             if (is_clear()) {
                 fail(side, "Connection reset by peer");
@@ -158,7 +158,7 @@ bool TcpStream::send(Side& from) {
     if (to.state == State::Gone || (to.state == State::Closed && write.size > 0)) {
         to.state = State::Gone;
         drop_output(from);
-        from.reset_at = now + cable_.latency();
+        from.reset_at = from.reset_at.value_or(now + cable_.latency());
         return false;
     }
     const std::size_t size = std::min(write.size, socket_buffer - to.in.size());

@@ -116,8 +116,7 @@ void SimDevice::execute(ReceivedRequest request) {
         execution->hung = strike(FaultKind::Hang).has_value();
         execution->slowness = execution->hung ? Duration{} : strike(FaultKind::SlowExecution).value_or(Strike{}).length;
         if (const auto error = execution->hung ? std::nullopt : strike(FaultKind::ExecutionError)) {
-            return fail_in_turn(error->fault->text.empty() ? model_->error_reply(execution->request)
-                                                           : error->fault->text);
+            return fail_in_turn(*error->fault);
         }
         execution->without_effect = !execution->hung && strike(FaultKind::NoEffect);
         execution->scratch_copy = execution->without_effect && !keeps_requests_ ? model_->copy() : nullptr;
@@ -145,7 +144,9 @@ void SimDevice::execute(ReceivedRequest request) {
 }
 
 // An injected error takes the place of a reply, so it must not overtake the replies that that one would have followed.
-void SimDevice::fail_in_turn(std::string error) {
+void SimDevice::fail_in_turn(const Fault& fault) {
+    std::string error = fault.text.empty() ? model_->error_reply(context_.execution->request) : fault.text;
+    const bool is_aimed = !fault.when.match.empty() || fault.when.nth != 0;
     if (!executions_.any_unanswered_before(*context_.execution) || (model_->says_what_waits() && !keeps_requests_)) {
         return reply(error);
     }
@@ -154,12 +155,12 @@ void SimDevice::fail_in_turn(std::string error) {
         return;
     }
     // Requests that came with this one may yet show that the model queues.
-    set_timer({}, [this, text = std::move(error)] {
+    set_timer({}, [this, is_aimed, text = std::move(error)] {
         if (executions_.seems_to_queue()) {
             held_errors_.emplace_back(context_.execution, text);
             return;
         }
-        if (executions_.any_unanswered_before(*context_.execution)) {
+        if (is_aimed && executions_.any_unanswered_before(*context_.execution)) {
             note_guess("the error for \"" + escaped_bytes(context_.execution->request.substr(0, 40)) +
                        "\" was sent before the reply to an earlier request");
         }

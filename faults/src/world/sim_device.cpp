@@ -24,7 +24,7 @@ void SimDevice::start() {
 }
 
 Connection& SimDevice::add_connection(Carrier& carrier) {
-    Connection& added = connections_.emplace_back(executor_, *this, carrier, connections_.size() + 1);
+    Connection& added = connections_.emplace_back(executor_, *this, carrier, ++connections_made_);
     open_.emplace(added.number, &added);
     return added;
 }
@@ -57,6 +57,12 @@ void SimDevice::closed(Connection& connection, bool by_the_host) {
     if (by_the_host && !deaf() && when_disconnected) {
         enter({.connection = &connection}, when_disconnected);
     }
+}
+
+void SimDevice::withdraw(Connection& connection) {
+    closed(connection, false);
+    std::erase(carriers, &connection.carrier);
+    connections_made_ -= connection.number == connections_made_ ? 1 : 0;
 }
 
 void SimDevice::close(std::uint64_t number) {

@@ -43,6 +43,8 @@ public:
     void connected(Connection& connection);
     // `by_the_host` is false where the device knows already.
     void closed(Connection& connection, bool by_the_host);
+    // Its link has been given another medium.
+    void withdraw(Connection& connection);
     void close(std::uint64_t number);
     void reconnecting();
     void line_changed(ControlLine line, bool asserted);
@@ -126,7 +128,7 @@ private:
     void execute_waiting();
     void execute(ReceivedRequest request);
     std::shared_ptr<Execution> begin_execution(const ReceivedRequest& request);
-    void fail_in_turn(std::string error);
+    void fail_in_turn(const Fault& fault);
     void send(Connection& connection, std::string_view bytes, const Execution* answering, bool pushed);
     std::shared_ptr<DeviceTimer> set_timer(Duration delay, std::move_only_function<void()> action);
     void arm(DeviceTimer& timer, Duration delay);
@@ -141,6 +143,7 @@ private:
     Interface interface_;
     std::list<Connection> connections_;
     std::map<std::uint64_t, Connection*> open_;
+    std::uint64_t connections_made_ = 0;
     std::map<std::string, ModelFault, std::less<>> own_faults_;
 
     Executions executions_;

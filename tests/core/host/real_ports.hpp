@@ -18,6 +18,10 @@ struct SerialDriver {
     std::atomic<int> queued;         // bytes that wait to be sent
     std::atomic<int> sent_per_look;  // how many of them leave each time that somebody asks
     std::atomic<int> flushed;
+    std::atomic<bool> has_lines;  // DTR, RTS and RS-485, which a pty lacks
+    std::atomic<int> lines;       // TIOCM_DTR and TIOCM_RTS
+    std::atomic<unsigned> rs485_flags;
+    std::atomic<bool> breaking;
 };
 
 inline SerialDriver serial_driver;

@@ -24,6 +24,17 @@ extern "C" int ioctl(int fd, unsigned long request, ...) noexcept {  // NOLINT(c
         uart.port = 0x3f8;
         uart.baud_base = 115'200;
         return 0;
+    } else if ((request == TIOCMBIS || request == TIOCMBIC) && driver.has_lines) {
+        const int bits = *static_cast<const int*>(argument);
+        request == TIOCMBIS ? driver.lines |= bits : driver.lines &= ~bits;
+        return 0;
+    } else if (request == TIOCSRS485 && driver.has_lines) {
+        auto& mode = *static_cast<serial_rs485*>(argument);
+        mode.delay_rts_before_send = 0;  // it has no such delay
+        driver.rs485_flags = mode.flags;
+        return 0;
+    } else if (request == TIOCSBRK || request == TIOCCBRK) {
+        driver.breaking = request == TIOCSBRK;
     } else if (request == TIOCOUTQ && driver.queued > 0) {
         driver.queued = std::max(driver.queued - driver.sent_per_look, 0);
         *static_cast<int*>(argument) = driver.queued;
