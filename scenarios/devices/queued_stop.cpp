@@ -71,7 +71,8 @@ void traverse(Simulation& sim, const StageDriver& driver) {
         sim.settle(sim.submit(Release{})).value();
         // The first may be the call that finds a stray reply on the line.
         const auto moves = [&] { return sim.settle(sim.submit(Traverse{.distance = 100})).has_value(); };
-        sluice::always(sim, moves() || moves(), "it moves after a reset");
+        const bool moved_at_once = moves();
+        sluice::always(sim, moved_at_once || moves(), "it moves after a reset");
     }
 }
 

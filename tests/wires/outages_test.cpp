@@ -16,9 +16,9 @@ class Mirror {
 public:
     Mirror() {
         // Only in a new namespace is there nothing but the loopback interface.
-        const std::unique_ptr<struct if_nameindex[], void (*)(struct if_nameindex*)> interfaces{
-            if_nameindex(), if_freenameindex};  // NOLINT(modernize-avoid-c-arrays)
-        REQUIRE_MESSAGE(interfaces[1].if_index == 0, "this needs a network namespace of its own");
+        const std::unique_ptr<struct if_nameindex, void (*)(struct if_nameindex*)> interfaces{if_nameindex(),
+                                                                                              if_freenameindex};
+        REQUIRE_MESSAGE(std::next(interfaces.get())->if_index == 0, "this needs a network namespace of its own");
         const Descriptor control{or_throw(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), "socket")};
         ifreq request{};
         request.ifr_flags = IFF_TUN | IFF_NO_PI;

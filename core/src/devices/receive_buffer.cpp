@@ -1,5 +1,6 @@
 #include <sluice/detail/receive_buffer.hpp>
 
+#include <algorithm>
 #include <span>
 #include <utility>
 
@@ -75,8 +76,19 @@ std::size_t ReceiveBuffer::missing(const Framing& framing, std::string_view comi
     if (!is_in_bytes(framing)) {
         return coming.size();
     }
-    const std::size_t here = unread().size();
-    std::string all{unread()};
+    // Of a long frame, only its length or its last bytes matter.
+    constexpr std::size_t short_enough = 256;
+    std::string_view start = unread();
+    if (start.size() > short_enough && framing.length_of_) {
+        if (const std::size_t length = framing.length_of_(start); length > start.size()) {
+            return std::min(length - start.size(), coming.size());
+        }
+    } else if (start.size() > short_enough) {
+        start = start.substr(start.size() - std::min(start.size(), framing.delimiter_.size()));
+        coming = coming.substr(0, std::max(framing.limit() - std::min(framing.limit(), unread().size()), short_enough));
+    }
+    const std::size_t here = start.size();
+    std::string all{start};
     for (std::size_t window = 64; all.size() - here < coming.size(); window *= 2) {
         all += coming.substr(all.size() - here, window);
         FrameCutter ahead = cutter_;

@@ -142,7 +142,7 @@ public:
     void push(std::string_view bytes, std::uint64_t connection = 0);
 
     /// Declares a fault of the model's own, which scenarios and scripts inject by its name, and a chaos takes on. `end`
-    /// runs when the fault has lasted its time, and so at once if it has no `lasts`. Call this in `start`.
+    /// runs after the fault's `length` or `lasts`, which without either is 10 ms to 10 s. Call this in `start`.
     void on_fault(std::string_view name, std::function<void()> begin, std::function<void()> end = {});
 
     /// Call it in `start`, or when a command changes the settings. A buffer of 0 throws `Misuse`.

@@ -29,7 +29,7 @@ std::string coverage_name(const Armed& armed, CoverageNames& names) {
 
 std::string why_no_occasion(const Armed& armed, bool has_target) {
     const Trigger& when = armed.fault.when;
-    if (armed.occasions > 0) {
+    if (armed.occasions > 0 && (armed.info.happens() || !when.every)) {
         return armed.first_chance ? "the run ended before its delay could pass"
                                   : "no job or on_abort() named \"" + armed.fault.at + "\" was there to abort";
     }
@@ -53,7 +53,7 @@ std::string why_no_occasion(const Armed& armed, bool has_target) {
     if (!armed.ever_open) {
         return when.event.empty() ? "its time never came" : "the event \"" + when.event + "\" never came";
     }
-    if (when.every) {
+    if (when.every && armed.occasions == 0) {
         return "the run is too short for a fault that comes every " + to_string(*when.every);
     }
     if (!armed.fault.at.empty() && !armed.info.needs_target()) {
@@ -61,13 +61,14 @@ std::string why_no_occasion(const Armed& armed, bool has_target) {
         return (at_call ? "no job came to a fault point or a boundary named \"" : "no job waited that is named \"") +
                armed.fault.at + "\"";
     }
-    const std::string none =
+    std::string none =
         armed.healed ? "nothing that it strikes came before heal()" : "nothing that it strikes came after inject()";
     switch (armed.fault.kind) {
         case FaultKind::Spike:
         case FaultKind::StaleReading:
         case FaultKind::StuckReading:
         case FaultKind::Drift: return none + "; a model has to pass its readings through sense()";
+        case FaultKind::NoEffect:
         case FaultKind::PartialEffect: return none + "; a model has to pass its amounts through portion()";
         default: return none;
     }
@@ -91,7 +92,8 @@ void note_mismatch(Armed& armed, const Operation& operation) {
 
 Tally coverage_of(const Armed& armed, CoverageNames& names, bool has_target, Instant end) {
     const Duration delay = armed.fault.when.delay.value_or(Duration{}).least;
-    const bool could_fire = armed.fired > 0 || (armed.first_chance && *armed.first_chance + delay <= end);
+    const bool could_fire =
+        armed.fired > 0 || (armed.occasions > 0 && armed.first_chance && *armed.first_chance + delay <= end);
     return {Tally::Kind::Chance, coverage_name(armed, names), could_fire ? armed.occasions : 0, armed.fired,
             could_fire ? std::string{} : why_no_occasion(armed, has_target)};
 }

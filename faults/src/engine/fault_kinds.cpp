@@ -63,7 +63,7 @@ constexpr auto kind_table = [] {
         {Abort, "abort", Place::Operator, Happens},
         {AbortAgain, "abort-again", Place::Operator, Happens, Span{1ms, 1s}},
         {CutRequest, "cut-request", Place::Device, StrikesCommand},
-        {ModelFault, "model-fault", Place::Device, Persists},
+        {ModelFault, "model-fault", Place::Device, Persists, lengthy},
     }};
 }();
 

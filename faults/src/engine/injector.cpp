@@ -55,8 +55,13 @@ bool concerns(Armed& armed, const Operation& operation) {
         (armed.fault.kind == FaultKind::ModelFault && !operation.target->is_open_to(armed.fault))) {
         return false;
     }
+    // A device is indexed under the names of all its links, but an operation is on only one of them.
+    if (const std::string& at = armed.fault.at; operation.link != nullptr && armed.info.on_the_wire() && !at.empty() &&
+                                                at != operation.where.text() && at != operation.link->label().text()) {
+        return false;
+    }
     const bool matches = operation.request.contains(when.match) && operation.reply.contains(when.reply);
-    if (!matches && armed.occasions == 0 && when.chance) {
+    if (!matches && !armed.first_chance && when.chance) {
         note_mismatch(armed, operation);
     }
     return matches;
@@ -208,7 +213,7 @@ std::optional<Strike> Injector::occasion(Armed& armed, const Operation& operatio
     if (!fault.when.chance) {
         return armed.occasions == fault.when.nth ? std::optional{scripted_strike(armed)} : std::nullopt;
     }
-    if (!armed.first_chance &&
+    if (!armed.first_chance && (armed.info.happens() || !fault.when.every) &&
         (armed.info.place != Place::Operator || fault.when.delay || targets_of(armed).front()->is_open_to(fault))) {
         armed.first_chance = executor_.now();
     }
@@ -245,6 +250,9 @@ std::optional<Strike> Injector::consult(FaultKind kind, const Operation& operati
     for (Armed* const armed : by_kind_[std::to_underlying(kind)].aimed_at(operation)) {
         if (!concerns(*armed, operation)) {
             continue;
+        }
+        if (armed->fault.when.every && !armed->first_chance) {
+            armed->first_chance = executor_.now();
         }
         ActiveFault* active = active_.covering(*armed, operation);
         const Trigger& when = armed->fault.when;

@@ -93,7 +93,7 @@ std::string ScriptTable::bytes(std::string_view key) const {
         at += typed[at] == '0' && lower_case(typed[at + 1]) == 'x' ? 2 : 0;
         const std::string_view pair = std::string_view{typed}.substr(at, 2);
         unsigned char byte = 0;
-        if (pair.size() != 2 || std::from_chars(pair.data(), pair.data() + 2, byte, 16).ptr != pair.data() + 2) {
+        if (pair.size() != 2 || std::from_chars(pair.begin(), pair.end(), byte, 16).ptr != pair.end()) {
             refuse(key, "byte " + std::to_string(spelled.size() + 1) + R"( is not two hex digits: write "01 83 0A")");
         }
         spelled += static_cast<char>(byte);

@@ -138,6 +138,9 @@ public:
         }
     }
 
+    [[nodiscard]] bool has_dialled() const { return has_dialled_; }
+    [[nodiscard]] std::uint64_t connections() const { return connections_; }
+
     SimListener& listener;
 
 private:
@@ -156,6 +159,7 @@ private:
             return broken(reached ? "the connection was refused" : tcp_timed_out);
         }
         note("connected");
+        ++connections_;
         std::erase_if(streams_, [](const auto& stream) { return stream->is_over(); });
         current_ = streams_.emplace_back(std::make_shared<TcpStream>(cable_, listener.settings.value_or(TcpSettings{}),
                                                                      [there = is_there_] { return *there; }));
@@ -204,6 +208,7 @@ private:
     std::shared_ptr<bool> is_there_ = std::make_shared<bool>(true);  // the machine that its streams were made on
     std::string early_;                                              // sent while it connects
     std::string received_;
+    std::uint64_t connections_ = 0;
     bool ends_early_ = false;
     bool reading_ = true;
     bool has_dialled_ = false;
@@ -221,6 +226,14 @@ struct ListenerTable final : Extension {
 
     // The clients of a misspelt listener are all refused, so every safety property would hold.
     void finish() override {
+        for (const auto& [name, client] : clients) {
+            const char* const cause = client.has_dialled()
+                                          ? "no connect succeeded; the application has to listen() first"
+                                          : "it never connects";
+            executor.verdicts.report.exercised.push_back({Tally::Kind::Job, "the client '" + name + "'", 1,
+                                                          client.connections(),
+                                                          client.connections() == 0 ? cause : ""});
+        }
         SeenNames::Names known;
         for (const auto& [name, one] : listeners) {
             if (one.settings) {
@@ -246,6 +259,10 @@ struct ListenerTable final : Extension {
 PortListener& listener_named(SimExecutor& executor, std::string_view name, const TcpSettings& settings) {
     require_possible("the listener '" + std::string{name} + "'", settings);
     SimListener& listener = executor.extension<ListenerTable>().listener(name);
+    if (listener.settings && settings.dead_after != listener.settings->dead_after &&
+        settings.dead_after != TcpSettings{}.dead_after) {
+        throw Misuse("the listener '" + std::string{name} + "' has other settings already: give them at its first use");
+    }
     listener.settings = listener.settings.value_or(settings);
     return listener;
 }

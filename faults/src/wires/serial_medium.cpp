@@ -5,17 +5,18 @@ namespace sluice::detail {
 
 class SerialMedium::LastBytes final : public ClosingDescriptor {
 public:
-    explicit LastBytes(SerialMedium& medium) : medium_(medium) {}
+    explicit LastBytes(SerialMedium& medium) : medium_(medium), dropped_before_(medium.ever_dropped_) {}
 
     [[nodiscard]] std::size_t undelivered() const override {
         medium_.catch_up();
-        return medium_.host().out.queued().size();
+        return medium_.host().out.queued().size() + medium_.ever_dropped_ - dropped_before_;
     }
     [[nodiscard]] Duration byte_time() const override { return time_for(1, medium_.settings_); }
     void close() noexcept override { medium_.finish_closing(); }
 
 private:
     SerialMedium& medium_;
+    std::size_t dropped_before_;
 };
 
 SerialMedium::SerialMedium(Port& its_port, Cable& its_cable, const SerialSettings& settings)
@@ -101,7 +102,6 @@ void SerialMedium::flush(Station& station) {
 }
 
 std::size_t SerialMedium::transmit(std::string_view bytes) {
-    constexpr std::size_t kernel_buffer = 4096;
     advance();
     const std::size_t taken = std::min(bytes.size(), kernel_buffer - host().out.queued().size());
     host().out.add(bytes.substr(0, taken), settings_.data_bits);
@@ -156,8 +156,19 @@ void SerialMedium::set_line(ControlLine line, bool asserted) {
 void SerialMedium::carry(Connection& from, std::string bytes) {
     advance();
     Station& station = station_of(from);
+    const bool is_behind = station.out.queued().size() > kernel_buffer;
+    if (!std::exchange(station.is_behind, is_behind) && is_behind) {
+        cable().report(EventKind::WireTrouble,
+                       name_of(station) + " sends faster than the line carries, so its messages come later and later");
+    }
     station.out.add(bytes, settings_of(station).data_bits);
     plan();
+}
+
+Duration SerialMedium::time_to_send(const Connection& from, std::size_t more) {
+    advance();
+    const Station& station = station_of(from);
+    return time_for(station.out.queued().size() + more, settings_of(station));
 }
 
 void SerialMedium::carry_from(const SimDevice& device, std::string bytes) {
@@ -182,6 +193,7 @@ void SerialMedium::unplugged() {
 void SerialMedium::host_lost_power() {
     advance();
     is_open_ = false;
+    ever_dropped_ += host().out.queued().size();
     flush(host());
     for (const ControlLine line : {ControlLine::Dtr, ControlLine::Rts, ControlLine::Break}) {
         set_line(line, false);

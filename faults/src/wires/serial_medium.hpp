@@ -32,6 +32,7 @@ public:
     bool change_line(const std::shared_ptr<LineChange>& change) override;
 
     void carry(Connection& from, std::string bytes) override;
+    [[nodiscard]] Duration time_to_send(const Connection& from, std::size_t more) override;
     void device_will_change() override { advance(); }
     void device_changed() override { plan(); }
     [[nodiscard]] std::optional<Instant> busy_until(const Connection& to) const override;
@@ -45,6 +46,8 @@ public:
 private:
     class LastBytes;
 
+    static constexpr std::size_t kernel_buffer = 4096;
+
     // The host, or a device.
     struct Station {
         Connection* connection = nullptr;  // null for the host
@@ -54,6 +57,7 @@ private:
         bool damaged = false;  // the byte that is leaving
         bool stopped = false;  // by an XOFF that it has received
         bool sent_xoff = false;
+        bool is_behind = false;
         bool told_of_mismatch = false;
     };
 
@@ -94,7 +98,8 @@ private:
     std::shared_ptr<LineChange> next_break_;
     std::array<bool, 3> lines_{};  // by ControlLine
     Instant up_to_{};
-    bool is_open_ = false;  // as the system sees it, which includes the time in which the last bytes leave
+    std::size_t ever_dropped_ = 0;  // of the host's bytes, because its adapter or its power went
+    bool is_open_ = false;          // as the system sees it, which includes the time in which the last bytes leave
     bool writer_waits_ = false;
     bool colliding_ = false;
     World::Alarm alarm_;

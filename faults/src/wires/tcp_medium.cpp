@@ -6,9 +6,13 @@ namespace sluice::detail {
 
 class TcpMedium::LastBytes final : public ClosingDescriptor {
 public:
-    explicit LastBytes(std::shared_ptr<TcpStream> stream) : stream_(std::move(stream)) {}
+    explicit LastBytes(std::shared_ptr<TcpStream> stream)
+        : stream_(std::move(stream)), dropped_before_(stream_->ever_dropped(TcpStream::End::Host)) {}
 
-    [[nodiscard]] std::size_t undelivered() const override { return stream_->unacknowledged(TcpStream::End::Host); }
+    [[nodiscard]] std::size_t undelivered() const override {
+        return stream_->unacknowledged(TcpStream::End::Host) + stream_->ever_dropped(TcpStream::End::Host) -
+               dropped_before_;
+    }
     [[nodiscard]] bool late() const override { return stream_->is_stuck(TcpStream::End::Host); }
 
     void close() noexcept override {
@@ -19,6 +23,7 @@ public:
 
 private:
     std::shared_ptr<TcpStream> stream_;
+    std::size_t dropped_before_;
 };
 
 TcpMedium::TcpMedium(Port& its_port, Cable& its_cable, const TcpSettings& its_settings)
@@ -145,6 +150,11 @@ std::size_t TcpMedium::Server::read(std::string_view bytes) {
         read += size;
     }
     return read;
+}
+
+bool TcpMedium::Server::has_read_all() const {
+    return std::ranges::none_of(
+        connections, [](const Connection* connection) { return connection->open && connection->has_unread(); });
 }
 
 void TcpMedium::Server::input_ended() {

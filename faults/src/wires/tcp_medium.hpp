@@ -36,6 +36,7 @@ private:
     // The devices' end of one stream. Several devices share it as the units behind a gateway do.
     struct Server final : TcpProgram {
         std::size_t read(std::string_view bytes) override;
+        [[nodiscard]] bool has_read_all() const override;
         void input_ended() override;
         void broken(std::string_view why) override;
 

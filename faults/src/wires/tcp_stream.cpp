@@ -100,6 +100,7 @@ bool TcpStream::is_over() const {
 }
 
 void TcpStream::drop_output(Side& side) {
+    side.dropped += side.unsent();
     side.out.clear();
     side.head = 0;
     side.writes.clear();
@@ -173,7 +174,8 @@ bool TcpStream::send(Side& from) {
     if (from.head >= from.out.size() / 2) {
         from.out.erase(0, std::exchange(from.head, 0));
     }
-    if ((write.size -= size) == 0) {
+    write.size -= size;
+    if (write.size == 0) {
         from.writes.pop_front();
     }
     from.stuck_since.reset();
@@ -215,7 +217,8 @@ bool TcpStream::hand_over(Side& side) {
         read = side.program->read(bytes);
         side.in = side.program != nullptr ? std::move(bytes.erase(0, read)) : std::string{};
     }
-    if (side.program != nullptr && side.in.empty() && std::exchange(side.end_arrived, false)) {
+    if (side.program != nullptr && side.in.empty() && side.program->has_read_all() &&
+        std::exchange(side.end_arrived, false)) {
         side.program->input_ended();
     }
     return read > 0;

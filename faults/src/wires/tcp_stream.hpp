@@ -22,6 +22,7 @@ public:
     // Gives how many it read.
     virtual std::size_t read(std::string_view bytes) = 0;
     virtual void input_ended() = 0;
+    [[nodiscard]] virtual bool has_read_all() const { return true; }
     virtual void can_write() {}
 
     // The connection is over, and the program has been detached.
@@ -61,6 +62,7 @@ public:
     }
 
     [[nodiscard]] std::size_t unacknowledged(End end) const { return at(end).unsent(); }
+    [[nodiscard]] std::size_t ever_dropped(End end) const { return at(end).dropped; }
     [[nodiscard]] bool is_stuck(End end) const { return at(end).stuck_since.has_value(); }
     [[nodiscard]] bool is_over() const;
 
@@ -82,6 +84,7 @@ private:
         std::string out;
         std::size_t head = 0;
         std::deque<Write> writes;  // one of no size is the end of the stream
+        std::size_t dropped = 0;
         bool has_ended = false;
         bool wants_room = false;
         std::optional<Instant> stuck_since;

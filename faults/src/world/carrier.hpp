@@ -22,6 +22,9 @@ public:
     // Takes bytes towards the host.
     virtual void carry(Connection& from, std::string bytes) = 0;
 
+    // How long the device needs to send what it has queued, and that many more bytes.
+    [[nodiscard]] virtual Duration time_to_send(const Connection& /*from*/, std::size_t /*more*/) { return {}; }
+
     [[nodiscard]] virtual bool keeps_datagrams_apart() const { return false; }
 
     // How many bytes can wait at a device whose model does not say.

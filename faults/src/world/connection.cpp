@@ -34,6 +34,8 @@ std::size_t Connection::room() const {
     return capacity() - std::min(capacity(), backlog + input_.unread().size());
 }
 
+bool Connection::has_unread() const { return !device.reading() && !input_.empty(); }
+
 std::size_t Connection::wanted(std::string_view coming) const {
     if (device.deaf() || !open) {
         return coming.size();
@@ -131,10 +133,13 @@ std::size_t Connection::take(std::string_view request, std::size_t size) {
     if (injector_.strike(FaultKind::DropRequest, taken)) {
         return 0;
     }
-    if (auto cut = size > 1 ? injector_.strike(FaultKind::CutRequest, taken) : std::nullopt) {
+    // In a stream, losing the delimiter alone is a cut too, because the rest runs into the next request.
+    const bool runs_on = !carrier.keeps_datagrams_apart() && ReceiveBuffer::is_in_bytes(device.framing);
+    const std::size_t length = runs_on ? size : request.size();
+    if (auto cut = length > 1 ? injector_.strike(FaultKind::CutRequest, taken) : std::nullopt) {
         const std::size_t left =
-            1 + injector_.detail(*cut, size - 1, scale(cut->bits, size - 1), "where the request is cut");
-        if (!carrier.keeps_datagrams_apart() && ReceiveBuffer::is_in_bytes(device.framing)) {
+            1 + injector_.detail(*cut, length - 1, scale(cut->bits, length - 1), "where the request is cut");
+        if (runs_on) {
             return left;
         }
         request = request.substr(0, left);

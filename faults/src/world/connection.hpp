@@ -24,6 +24,9 @@ public:
     [[nodiscard]] std::size_t room() const;
     [[nodiscard]] std::size_t capacity() const;
 
+    // Whether bytes wait for a model that has stopped reading.
+    [[nodiscard]] bool has_unread() const;
+
     // After how many of the coming bytes the device may do something, or its buffer be full. All, if neither.
     [[nodiscard]] std::size_t wanted(std::string_view coming) const;
 

@@ -15,6 +15,11 @@ Simulated& simulated(auto& device) {
     throw Misuse("only the Device that a simulation gives to a model has this function");
 }
 
+// Null while a copy of the model runs for `no-effect`, since that must change nothing and does not last.
+detail::SimDevice* unless_a_copy(Device& device) {
+    return simulated(device).runs_a_copy() ? nullptr : &simulated(device);
+}
+
 }  // namespace
 
 std::string_view Device::Request::text() const { return execution_->request; }
@@ -49,33 +54,41 @@ Device::Request Device::keep() { return {simulated(*this), simulated(*this).keep
 void Device::push(std::string_view bytes, std::uint64_t connection) { simulated(*this).push(bytes, connection); }
 
 void Device::on_fault(std::string_view name, std::function<void()> begin, std::function<void()> end) {
-    simulated(*this).on_fault(name, std::move(begin), std::move(end));
+    if (auto* const device = unless_a_copy(*this)) {
+        device->on_fault(name, std::move(begin), std::move(end));
+    }
 }
 
 void Device::configure(const Interface& interface) {
-    if (detail::SimDevice& device = simulated(*this); !device.runs_a_copy()) {
-        device.configure(interface);
+    if (auto* const device = unless_a_copy(*this)) {
+        device->configure(interface);
     }
 }
 
 void Device::set_reading(bool reading) {
-    if (detail::SimDevice& device = simulated(*this); !device.runs_a_copy()) {
-        device.set_reading(reading);
+    if (auto* const device = unless_a_copy(*this)) {
+        device->set_reading(reading);
     }
 }
 
 std::uint64_t Device::connection() const { return simulated<const detail::SimDevice>(*this).connection(); }
 
 void Device::close(std::uint64_t connection) {
-    if (detail::SimDevice& device = simulated(*this); !device.runs_a_copy()) {
-        device.close(connection);
+    if (auto* const device = unless_a_copy(*this)) {
+        device->close(connection);
     }
 }
 
-void Device::on_disconnect(std::function<void()> action) { simulated(*this).when_disconnected = std::move(action); }
+void Device::on_disconnect(std::function<void()> action) {
+    if (auto* const device = unless_a_copy(*this)) {
+        device->when_disconnected = std::move(action);
+    }
+}
 
 void Device::on_line_change(std::function<void(ControlLine, bool)> action) {
-    simulated(*this).when_line_changes = std::move(action);
+    if (auto* const device = unless_a_copy(*this)) {
+        device->when_line_changes = std::move(action);
+    }
 }
 
 }  // namespace sluice

@@ -37,6 +37,8 @@ struct Execution {
 
     Duration slowness{};  // is added to the timers and replies that `receive` makes
     std::vector<std::string> slow_replies{};
+    std::size_t replies = 0;
+    std::size_t replies_by_copy = 0;  // a copy of the model has sent the first of them already
     bool answered = false;
     bool hung = false;
     bool without_effect = false;

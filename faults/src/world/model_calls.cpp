@@ -118,8 +118,8 @@ void SimDevice::execute(ReceivedRequest request) {
         if (const auto error = execution->hung ? std::nullopt : strike(FaultKind::ExecutionError)) {
             return fail_in_turn(*error->fault);
         }
-        execution->without_effect = !execution->hung && strike(FaultKind::NoEffect);
-        execution->scratch_copy = execution->without_effect && !keeps_requests_ ? model_->copy() : nullptr;
+        execution->without_effect = !execution->hung && !keeps_requests_ && strike(FaultKind::NoEffect);
+        execution->scratch_copy = execution->without_effect ? model_->copy() : nullptr;
         if (execution->scratch_copy) {
             execution->scratch_copy->receive(*this, execution->request);
             if (!keeps_requests_) {
@@ -128,11 +128,13 @@ void SimDevice::execute(ReceivedRequest request) {
             // The copy has queued it, and a copy never gets to its queue. So the model itself has to have it.
             execution->finish();
             const Duration slowness = execution->slowness;
+            const std::size_t replies = execution->replies;
             const std::unique_ptr<AnyModel> spent = std::move(execution->scratch_copy);
             context_.execution = begin_execution(request);
             execution = context_.execution.get();
             execution->without_effect = true;
             execution->slowness = slowness;
+            execution->replies_by_copy = replies;
         }
         model_->receive(*this, execution->request);
         // Nothing but this call refers to it: no timer, and no `Device::Request`.
@@ -185,7 +187,8 @@ void SimDevice::reply(std::string_view bytes) {
         return;
     }
     const bool is_further = execution == nullptr || execution->answered;
-    if (!deaf() && !bytes.empty() && (execution == nullptr || !execution->hung)) {
+    if (!deaf() && !bytes.empty() &&
+        (execution == nullptr || (!execution->hung && ++execution->replies > execution->replies_by_copy))) {
         if (const auto other =
                 is_further && turn_.is_timer && !turn_.replied ? executions_.silent_after(execution) : nullptr) {
             check_guess(execution, *other);
@@ -282,7 +285,7 @@ void SimDevice::fire(DeviceTimer& timer) {
         return arm(timer, std::exchange(execution->slowness, {}));
     }
     ModelContext context = std::move(timer.context);
-    auto action = std::move(timer.action);
+    auto action = std::exchange(timer.action, nullptr);
     const Turn turn{.is_timer = true, .follows_a_timer = timer.follows_a_timer};
     timers_.erase(timer.place);
     if (action && (execution == nullptr || !execution->hung)) {
@@ -296,13 +299,15 @@ void SimDevice::fire(DeviceTimer& timer) {
 
 void SimDevice::cancel(DeviceTimer& timer) {
     // A copy of the model holds the same timers as the model, and must have no effect on them.
-    if (!runs_a_copy() || timer.context.execution == context_.execution) {
-        timer.context = {};
-        timer.action = nullptr;
-        timer.alarm.cancel();
-        timers_.erase(timer.place);
-        after_answers();
+    if (!timer.action || (runs_a_copy() && timer.context.execution != context_.execution)) {
+        return;
     }
+    auto action = std::exchange(timer.action, nullptr);
+    timer.context = {};
+    timer.alarm.cancel();
+    timers_.erase(timer.place);
+    action = nullptr;  // last, because that may cancel this timer again
+    after_answers();
 }
 
 double SimDevice::sense(double truth, Name sensor) {
@@ -327,6 +332,12 @@ double SimDevice::sense(double truth, Name sensor) {
 }
 
 double SimDevice::portion(double whole) {
+    // No copy can stand in for a model that keeps its requests, so the fault strikes only here, where it changes
+    // something.
+    if (Execution* const execution = context_.execution.get();
+        execution != nullptr && keeps_requests_ && !execution->without_effect) {
+        execution->without_effect = injector_.strike(FaultKind::NoEffect, operation_of(execution)).has_value();
+    }
     if (context_.execution && context_.execution->without_effect) {
         return 0;
     }

@@ -20,6 +20,7 @@ Outbox::Outbox(SimExecutor& executor, Actor& actor, Connection& connection)
     : executor_(executor),
       injector_(executor.extension<Injector>()),
       actor_(actor),
+      connection_(connection),
       has_datagrams_(connection.carrier.keeps_datagrams_apart()),
       pipe_(executor, actor, [&connection](std::string bytes) {
           bytes.empty() ? connection.carrier.hang_up(connection)
@@ -66,8 +67,9 @@ void Outbox::send(std::string_view reply, const Operation& operation) {
     bytes += twice ? bytes : "";
     if (const auto split = strike_within(FaultKind::SplitFrame, bytes)) {
         const std::size_t at = inside(*split, bytes);
+        const Duration first_has_left = delay + connection_.carrier.time_to_send(connection_, at);
         put(bytes.substr(0, at), delay);
-        put(bytes.substr(at), delay + split->length);
+        put(bytes.substr(at), first_has_left + split->length);
     } else if (const auto merge = merging_.empty() ? strike(FaultKind::MergeFrames) : std::nullopt) {
         merging_ = std::move(bytes);
         executor_.world.at(actor_, executor_.now() + delay + merge->length, [this, merges = ++merges_] {

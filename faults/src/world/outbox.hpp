@@ -35,6 +35,7 @@ private:
     SimExecutor& executor_;
     Injector& injector_;
     Actor& actor_;
+    Connection& connection_;
     bool has_datagrams_;
     Pipe<std::string> pipe_;  // no bytes mean a hang-up
     std::string last_reply_;

@@ -123,7 +123,9 @@ void SimDevice::on_fault(std::string_view name, std::function<void()> begin, std
         throw Misuse("on_fault() needs an action, and a name that no kind of fault has, but got '" + std::string{name} +
                      "'");
     }
-    own_faults_.insert_or_assign(std::string{name}, ModelFault{std::move(begin), std::move(end)});
+    ModelFault& own = own_faults_[std::string{name}];
+    own.begin = std::move(begin);
+    own.end = std::move(end);
     injector_.declare({FaultKind::ModelFault, std::string{name}, this});
 }
 
@@ -136,12 +138,13 @@ void SimDevice::lose_power() {
         executions_.clear();
         busy_ = false;
         reading_ = true;
-        for (const auto& timer : timers_) {
+        // Destroying an action may cancel other timers.
+        for (const auto& timer : std::vector(timers_.begin(), timers_.end())) {
             timer->context = {};
-            timer->action = nullptr;
+            std::exchange(timer->action, nullptr);
         }
+        std::ranges::for_each(connections_, &Connection::clear);
         for (Connection* const connection : open_connections()) {
-            connection->clear();
             connection->carrier.device_lost_power(*connection);
         }
     });
@@ -173,7 +176,7 @@ bool SimDevice::is_open_to(const Fault& fault) const {
 void SimDevice::begin(const Strike& strike) {
     const Fault& fault = *strike.fault;
     switch (fault.kind) {
-        case FaultKind::ModelFault: return enter({}, own_faults_.find(fault.name)->second.begin);
+        case FaultKind::ModelFault: ++own_faults_[fault.name].in_force; return enter({}, own_faults_[fault.name].begin);
         case FaultKind::Unsolicited:
             for (Connection* const connection : open_connections()) {
                 if (!fault.text.empty() || connection->outbox.has_replied()) {
@@ -190,7 +193,8 @@ void SimDevice::begin(const Strike& strike) {
 void SimDevice::end(const Fault& fault) {
     switch (fault.kind) {
         case FaultKind::ModelFault:
-            if (const auto own = own_faults_.find(fault.name); own != own_faults_.end() && own->second.end) {
+            if (const auto own = own_faults_.find(fault.name);
+                own != own_faults_.end() && --own->second.in_force == 0 && own->second.end) {
                 enter({}, own->second.end);
             }
             return;

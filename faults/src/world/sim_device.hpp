@@ -106,6 +106,7 @@ private:
     struct ModelFault {
         std::function<void()> begin;
         std::function<void()> end;
+        int in_force = 0;  // they may overlap
     };
 
     // At its last reading.

@@ -175,8 +175,8 @@ Step* SimExecutor::next() {
         pay_for_step();
     }
     do {
-        for (std::size_t at = 0; at < extensions_.size();
-             ++at) {  // NOLINT(modernize-loop-convert): one may add another
+        // NOLINTNEXTLINE(modernize-loop-convert): one may add another
+        for (std::size_t at = 0; at < extensions_.size(); ++at) {
             extensions_[at].second->between_steps();
         }
         if (power_cut_ || reached()) {

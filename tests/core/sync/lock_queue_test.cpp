@@ -29,7 +29,7 @@ struct PriorityLock {
     LockQueue queue;
 };
 
-auto takes_in_turn(int urgency, std::vector<PriorityLock*> locks, std::vector<int>& order) {
+auto takes_in_turn(int urgency, const std::vector<PriorityLock*>& locks, std::vector<int>& order) {
     return task([=, &order](Scope& scope) -> Result<void> {
         for (PriorityLock* const lock : locks) {
             SLUICE_TRY(lock->lock(scope, urgency));

@@ -129,6 +129,38 @@ TEST_CASE("a model's own fault is injected by name, lasts, and is counted") {
     CHECK(texts_of(line.events, EventKind::FaultFired) == Texts{"jam"});
 }
 
+TEST_CASE("a model's own fault lasts under a chaos too, and until the last of those that overlap has ended") {
+    const auto under_chaos = [](Simulation& sim) {
+        sim.chaos({.kinds = {FaultKind::ModelFault}});
+        feed_five(sim);
+    };
+    CHECK_FALSE(explore(under_chaos, 200).passed());
+
+    Line line;
+    const auto& feeder = line.sim.device<Feeder>("feeder");
+    line.sim.inject(jam);
+    line.sim.advance(600ms);
+    line.sim.inject(jam);
+    line.sim.advance(600ms);
+    CHECK(feeder.jammed);
+    line.sim.advance(600ms);
+    CHECK_FALSE(feeder.jammed);
+}
+
+TEST_CASE("a fault with a rate is not covered if there is nothing for it to strike") {
+    const auto uncovered = [](const std::string& match) {
+        return explore(
+                   [&](Simulation& sim) {
+                       sim.inject({.kind = FaultKind::DropReply, .when = {.match = match, .every = 10ms}});
+                       feed_five(sim);
+                   },
+                   5)
+            .uncovered();
+    };
+    CHECK(uncovered("FEED").empty());
+    CHECK(uncovered("TYPO").at(0).contains("no command or call there contains"));
+}
+
 TEST_CASE("a model's own fault is scripted, and a misspelt one is named") {
     const Scenario scenario{"feed", feed_five};
     CHECK(run(scenario, {.script = "[[fault]]\nname = 'jam'\nnth = 2\nlasts = '1s'"}).property == "it never jams");
@@ -146,7 +178,7 @@ TEST_CASE("a model's own fault is swept and shrunk") {
                                 feed_five(sim);
                             }};
     const Findings swept = sweep(scenario, Sweep::Fault);
-    CHECK(swept.coverage.contains("5 of 5 points"));
+    CHECK(swept.coverage.contains("It tried a fault at"));
     CHECK(swept.failures.at(0).trace.report.property == "it never jams");
     const Trace trace = record(scenario);
     REQUIRE(trace.report.faults > 1);

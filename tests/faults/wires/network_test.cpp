@@ -23,7 +23,10 @@ TEST_CASE("tcp: a model knows each connection, answers on the one that asked, an
     line.port = &monitor;
     CHECK(line.read_all() == Texts{"alarm", "for the first"});
 
-    line.sim.inject({.kind = FaultKind::Disconnect, .when = {.match = "cut"}});
+    line.sim.inject({.kind = FaultKind::Disconnect, .at = "monitor", .when = {.nth = 1}});
+    line.port = &control;
+    CHECK(line.say("not this one") == "2");
+    line.port = &monitor;
     CHECK(line.say("cut") == "device lost, outcome unknown");
     CHECK(control.connected());
 }
@@ -47,6 +50,48 @@ TEST_CASE(
     line.sim.advance(1s);
     CHECK(line.connect(port) == "done");
     CHECK(line.say("who") == "3");
+}
+
+TEST_CASE("tcp: a model that paces its reading gets all that the host sent before it closed") {
+    Line line;
+    const auto& device = line.sim.device<Puppet>("plc", [](Device& own, std::string_view) {
+        own.set_reading(false);
+        own.after(1s, [&own] { own.set_reading(true); });
+    });
+    REQUIRE(line.connect(line.sim.tcp_link("plc")) == "done");
+    line.send("A\nB\nOFF\n");
+    line.sim.stop();
+    line.sim.advance(1min);
+    CHECK(device.heard == Texts{"A", "B", "OFF"});
+}
+
+TEST_CASE("a stop is not clean if its last bytes are lost while it waits for them") {
+    Line line;
+    line.expected = Verdict::CleanupFailed;
+    line.sim.device<Puppet>("laser");
+    SUBCASE("to a device that has forgotten the connection") {
+        REQUIRE(line.connect(line.sim.tcp_link("laser")) == "done");
+        device_named(line.sim, "laser").power_cycle();
+    }
+    SUBCASE("with the adapter") {
+        REQUIRE(line.connect(line.sim.serial_link("laser")) == "done");
+        line.sim.inject({.kind = FaultKind::Disconnect, .when = {.time = 1ms}});
+    }
+    line.send("OFF\n");
+    CHECK(line.sim.finish().message.contains("4 bytes that were written had not reached"));
+}
+
+TEST_CASE("tcp: a request that is held on a closed connection does not survive a power cycle") {
+    Line line;
+    const auto& device = line.sim.device<Puppet>("plc");
+    line.sim.inject({.kind = FaultKind::HoldRequest, .length = 5s});
+    REQUIRE(line.connect(line.sim.tcp_link("plc")) == "done");
+    line.send("MOVE\n");
+    line.port->disconnect();
+    line.sim.advance(1s);
+    device_named(line.sim, "plc").power_cycle();
+    line.sim.advance(1min);
+    CHECK(device.heard.empty());
 }
 
 TEST_CASE("tcp: half a request does not carry over to the next connection") {
@@ -174,6 +219,8 @@ TEST_CASE("a client's faults are at its name, and a misspelt listener fails the 
     CHECK_FALSE((alice.connected() || port->connected()));
     line.sim.client("bob", "consol");
     CHECK(line.sim.finish().message.contains("did you mean 'console'?"));
+    CHECK(line.sim.finish().exercised.back().cause == "it never connects");
+    CHECK_THROWS_AS(line.sim.listener("console", {.dead_after = 5s}), Misuse);
 }
 
 }  // namespace sluice::testing::network_links

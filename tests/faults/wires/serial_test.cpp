@@ -213,6 +213,15 @@ TEST_CASE("serial: an outage takes the bytes that are on the wire then, and a co
     CHECK(device.heard == Texts{"34789"});
 }
 
+TEST_CASE("serial: the pause of a split frame comes on top of the time that its bytes take") {
+    Line line;
+    line.sim.device<Puppet>("plotter");
+    line.sim.inject({.kind = FaultKind::SplitFrame, .length = 2ms});
+    REQUIRE(line.connect(line.sim.serial_link("plotter", {.baud = one_byte_a_ms})) == "done");
+    CHECK(line.say(std::string(299, 'x')).size() == 299);
+    CHECK(line.sim.now() == at(602ms));
+}
+
 TEST_CASE("serial: a link and its device may be made in either order, but a link keeps its medium") {
     for (const bool link_first : {true, false}) {
         Line line;

@@ -129,6 +129,39 @@ TEST_CASE("no-effect on a model that keeps its requests acknowledges once, and c
     }
 }
 
+TEST_CASE("no-effect repeats no acknowledgement, leaves no callback of the copy, and never fires in vain") {
+    struct Acknowledging {
+        std::vector<Device::Request> kept{};
+        int disconnects = 0;
+        void receive(Device& device, std::string_view /*text*/) {
+            device.reply("ack\n");
+            kept.push_back(device.keep());
+            device.on_disconnect([this] { ++disconnects; });
+        }
+    };
+    Line line;
+    const auto& model = line.sim.device<Acknowledging>("mover");
+    line.sim.inject({.kind = FaultKind::NoEffect, .when = {.chance = 1}});
+    REQUIRE(line.connect(line.sim.tcp_link("mover")) == "done");
+    line.send("A\nB\n");
+    CHECK(line.read_all() == Texts{"ack", "ack"});
+    CHECK(line.sim.times_fired(FaultKind::NoEffect) == 1);
+    REQUIRE(line.connect(*line.port) == "done");
+    CHECK(model.disconnects == 1);
+}
+
+TEST_CASE("a timer may be cancelled again by the destruction of its own action") {
+    Line line;
+    line.sim.device<Puppet>("stage");
+    Device::Timer timer;
+    std::shared_ptr<void> guard{nullptr, [&](void*) { timer.cancel(); }};
+    timer = device_named(line.sim, "stage").timer(1s, [kept = std::move(guard)] { FAIL("it was cancelled"); });
+    SUBCASE("by the model") { timer.cancel(); }
+    SUBCASE("by a power cycle") { device_named(line.sim, "stage").power_cycle(); }
+    CHECK_FALSE(timer.pending());
+    line.sim.advance(2s);
+}
+
 TEST_CASE("a kept request holds up those that wait their turn, and is dead after a power cycle") {
     struct Holding {
         std::vector<Device::Request> kept{};

@@ -45,8 +45,9 @@ TEST_CASE("V4: an exception out of the scenario or one of its timers is a panic"
 
 TEST_CASE("V4: a thrown string keeps its text, and short hex in it does not make a failure a new one") {
     const auto property_of = [](auto thrown) {
+        // NOLINTNEXTLINE(misc-throw-by-value-catch-by-reference, cert-err60-cpp): as vendors' code does
         return run({"body", [&](Simulation& /*sim*/) { throw thrown; }}).property;
-    };  // NOLINT(misc-throw-by-value-catch-by-reference): as vendors' code does
+    };
     for (const std::string crc : {"0a3f", "c4", "3f", "A01F", "1234"}) {
         CHECK(property_of("bad crc " + crc + " here").ends_with("bad crc # here"));
     }

@@ -13,10 +13,12 @@ struct WithDecoy : T, Decoy {};
 
 // Defines `concept Name<T>`. The name is ambiguous in WithDecoy exactly when T has it too, even as a private member, a
 // template or an overload set. Nothing can derive from a final class, so there only a plain public member is seen.
-#define SLUICE_DETAIL_HAS_MEMBER(Name, member)               \
-    struct Name##Decoy {                                     \
-        int member; /* NOLINT(bugprone-macro-parentheses) */ \
-    };                                                       \
-    template <class T>                                       \
-    concept Name = (requires { &T::member; }) ||             \
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names
+#define SLUICE_DETAIL_HAS_MEMBER(Name, member)   \
+    struct Name##Decoy {                         \
+        int member;                              \
+    };                                           \
+    template <class T>                           \
+    concept Name = (requires { &T::member; }) || \
                    (std::is_class_v<T> && !std::is_final_v<T> && !requires { &WithDecoy<T, Name##Decoy>::member; })
+// NOLINTEND(bugprone-macro-parentheses)
