@@ -22,17 +22,9 @@ struct Registers {
     std::size_t first_persistent = 32;  ///< a power cycle sets the registers before this one to 0
     Duration turnaround = std::chrono::milliseconds{2};
 
-    /// Real devices end a frame at a silence. This model works out the length from the function code, and assumes that
-    /// an unknown function has no data.
-    static Framing framing() {
-        return Framing::measured([](std::string_view bytes) -> std::size_t {
-            const unsigned function = bytes.size() > 1 ? rtu::byte_at(bytes, 1) : 16;
-            if (function == 15 || function == 16) {
-                return bytes.size() > 6 ? 9 + rtu::byte_at(bytes, 6) : 0;
-            }
-            return function <= 6 ? 8 : 4;
-        });
-    }
+    /// Real devices end a frame at a silence. This model works out the length from the function code, and that of an
+    /// unknown function from its checksum.
+    static Framing framing() { return Framing::measured(length_of); }
 
     [[nodiscard]] bool accepts(std::string_view frame) const { return rtu::byte_at(frame, 0) == unit; }
     static bool waits_its_turn(std::string_view /*frame*/) { return true; }
@@ -49,6 +41,41 @@ struct Registers {
     void power_cycle() { std::fill_n(values.begin(), std::min(first_persistent, values.size()), 0); }
 
 private:
+    static constexpr std::size_t longest_frame = 256;
+
+    static bool has_known_length(unsigned function) { return function <= 6 || function == 15 || function == 16; }
+
+    // It is right for an unknown function only if that has no data.
+    static std::size_t usual_length(std::string_view bytes) {
+        const unsigned function = bytes.size() > 1 ? rtu::byte_at(bytes, 1) : 16;
+        if (function == 15 || function == 16) {
+            return bytes.size() > 6 ? 9 + rtu::byte_at(bytes, 6) : 0;
+        }
+        return function <= 6 ? 8 : 4;
+    }
+
+    static bool is_frame(std::string_view bytes, std::size_t size) {
+        return size >= 4 && size <= bytes.size() && rtu::checksum(bytes.substr(0, size)) == 0;
+    }
+
+    static std::size_t length_of(std::string_view bytes) {
+        const std::size_t usual = usual_length(bytes);
+        if (bytes.size() < 2 || is_frame(bytes, usual)) {
+            return usual;
+        }
+        // A checksum that ends in 0 is also right one byte early, so a first byte of 0 may be left from the last frame.
+        if (bytes[0] != 0 && has_known_length(rtu::byte_at(bytes, 1))) {
+            return usual;
+        }
+        for (std::size_t size = 1; size <= std::min(bytes.size(), longest_frame); ++size) {
+            // A damaged frame has no right checksum, so it ends where a good frame begins.
+            if (is_frame(bytes, size) || is_frame(bytes.substr(size), usual_length(bytes.substr(size)))) {
+                return size;
+            }
+        }
+        return bytes.size() >= 2 * longest_frame ? longest_frame : 0;
+    }
+
     [[nodiscard]] std::string exception(std::string_view frame, unsigned code) const {
         return rtu::frame(unit, rtu::byte_at(frame, 1) | 0x80U, rtu::byte(code));
     }
