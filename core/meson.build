@@ -3,7 +3,7 @@ core_include = include_directories('include')
 core_internals = include_directories('src')
 
 core_sources = []
-foreach folder : ['base', 'kernel', 'sync', 'resources', 'devices', 'journal', 'host']
+foreach folder : ['base', 'kernel', 'sync', 'resources', 'devices', 'protocols', 'journal', 'host']
   subdir('src' / folder)
 endforeach
 
