@@ -1,7 +1,7 @@
 faults_include = include_directories('include')
 
 faults_sources = files('src/simulation.cpp')
-foreach folder : ['engine', 'world', 'wires', 'stand_in', 'script']
+foreach folder : ['engine', 'world', 'wires', 'models', 'stand_in', 'script']
   subdir('src' / folder)
 endforeach
 
