@@ -2,13 +2,15 @@
 
 #include <sluice/models/registers.hpp>
 #include <sluice/models/sensor.hpp>
+#include <sluice/protocols/modbus.hpp>
 
 #include "devices/rig.hpp"
-#include "drivers/modbus_driver.hpp"
 #include "drivers/sensor_driver.hpp"
 #include "support/wire.hpp"
 
 namespace sluice::testing::driver_tests {
+
+namespace modbus = protocols::modbus;
 
 template <class Driver, class Body>
 struct WithResident {
@@ -46,7 +48,6 @@ TEST_CASE("unsolicited messages reach the subscriber, both while idle and in the
 }
 
 TEST_CASE("the Modbus driver never crosses answers under chaos, and works again once that is healed") {
-    using drivers::ModbusDriver;
     std::uint64_t faults = 0;
     for (std::uint64_t seed = 0; seed < 100; ++seed) {
         Simulation sim{{.seed = seed, .strategy = Strategy::Random}};
@@ -57,21 +58,21 @@ TEST_CASE("the Modbus driver never crosses answers under chaos, and works again 
                               FaultKind::StaleReading, FaultKind::StuckReading, FaultKind::Drift, FaultKind::Spike},
                    .chance = 0.05,
                    .longest = 3s});
-        hazards::boot(sim, "plc", ModbusDriver{sim.link("plc")});
-        run_with<ModbusDriver>(sim, [](Scope& scope, const auto& device) -> DeviceResult<> {
+        hazards::boot(sim, "plc", modbus::Driver{sim.link("plc"), {.probe = true}});
+        run_with<modbus::Driver>(sim, [](Scope& scope, const auto& device) -> DeviceResult<> {
             for (std::uint16_t address = 32; address < 44; ++address) {
-                const auto read = device.call(scope, drivers::ReadRegisters{address});
+                const auto read = device.call(scope, modbus::ReadHoldingRegisters{address});
                 CHECK((!read || read->at(0) == 1000 + address));
             }
             return {};
         });
         sim.heal();
         sim.advance(1min);
-        run_with<ModbusDriver>(sim, [](Scope& scope, const auto& device) -> DeviceResult<> {
+        run_with<modbus::Driver>(sim, [](Scope& scope, const auto& device) -> DeviceResult<> {
             // The first call may be the one that finds the connection broken.
-            static_cast<void>(device.call(scope, drivers::ReadRegisters{0}));
-            CHECK(fate(device.call(scope, drivers::ReadRegisters{60, 10})) == "rejected, refused by the device");
-            return device.call(scope, drivers::WriteRegister{5, 55});
+            static_cast<void>(device.call(scope, modbus::ReadHoldingRegisters{0}));
+            CHECK(fate(device.call(scope, modbus::ReadHoldingRegisters{60, 10})) == "rejected, refused by the device");
+            return device.call(scope, modbus::WriteRegister{5, 55});
         });
         CHECK(plc.values[5] == 55);
         faults += sim.finish().faults;
@@ -99,10 +100,10 @@ TEST_CASE("the Modbus exceptions 04, 05 and 0B leave the outcome unknown, and th
     for (unsigned code = 1; code <= 0x0B; ++code) {
         Simulation sim;
         sim.device<Excepting>("plc", code);
-        hazards::boot(sim, "plc", drivers::ModbusDriver{sim.link("plc")});
-        run_with<drivers::ModbusDriver>(sim, [code](Scope& scope, const auto& device) -> DeviceResult<> {
+        hazards::boot(sim, "plc", modbus::Driver{sim.link("plc")});
+        run_with<modbus::Driver>(sim, [code](Scope& scope, const auto& device) -> DeviceResult<> {
             const bool unknown = code == 0x04 || code == 0x05 || code == 0x0B;
-            CHECK(device.call(scope, drivers::WriteRegister{5, 55}).error().effect ==
+            CHECK(device.call(scope, modbus::WriteRegister{5, 55}).error().effect ==
                   (unknown ? Effect::Unknown : Effect::Rejected));
             return {};
         });

@@ -2,24 +2,28 @@
 #include <numeric>
 
 #include <sluice/models/registers.hpp>
+#include <sluice/protocols/modbus.hpp>
+#include <sluice/sim.hpp>
+#include <sluice/sluice.hpp>
 
 #include "core/host/peers.hpp"
-#include "drivers/modbus_driver.hpp"
 
 namespace sluice::testing::modbus_tests {
 
-using drivers::ModbusDriver;
-using drivers::ReadRegisters;
+namespace modbus = protocols::modbus;
+using modbus::ReadHoldingRegisters;
 using Values = std::vector<std::uint16_t>;
 
 struct Meter {
     struct Resources {
-        Resident<ModbusDriver> meter;
+        Resident<modbus::Driver> meter;
     };
 };
 
 Builder<Meter> metering(Port& port) {
-    const auto make = [driver = ModbusDriver{port, 1, 200ms}] { return driver; };
+    // A peer that is restarted may answer a request of any age, so only the probe can keep the answers apart.
+    const modbus::Settings settings{.limit = 200ms, .serial = {.baud = 115200}, .late_limit = 200ms, .probe = true};
+    const auto make = [driver = modbus::Driver{port, settings}] { return driver; };
     return Builder<Meter>{}.declare(lanes<Lanes>()).declare(resident("meter", &Meter::Resources::meter, make));
 }
 
@@ -39,10 +43,11 @@ auto answer_to(RuntimeBase& runtime, auto request) {
 }
 
 void check_conversation(RuntimeBase& runtime) {
-    CHECK(answer_to(runtime, ReadRegisters{.first = 5, .count = 3}) == Values{1005, 1006, 1007});
-    CHECK(answer_to(runtime, drivers::WriteRegister{.address = 40, .value = 0x0d11}).has_value());
-    CHECK(answer_to(runtime, ReadRegisters{.first = 39, .count = 2}) == Values{1039, 0x0d11});
-    CHECK(mentions(answer_to(runtime, ReadRegisters{.first = 60, .count = 9}).error().message, "Modbus exception 2"));
+    CHECK(answer_to(runtime, ReadHoldingRegisters{.first = 5, .count = 3}) == Values{1005, 1006, 1007});
+    CHECK(answer_to(runtime, modbus::WriteRegister{.address = 40, .value = 0x0d11}).has_value());
+    CHECK(answer_to(runtime, ReadHoldingRegisters{.first = 39, .count = 2}) == Values{1039, 0x0d11});
+    CHECK(mentions(answer_to(runtime, ReadHoldingRegisters{.first = 60, .count = 9}).error().message,
+                   "Modbus exception 2"));
 }
 
 struct Tally {
@@ -56,7 +61,7 @@ auto keeps_reading(Tally& tally, std::uint16_t first) {
     return task([&tally, first](Scope& scope) -> Result<void> {
         for (std::uint16_t turn = 0;; ++turn) {
             const auto address = static_cast<std::uint16_t>(first + (turn % 10));
-            const auto values = scope.resources<Meter>().meter.call(scope, ReadRegisters{.first = address});
+            const auto values = scope.resources<Meter>().meter.call(scope, ReadHoldingRegisters{.first = address});
             ++(!values ? tally.failed : values->at(0) == 1000 + address ? tally.right : tally.crossed);
             SLUICE_TRY(scope.sleep(1ms));
         }
@@ -81,10 +86,10 @@ void check_against_libmodbus(Port& port, const std::string& way, int descriptor)
     CHECK(recovers());
 
     // It dies with a request in hand.
-    auto unanswered = runtime.submit(calls(ReadRegisters{.first = 63}));
+    auto unanswered = runtime.submit(calls(ReadHoldingRegisters{.first = 63}));
     REQUIRE(run_until(runtime, [&] {
         if (unanswered.done()) {
-            unanswered = runtime.submit(calls(ReadRegisters{.first = 63}));
+            unanswered = runtime.submit(calls(ReadHoldingRegisters{.first = 63}));
         }
         return mentions(peer->output(), "in mid-exchange");
     }));
