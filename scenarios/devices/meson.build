@@ -9,4 +9,5 @@ scenario_sources += files(
   'live_after_abort.cpp',
   'orphan_goal.cpp',
   'queued_stop.cpp',
+  'slow_unit.cpp',
 )
