@@ -69,6 +69,8 @@ void poll_temperatures(Simulation& sim, Master master) {
     boot(sim, "bus", std::move(master));
     const auto polled = sim.settle(sim.submit(PollTemperatures<Master>{}));
     sluice::sometimes(sim, polled.has_value(), "every unit is polled");
+    // A script may add an outage that holds requests back, and a stop fails if it has to drop those.
+    sim.advance(15s);
 }
 
 SLUICE_SCENARIO("slow-unit/buggy", sim) { poll_temperatures(sim, TrustingMaster{sim.serial_link("bus")}); }
