@@ -50,7 +50,7 @@ bool asks_for_errors(std::string line) {
     for (char& letter : line) {
         letter = letter >= 'a' && letter <= 'z' ? static_cast<char>(letter - 'a' + 'A') : letter;
     }
-    return line.contains("ERR") || line.contains("QUE");
+    return line.starts_with("ERR") || line.contains(":ERR") || line.contains(":QUE");
 }
 
 // Takes a whole number from the front of the text.
