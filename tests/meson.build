@@ -12,6 +12,7 @@ suite_dep = declare_dependency(
 subdir('core')
 subdir('faults')
 subdir('wires')
+subdir('protocols')
 subdir('project')
 subdir('scenarios')
 subdir('traces')
