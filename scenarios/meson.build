@@ -1,6 +1,7 @@
 # Each folder adds its files to this list.
 scenario_sources = files('../examples/plate_reader.cpp', 'lost_dose.cpp', 'stale_lease.cpp')
 subdir('devices')
+subdir('gcode')
 subdir('races')
 subdir('scan')
 

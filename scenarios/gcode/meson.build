@@ -1,0 +1,1 @@
+scenario_sources += files('gcode_scenarios.cpp')
