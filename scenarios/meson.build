@@ -4,6 +4,7 @@ subdir('devices')
 subdir('gcode')
 subdir('races')
 subdir('scan')
+subdir('wires')
 
 sluice_program = executable(
   'sluice',

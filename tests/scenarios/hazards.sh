@@ -19,7 +19,8 @@ expect() {
     fi
 }
 
-hazards=(late-reply live-after-abort ignored-stop orphan-goal dead-handle crossed-exchange early-done
+hazards=(resend-overrun runs-after-error dead-clients reordered-datagram stuck-behind-xoff
+    late-reply live-after-abort ignored-stop orphan-goal dead-handle crossed-exchange early-done
     queued-stop forgotten-setup stale-lease double-move lost-dose)
 for hazard in "${hazards[@]}"; do
     for seed in 0 123456 18446744073000000000; do
@@ -39,6 +40,7 @@ for kind in {drop,hold,duplicate,corrupt}-request {late,drop,duplicate,corrupt}-
     expect 0 campaign "${twins[@]}" --script "$out/$kind.toml" --runs $((runs / 10)) --out "$out/$kind"
 done
 
+expect 0 campaign 'gcode/*' --runs $((50 + runs / 40)) --require-coverage --out "$out/gcode"
 expect 0 campaign scan/door-and-abort --runs $((runs / 4)) --out "$out/scan"
 expect 0 campaign scan/endurance --runs $((runs / 100)) --out "$out/endurance"
 expect 0 campaign scan/power-cut --runs $((runs / 4)) --out "$out/power-cut"
