@@ -1,0 +1,16 @@
+# The G-code streamer as a production program, against its model on a pty.
+streamer_program = executable(
+  'streamer-program',
+  'streamer_program.cpp',
+  include_directories: '../../scenarios',
+  dependencies: sluice_dep,
+)
+
+gcode_tests = executable(
+  'gcode-tests',
+  files('production_tests.cpp', 'protocol_tests.cpp'),
+  cpp_args: '-DSTREAMER_PROGRAM="@0@"'.format(streamer_program.full_path()),
+  include_directories: ['../../scenarios', core_internals],
+  dependencies: suite_dep,
+)
+test('gcode', gcode_tests, depends: streamer_program, timeout: 300)
