@@ -12,6 +12,7 @@ docs_tests = executable(
   'docs-tests',
   files('devices.cpp', 'jobs.cpp', 'journal.cpp', 'production.cpp', 'resources.cpp', 'search.cpp', 'tutorial.cpp'),
   files('protocols.cpp'),
+  files('streaming.cpp'),
   examples,
   # An example may stop before it uses what it has made.
   cpp_args: ['-Wno-unused-variable', '-Wno-unused-but-set-variable', '-Wno-return-type'],
