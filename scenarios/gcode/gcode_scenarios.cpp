@@ -101,6 +101,8 @@ SLUICE_SCENARIO("gcode/lossy-line", sim) {
     sim.make<OverrunCheck>(sim);
     sim.chaos({.kinds = noticeable_faults(), .at = "grbl", .chance = 0.02, .longest = 3s});
     allow_limit_switch(sim, 0.002);
+    sim.never_for(10s, "the streamer waits for an ok that will not come",
+                  [&] { return shop.is(Phase::Running) && !shop.grbl.moving(); });
     const bool started = shop.start();
     sluice::always(sim, shop.await_ready(5min), "a run ends, one way or the other");
     if (started && shop.finished()) {
