@@ -54,7 +54,7 @@ void expose(Simulation& sim) {
     using enum FaultKind;
     const std::vector holding_up{DropRequest, HoldRequest,    DuplicateRequest, CorruptRequest, LateReply,
                                  DropReply,   DuplicateReply, CorruptReply,     Unsolicited,    CutFrame,
-                                 Trickle,     DropOutage,     HoldOutage,       Disconnect};
+                                 Trickle,     DropOutage,     HoldOutage,       Disconnect,     CutRequest};
     const auto& trouble = sim.make<LineTrouble>(sim, holding_up, 3s);
     sim.never_for(3s, "the output is on after an exit",
                   [&] { return laser.power > 0 && (exposure.done() || (aborted && !trouble.lasts())); });

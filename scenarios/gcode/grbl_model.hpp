@@ -46,22 +46,14 @@ public:
                 device.power_cycle();
             }
         });
-        if (std::exchange(resetting_, false)) {
-            greet(device);
-        } else {
-            device.after(std::chrono::milliseconds{300}, [this, &device] { greet(device); });
-        }
+        device.after(std::chrono::milliseconds{300}, [this, &device] { greet(device); });
     }
 
     void power_cycle() {
-        if (!resetting_) {
-            locked = needs_homing;
-            position_ = {};
-            lost_position_ = false;
-        }
-        stop_dead();
-        held_ = false;
-        feed_ = 0;
+        locked = needs_homing;
+        position_ = {};
+        lost_position_ = false;
+        forget_the_job();
         mode_ = Mode::Booting;
     }
 
@@ -74,12 +66,10 @@ public:
             reset(device);
         } else if (mode_ != Mode::Working) {
             device.reply("");
+        } else if (request == "?") {
+            device.reply(report());
         } else if (is_real_time(request)) {
-            // An empty reply marks it as answered. Otherwise lines would wait for the timers that it starts.
-            device.reply(request == "?" ? report() : "");
-            if (request != "?") {
-                request == "!" ? hold(device) : resume(device);
-            }
+            request == "!" ? hold(device) : resume(device);
         } else {
             lines_.push_back(device.keep());
             take_lines(device);
@@ -144,13 +134,19 @@ private:
         }
     }
 
-    // A power cycle is the way to empty the receive buffer. `resetting_` keeps what a soft reset keeps.
+    void forget_the_job() {
+        stop_dead();
+        held_ = false;
+        feed_ = 0;
+    }
+
     void reset(sluice::Device& device) {
         lost_position_ = moving();
         locked = locked || lost_position_;
         resets_in_motion += lost_position_ ? 1 : 0;
-        resetting_ = true;
-        device.power_cycle();
+        forget_the_job();
+        device.discard_input();
+        greet(device);
     }
 
     // After a hard limit it answers nothing, not even `?`, until it is reset.
@@ -270,7 +266,8 @@ private:
         if (block.moves) {
             const Point from = planned_end();
             constexpr double rapid_feed = 6000;
-            const double distance = std::hypot(block.to.x - from.x, block.to.y - from.y);
+            const Point way{block.to.x - from.x, block.to.y - from.y};
+            const double distance = std::sqrt((way.x * way.x) + (way.y * way.y));  // unlike hypot, the same on any CPU
             planner_.push_back({block.to, seconds(60 * distance / (block.rapid ? rapid_feed : feed_))});
             move_on(device);
         }
@@ -282,7 +279,6 @@ private:
     Point position_;
     double feed_ = 0;  // mm a minute
     bool held_ = false;
-    bool resetting_ = false;
     bool lost_position_ = false;
     sluice::Instant move_ends_;
     sluice::Device::Timer motion_;

@@ -48,8 +48,8 @@ public:
         sim.always("the controller's buffer never overruns", [this] { return !overrun_; });
     }
 
-    void record(const sluice::Event& event, const sluice::Caption& caption) override {
-        overrun_ = overrun_ || (event.kind == sluice::EventKind::WireTrouble && caption.text.contains("overruns"));
+    void record(const sluice::Event& event, const sluice::Caption& /*caption*/) override {
+        overrun_ = overrun_ || (event.kind == sluice::EventKind::WireTrouble && event.code == 1);
     }
 
 private:

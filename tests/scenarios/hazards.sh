@@ -21,7 +21,7 @@ expect() {
 
 hazards=(resend-overrun runs-after-error dead-clients reordered-datagram stuck-behind-xoff
     late-reply live-after-abort ignored-stop orphan-goal dead-handle crossed-exchange early-done
-    queued-stop forgotten-setup stale-lease double-move lost-dose)
+    queued-stop forgotten-setup stale-lease slow-unit double-move lost-dose)
 for hazard in "${hazards[@]}"; do
     for seed in 0 123456 18446744073000000000; do
         expect 1 campaign "$hazard/buggy" --runs 10000 --seed "$seed" --fail-fast --workers 1 --out "$out/$hazard-$seed"
@@ -31,11 +31,11 @@ for hazard in "${hazards[@]}"; do
 done
 
 # Nothing that the host does can undo a DOSE that the line has repeated, or a DOSE or MOVE that it has damaged.
-for kind in {drop,hold,duplicate,corrupt}-request {late,drop,duplicate,corrupt}-reply unsolicited {cut,split}-frame \
+for kind in {drop,hold,duplicate,corrupt,cut}-request {late,drop,duplicate,corrupt}-reply unsolicited {cut,split}-frame \
     merge-frames trickle {drop,hold}-outage disconnect refuse-connect; do
     twins=("${hazards[@]/%//fixed}")
-    [[ $kind != duplicate-request && $kind != corrupt-request ]] || unset 'twins[-1]'
-    [[ $kind != corrupt-request ]] || unset 'twins[-1]'
+    [[ $kind != duplicate-request && $kind != corrupt-request && $kind != cut-request ]] || unset 'twins[-1]'
+    [[ $kind != corrupt-request && $kind != cut-request ]] || unset 'twins[-1]'
     printf '[[fault]]\nkind = "%s"\nchance = 0.08\nat-most = 1\n' "$kind" >"$out/$kind.toml"
     expect 0 campaign "${twins[@]}" --script "$out/$kind.toml" --runs $((runs / 10)) --out "$out/$kind"
 done

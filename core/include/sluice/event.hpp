@@ -72,7 +72,7 @@ enum class EventKind : std::uint8_t {
     LeaseChanged,    ///< name: the lease, value: its token, text: what happened
     Listening,       ///< name: listener, code: 1 when it begins and 0 when it ends
     LineChanged,     ///< name: serial port, text: such as "DTR low" or "XOFF from plotter"
-    WireTrouble,     ///< name: simulated link, text: such as an overrun or a collision, value: the bytes lost, if known
+    WireTrouble,     ///< name: simulated link, text: what, value: the bytes lost if known, code: 1 for an overrun
 };
 
 enum class Origin : std::uint8_t { Child, Detached, Resident };

@@ -67,7 +67,8 @@ public:
         /// model has stopped reading. More are lost as an overrun, unless TCP or flow control holds the sender back.
         /// Unset, it is 4,096, and has no limit on a plain link.
         std::optional<std::size_t> buffer{};
-        /// Each of these bytes is taken out of the stream as it arrives, and is at once a request of its own.
+        /// Each of these bytes is taken out of the stream as it arrives, and is at once a request of its own. No
+        /// other request waits for it.
         std::string real_time_bytes{};
         /// Unset, they are the same as the host's. Only the rate, the format of a byte and the flow control count.
         std::optional<SerialSettings> serial{};
@@ -108,7 +109,8 @@ public:
         std::weak_ptr<detail::DeviceTimer> timer_;
     };
 
-    /// Sends these bytes, delimiter and all. Outside a request and its timers, it is an unsolicited message.
+    /// Sends these bytes, delimiter and all. Outside a request and its timers, it is an unsolicited message. With
+    /// no bytes it sends nothing, but the request counts as answered even though its timers go on.
     virtual void reply(std::string_view bytes) = 0;
 
     /// Runs `action` that much later, as part of the same request, unless the power goes first. The request's text is
@@ -150,6 +152,9 @@ public:
 
     /// While it is false, requests stay in the buffer. A power cycle makes it true.
     void set_reading(bool reading);
+
+    /// Empties the buffer, as a soft reset or a device clear does.
+    void discard_input();
 
     /// The number of the connection that the request came on, or that `connected` or `on_disconnect` is about. They
     /// count from 1. A reply goes there, and is lost if that has closed. Anywhere else it is 0, and a reply goes to

@@ -83,7 +83,7 @@ void Connection::report_overrun(std::size_t bytes) {
     if (bytes > 0) {
         const std::string text = "the buffer of " + std::string{device.label().text()} + " overruns, and " +
                                  std::to_string(bytes) + (bytes == 1 ? " byte is lost" : " bytes are lost");
-        executor_.kernel.announce(EventKind::WireTrouble, {carrier.target().label(), text}, 0, bytes);
+        executor_.kernel.announce(EventKind::WireTrouble, {carrier.target().label(), text}, 1, bytes);
     }
 }
 
@@ -159,11 +159,15 @@ void Connection::pass(ReceivedRequest request, Duration delay) {
                                     : inbox_.pass(std::move(request), delay);
 }
 
-void Connection::clear() {
+void Connection::discard_input() {
     input_.clear();
     searched_ = backlog = 0;
     silence_.cancel();
     inbox_.clear();
+}
+
+void Connection::clear() {
+    discard_input();
     outbox.clear();
 }
 

@@ -37,6 +37,8 @@ public:
     // Cuts requests from what has arrived.
     void read();
 
+    void discard_input();
+
     // Forgets all that is on its way in or out.
     void clear();
 

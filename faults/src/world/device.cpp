@@ -71,6 +71,12 @@ void Device::set_reading(bool reading) {
     }
 }
 
+void Device::discard_input() {
+    if (auto* const device = unless_a_copy(*this)) {
+        device->discard_input();
+    }
+}
+
 std::uint64_t Device::connection() const { return simulated<const detail::SimDevice>(*this).connection(); }
 
 void Device::close(std::uint64_t connection) {

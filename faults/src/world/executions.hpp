@@ -39,6 +39,7 @@ struct Execution {
     std::vector<std::string> slow_replies{};
     std::size_t replies = 0;
     std::size_t replies_by_copy = 0;  // a copy of the model has sent the first of them already
+    bool is_real_time = false;        // so it is outside the order of requests
     bool answered = false;
     bool hung = false;
     bool without_effect = false;

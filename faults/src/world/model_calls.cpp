@@ -101,6 +101,10 @@ std::shared_ptr<Execution> SimDevice::begin_execution(const ReceivedRequest& req
     execution->command = request.command;
     execution->connection = request.connection;
     execution->power_cycles = power_cycles_;
+    execution->is_real_time = request.size == 0;
+    if (execution->is_real_time) {
+        execution->finish();
+    }
     busy_ = true;
     return execution;
 }
@@ -138,8 +142,8 @@ void SimDevice::execute(ReceivedRequest request) {
         }
         model_->receive(*this, execution->request);
         // Nothing but this call refers to it: no timer, and no `Device::Request`.
-        if (!turn_.replied && turn_.timers.empty() && context_.execution.use_count() == 1 && !keeps_requests_ &&
-            execution->power_cycles == power_cycles_) {
+        if (!execution->is_real_time && !turn_.replied && turn_.timers.empty() && context_.execution.use_count() == 1 &&
+            !keeps_requests_ && execution->power_cycles == power_cycles_) {
             executions_.add_silent(context_.execution);
         }
     });
@@ -149,7 +153,8 @@ void SimDevice::execute(ReceivedRequest request) {
 void SimDevice::fail_in_turn(const Fault& fault) {
     std::string error = fault.text.empty() ? model_->error_reply(context_.execution->request) : fault.text;
     const bool is_aimed = !fault.when.match.empty() || fault.when.nth != 0;
-    if (!executions_.any_unanswered_before(*context_.execution) || (model_->says_what_waits() && !keeps_requests_)) {
+    if (!executions_.any_unanswered_before(*context_.execution) || context_.execution->is_real_time ||
+        (model_->says_what_waits() && !keeps_requests_)) {
         return reply(error);
     }
     if (keeps_requests_) {

@@ -117,6 +117,13 @@ void SimDevice::set_reading(bool reading) {
     });
 }
 
+void SimDevice::discard_input() {
+    changing([this] {
+        waiting_.clear();
+        std::ranges::for_each(connections_, &Connection::discard_input);
+    });
+}
+
 void SimDevice::on_fault(std::string_view name, std::function<void()> begin, std::function<void()> end) {
     const auto spelling = [](FaultKind kind) { return to_string(kind); };
     if (name.empty() || !begin || std::ranges::count(all_fault_kinds(), name, spelling) > 0) {

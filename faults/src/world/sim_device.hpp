@@ -50,6 +50,7 @@ public:
     void line_changed(ControlLine line, bool asserted);
     void configure(const Interface& interface);
     void set_reading(bool reading);
+    void discard_input();
     void on_fault(std::string_view name, std::function<void()> begin, std::function<void()> end);
 
     [[nodiscard]] const Interface& interface() const { return interface_; }

@@ -138,6 +138,24 @@ TEST_CASE("serial: the buffer holds exactly its size, and a real-time byte passe
     CHECK(device.held_at == at(410us));
 }
 
+TEST_CASE("serial: no line waits for a real-time byte's timers, and a model can empty its buffer") {
+    struct Resettable : Slow {
+        void receive(Device& device, std::string_view line) {
+            if (line == "!") {
+                device.discard_input();
+                device.after(1h, [] {});
+            }
+            Slow::receive(device, line);
+        }
+    };
+    Line line;
+    const auto& device = line.sim.device<Resettable>("mill");
+    REQUIRE(line.connect(line.sim.serial_link("mill", {.baud = 1'000'000})) == "done");
+    line.send("first\nwaits\nhal!after\n");
+    line.sim.advance(1s);
+    CHECK(device.done == Texts{"first", "after"});
+}
+
 TEST_CASE("serial: ends whose settings differ hear garbage, as their UARTs would sample it") {
     const auto heard_by = [](const SerialSettings& own, std::string_view sent) {
         Line line;
