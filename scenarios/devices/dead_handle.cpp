@@ -46,7 +46,8 @@ void log_readings(Simulation& sim, Driver driver) {
     sim.advance(5s);
     sim.heal();
     sim.advance(100ms);
-    sim.eventually(10s, "work succeeds once the faults have ended",
+    // A request that a fault has held up may still take 10 s, and a backoff 5 s more.
+    sim.eventually(20s, "work succeeds once the faults have ended",
                    [&, before = readings] { return readings > before; });
 }
 

@@ -34,8 +34,8 @@ done
 for kind in {drop,hold,duplicate,corrupt,cut}-request {late,drop,duplicate,corrupt}-reply unsolicited {cut,split}-frame \
     merge-frames trickle {drop,hold}-outage disconnect refuse-connect; do
     twins=("${hazards[@]/%//fixed}")
-    [[ $kind != duplicate-request && $kind != corrupt-request && $kind != cut-request ]] || unset 'twins[-1]'
-    [[ $kind != corrupt-request && $kind != cut-request ]] || unset 'twins[-1]'
+    [[ $kind != duplicate-request && $kind != corrupt-request ]] || unset 'twins[-1]'
+    [[ $kind != corrupt-request ]] || unset 'twins[-1]'
     printf '[[fault]]\nkind = "%s"\nchance = 0.08\nat-most = 1\n' "$kind" >"$out/$kind.toml"
     expect 0 campaign "${twins[@]}" --script "$out/$kind.toml" --runs $((runs / 10)) --out "$out/$kind"
 done
