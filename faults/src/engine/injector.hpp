@@ -76,6 +76,9 @@ public:
     std::vector<std::string> buttons;
 
 private:
+    // A rate is a series of occasions at uneven times, each of which is a choice with a chance of one in this many.
+    static constexpr int ticks_for_each_fault = 8;
+
     void give_name(Target& target, std::string_view name);
     const std::vector<Target*>& targets_of(const Armed& armed);
     std::optional<Strike> consult(FaultKind kind, const Operation& operation);

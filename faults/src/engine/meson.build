@@ -5,6 +5,7 @@ faults_sources += files(
   'fault_kinds.cpp',
   'host_faults.cpp',
   'injector.cpp',
+  'injector_arming.cpp',
   'injector_reports.cpp',
   'run_first.cpp',
   'seen_names.cpp',

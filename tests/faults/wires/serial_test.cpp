@@ -134,7 +134,9 @@ TEST_CASE("serial: the buffer holds exactly its size, and a real-time byte passe
     const std::string fits = std::string(15, 'a') + "\n" + std::string(15, 'b') + "\n";
     line.send("first\n" + fits + "lo!st\n");
     line.sim.advance(1s);
-    CHECK(device.done == Texts{"first", std::string(15, 'a'), std::string(15, 'b')});
+    line.send("next\n");
+    line.sim.advance(1s);
+    CHECK(device.done == Texts{"first", std::string(15, 'a'), std::string(15, 'b'), "next"});
     CHECK(device.held_at == at(410us));
 }
 
