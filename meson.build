@@ -37,12 +37,18 @@ library_settings = {
   'override_options': get_option('optimization') == '0' ? [] : ['unity=on', 'unity_size=1000'],
 }
 
+# ThreadSanitizer cannot follow a thread that borrows another's storage.
+with_guests = host_machine.cpu_family() == 'x86_64' and not get_option('b_sanitize').contains('thread')
+
 subdir('core')
 if not get_option('core_only')
   subdir('traces')
   subdir('sim')
   subdir('faults')
   subdir('runner')
+  if with_guests
+    subdir('posix')
+  endif
   if not meson.is_subproject()
     subdir('scenarios')
     with_tests = get_option('tests')

@@ -14,6 +14,9 @@ subdir('faults')
 subdir('wires')
 subdir('protocols')
 subdir('gcode')
+if with_guests
+  subdir('posix')
+endif
 subdir('project')
 subdir('scenarios')
 subdir('traces')

@@ -34,3 +34,13 @@ executable(
   link_depends: campaign_subject,
   build_by_default: get_option('tests'),
 )
+
+libmodbus = dependency('libmodbus', required: false)
+if with_guests and libmodbus.found()
+  executable(
+    'guest-benchmark',
+    files('benchmark.cpp', 'guests.cpp'),
+    dependencies: [posix_dep, libmodbus],
+    build_by_default: get_option('tests'),
+  )
+endif

@@ -1,9 +1,12 @@
-# The four packages, by each route: a Meson subproject, pkg-config and CMake.
+# The packages, by each route: a Meson subproject, pkg-config and CMake.
 packages = [['sluice', core_lib, sluice_dep, ['core'], 'Jobs, lanes, scopes and the production runtime']]
 if not get_option('core_only')
   packages += [['sluice-traces', traces_lib, traces_dep, ['traces'], 'Writing, reading and printing traces']]
   packages += [['sluice-sim', sim_lib, sim_dep, ['sim', 'faults'], 'Deterministic simulation and fault injection']]
   packages += [['sluice-main', main_lib, main_dep, ['runner'], 'The command line that runs scenarios']]
+  if with_guests
+    packages += [['sluice-posix', posix_lib, posix_dep, ['posix'], 'Existing C and C++ code in a simulation']]
+  endif
 endif
 
 fs = import('fs')

@@ -121,6 +121,7 @@ private:
     [[nodiscard]] bool carries_datagrams() const;
     [[nodiscard]] bool admit(std::string_view bytes);
     void catch_up();
+    void wake(WaitList& waiters);
     void throw_away(const Framing& framing, std::size_t size);
     DeviceResult<> await_line(Scope& scope, const detail::LineChange& change, Site site);
     // Gives the time at which the limit passes.
@@ -143,6 +144,7 @@ private:
     WaitList connectors_;
     WaitList readers_;
     WaitList writers_;
+    WaitList* watchers_ = nullptr;  // woken at every change, for code that waits on several ports
     detail::PortMedium* medium_ = nullptr;
     std::unique_ptr<detail::BootBinding> binding_;
 };

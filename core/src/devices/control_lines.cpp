@@ -79,7 +79,7 @@ void detail::PortAccess::line_changed(Port& port, LineChange& change, std::strin
     if (change.failure.empty()) {
         port.report(EventKind::LineChanged, words_for(change));
     }
-    port.writers_.wake_all();
+    port.wake(port.writers_);
 }
 
 }  // namespace sluice

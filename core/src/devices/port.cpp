@@ -252,11 +252,18 @@ void Port::catch_up() {
     }
 }
 
+void Port::wake(WaitList& waiters) {
+    waiters.wake_all();
+    if (watchers_ != nullptr) {
+        watchers_->wake_all();
+    }
+}
+
 void Port::opened() {
     if (state_ == State::Opening) {
         state_ = State::Open;
         report(EventKind::Connected, {});
-        connectors_.wake_all();
+        wake(connectors_);
     }
 }
 
@@ -267,7 +274,7 @@ bool Port::admit(std::string_view bytes) {
     }
     if (connected()) {
         report(EventKind::Arrived, bytes, carries_datagrams() ? 1 : 0);
-        readers_.wake_all();
+        wake(readers_);
     }
     return connected();
 }
@@ -293,10 +300,10 @@ void detail::PortAccess::datagram_arrived(Port& port, std::string_view bytes) {
 
 void detail::PortAccess::input_ended(Port& port) {
     port.input_ended_ = true;
-    port.readers_.wake_all();
+    port.wake(port.readers_);
 }
 
-void Port::writable() { writers_.wake_all(); }
+void Port::writable() { wake(writers_); }
 
 void Port::lost(std::string_view why) { end_connection(why, Side::Device); }
 
@@ -308,9 +315,9 @@ void Port::end_connection(std::string_view why, Side by) {
     why_closed_ = why;
     close();
     report(EventKind::Disconnected, why_closed_, by == Side::Host ? 1 : 0);
-    connectors_.wake_all();
-    readers_.wake_all();
-    writers_.wake_all();
+    wake(connectors_);
+    wake(readers_);
+    wake(writers_);
 }
 
 }  // namespace sluice

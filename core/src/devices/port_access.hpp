@@ -52,6 +52,32 @@ struct PortAccess {
     // Connects a port whose `open` ends at once, with no wait at which a cancel could lose the connection.
     static void open_now(Port& port, Scope& scope) { port.begin_connecting(scope); }
 
+    // For code that waits by itself, as a guest does. None of these waits.
+    static void set_watchers(Port& port, WaitList* watchers) { port.watchers_ = watchers; }
+    [[nodiscard]] static bool is_opening(const Port& port) { return port.state_ == Port::State::Opening; }
+    [[nodiscard]] static const std::string& why_closed(const Port& port) { return port.why_closed_; }
+    [[nodiscard]] static PortMedium& medium(Port& port) { return *port.medium_; }
+
+    // Gives how many of the bytes the port took.
+    static std::size_t write_now(Port& port, std::string_view bytes) {
+        const std::size_t taken = port.transmit(bytes);
+        if (taken > 0) {
+            port.report(EventKind::Sent, bytes.substr(0, taken), port.carries_datagrams() ? 1 : 0);
+        }
+        return taken;
+    }
+
+    // Takes up to `most` bytes, or with `Framing::datagram` one datagram. There has to be something unread.
+    static std::string read_now(Port& port, const Framing& framing, std::size_t most) {
+        if (ReceiveBuffer::wants_datagrams(framing)) {
+            most = port.input_.cut(framing, {}).taken;
+        }
+        std::string bytes{port.input_.unread().substr(0, most)};
+        port.report(EventKind::Read, bytes);
+        port.input_.remove(framing, bytes.size());
+        return bytes;
+    }
+
     [[nodiscard]] static const ReceiveBuffer& input(const Port& port) { return port.input_; }
 
     // Whether a job has been told, since the last write, that its outcome is unknown.

@@ -31,6 +31,24 @@ void SerialMedium::configure(const SerialSettings& settings) {
     plan();
 }
 
+void SerialMedium::configure_host(const SerialSettings& settings) {
+    devices_settings_ = devices_settings_.value_or(settings_);
+    configure(settings);
+}
+
+std::size_t SerialMedium::unsent() {
+    advance();
+    writer_waits_ = host().out.queued().size() > low_water;
+    plan();
+    return host().out.queued().size();
+}
+
+void SerialMedium::drop_unsent() {
+    advance();
+    host().out.clear();
+    plan();
+}
+
 void SerialMedium::attach(SimDevice& device) {
     advance();
     Medium::attach(device);
@@ -45,7 +63,9 @@ SerialMedium::Station& SerialMedium::station_of(const Connection& connection) {
 const SerialSettings& SerialMedium::settings_of(const Station& station) const {
     const Device::Interface* const own =
         station.connection != nullptr ? &station.connection->device.interface() : nullptr;
-    return own != nullptr && own->serial ? *own->serial : settings_;
+    return own != nullptr && own->serial         ? *own->serial
+           : own != nullptr && devices_settings_ ? *devices_settings_
+                                                 : settings_;
 }
 
 std::string SerialMedium::name_of(const Station& station) const {

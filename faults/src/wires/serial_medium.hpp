@@ -18,6 +18,15 @@ public:
 
     void configure(const SerialSettings& settings);
 
+    // A guest sets its own end of the line. The devices stay as they were.
+    void configure_host(const SerialSettings& settings);
+    [[nodiscard]] const SerialSettings& host_settings() const { return settings_; }
+    [[nodiscard]] bool is_asserted(ControlLine line) const { return lines_.at(std::to_underlying(line)); }
+
+    // The bytes that the host has written and that have not left. Its writers are woken when few are left.
+    [[nodiscard]] std::size_t unsent();
+    void drop_unsent();
+
     // What a device had sent before this medium was chosen.
     void carry_from(const SimDevice& device, std::string bytes);
 
@@ -47,6 +56,8 @@ private:
     class LastBytes;
 
     static constexpr std::size_t kernel_buffer = 4096;
+    // Linux wakes a writer when no more than this many bytes are left to send.
+    static constexpr std::size_t low_water = 256;
 
     // The host, or a device.
     struct Station {
@@ -92,6 +103,7 @@ private:
     void flush(Station& station);
 
     SerialSettings settings_;
+    std::optional<SerialSettings> devices_settings_;  // unset while they are the host's
     std::list<Station> stations_{1};
     std::deque<Delivery> deliveries_;
     std::vector<Framing> awaited_;  // by the host's readers, since bytes last arrived

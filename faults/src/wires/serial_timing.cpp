@@ -10,9 +10,6 @@ constexpr char xon = 0x11;
 constexpr char xoff = 0x13;
 constexpr std::string_view flow_bytes = "\x11\x13";
 
-// Linux wakes a writer when no more than this many bytes are left to send.
-constexpr std::size_t low_water = 256;
-
 // A device sends XOFF with a quarter of its buffer left, for the bytes that come before the host has stopped.
 std::size_t xoff_room(const Connection& connection) { return connection.capacity() / 4; }
 

@@ -42,6 +42,12 @@ std::size_t TcpStream::write(End end, std::string_view bytes) {
     return taken;
 }
 
+bool TcpStream::has_room(End end) {
+    Side& side = at(end);
+    side.wants_room = side.wants_room || side.unsent() > socket_buffer / 2;
+    return side.unsent() <= socket_buffer / 2;
+}
+
 void TcpStream::write_all(End end, std::string_view bytes) {
     if (Side& side = at(end); side.state == State::Open && !side.has_ended && !bytes.empty()) {
         side.out += bytes;

@@ -42,6 +42,9 @@ public:
     // Gives how many bytes the buffer took.
     std::size_t write(End end, std::string_view bytes);
 
+    // If there is none, the program is told when there is.
+    [[nodiscard]] bool has_room(End end);
+
     // For a device, whose replies all have to go somewhere.
     void write_all(End end, std::string_view bytes);
 
@@ -141,6 +144,7 @@ private:
     World::Alarm alarm_;
 };
 
+inline constexpr std::string_view tcp_closed = "the other end has closed it";
 inline constexpr std::string_view tcp_timed_out = "Connection timed out";
 
 }  // namespace sluice::detail

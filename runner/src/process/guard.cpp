@@ -26,9 +26,11 @@ constexpr const char* for_threads = "that starts a thread; submit a job, or make
 // The assembler name keeps these apart from the headers' declarations, whose exception specifications vary.
 // NOLINTBEGIN(bugprone-macro-parentheses): parameter and argument lists
 #define SLUICE_GUARD_AS(symbol, shown, instead, Returned, parameters, arguments) \
+    SLUICE_DECLARE_GUEST_CALL(symbol, Returned, parameters)                      \
     SLUICE_GUARD_LINKAGE Returned guarded_##symbol parameters __asm__(#symbol);  \
     Returned guarded_##symbol parameters {                                       \
         static constinit std::atomic<void*> known = nullptr;                     \
+        SLUICE_GIVE_TO_GUEST(symbol, arguments)                                  \
         forbid(shown, instead);                                                  \
         return next_definition<Returned parameters>(known, #symbol) arguments;   \
     }
@@ -55,11 +57,13 @@ SLUICE_GUARD(arc4random, for_entropy, std::uint32_t, (), ())
 // libstdc++ may ask the processor, and make no call at all.
 SLUICE_GUARD_AS(_ZNSt13random_device9_M_getvalEv, "std::random_device", for_entropy, unsigned, (void* device), (device))
 
+SLUICE_DECLARE_GUEST_CALL(pthread_create, int, (pthread_t*, const pthread_attr_t*, void* (*)(void*), void*))
 SLUICE_GUARD_LINKAGE int guarded_pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
                                                 void* (*body)(void*), void* argument) __asm__("pthread_create");
 
 int guarded_pthread_create(pthread_t* thread, const pthread_attr_t* attributes, void* (*body)(void*), void* argument) {
     static constinit std::atomic<void*> known = nullptr;
+    SLUICE_GIVE_TO_GUEST(pthread_create, (thread, attributes, body, argument))
     forbid("pthread_create (as std::thread does)", for_threads);
     auto* const create = __interceptor_pthread_create != nullptr
                              ? __interceptor_pthread_create

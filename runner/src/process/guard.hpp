@@ -17,6 +17,19 @@
 #define SLUICE_GUARD_LINKAGE [[gnu::weak, gnu::visibility("default")]]
 #endif
 
+// sluice-posix defines this, and `sluice_guest_SYMBOL` for the calls that it takes from a guest at once. A guest's
+// other calls go on to the C library, whose system calls it traps.
+extern "C" [[gnu::weak]] bool sluice_runs_guest();
+
+// NOLINTBEGIN(bugprone-macro-parentheses): parameter and argument lists
+#define SLUICE_DECLARE_GUEST_CALL(symbol, Returned, parameters) \
+    [[gnu::weak]] Returned guests_##symbol parameters __asm__("sluice_guest_" #symbol);
+#define SLUICE_GIVE_TO_GUEST(symbol, arguments)              \
+    if (guests_##symbol != nullptr && sluice_runs_guest()) { \
+        return guests_##symbol arguments;                    \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+
 namespace sluice::runner {
 
 // Not a guarded static, because a sanitizer may call these while it starts.

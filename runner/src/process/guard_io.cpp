@@ -86,9 +86,11 @@ bool has_no_file(int count, const fd_set* reading, const fd_set* writing) {
 #define SLUICE_GUARD_IF(symbol, shown, instead, blocks, Returned, parameters, arguments)                         \
     [[gnu::weak, gnu::visibility("default")]] Returned sanitized_##symbol parameters __asm__(                    \
         "__interceptor_" #symbol);                                                                               \
+    SLUICE_DECLARE_GUEST_CALL(symbol, Returned, parameters)                                                      \
     SLUICE_GUARD_LINKAGE Returned guarded_##symbol parameters __asm__(#symbol);                                  \
     Returned guarded_##symbol parameters {                                                                       \
         static constinit std::atomic<void*> known = nullptr;                                                     \
+        SLUICE_GIVE_TO_GUEST(symbol, arguments)                                                                  \
         if (is_guarded() && (blocks)) {                                                                          \
             forbid(shown, instead);                                                                              \
         }                                                                                                        \

@@ -31,6 +31,7 @@ struct RunFirst;
 namespace detail {
 class SimExecutor;
 SimExecutor& executor_of(const Simulation& sim);
+void announce_property(const Simulation& sim, EventKind kind, bool condition, const Name& name);
 }  // namespace detail
 
 /// A run is a function of the program, the scenario, the seed and the options. Virtual time starts at 0 and moves only
@@ -147,6 +148,7 @@ public:
 
 private:
     friend detail::SimExecutor& detail::executor_of(const Simulation& sim);
+    friend void detail::announce_property(const Simulation& sim, EventKind kind, bool condition, const Name& name);
 
     void keep(std::shared_ptr<void> object);
     std::uint64_t draw(std::uint64_t bound);

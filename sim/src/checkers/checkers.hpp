@@ -32,6 +32,8 @@ public:
 
     [[nodiscard]] JobNumber holder_of(std::uint64_t object) const { return deadlocks_.holder_of(object); }
 
+    void guest_started() { starts_.guest_started(); }
+
     void expect_panic(std::string_view text) { properties_.expect_panic(text); }
 
     [[nodiscard]] std::vector<Tally> job_starts() const { return starts_.tallies(); }

@@ -30,6 +30,11 @@ public:
         }
     }
 
+    void guest_started() {
+        ++submitted_;
+        ++started_;
+    }
+
     void disconnected(const Caption& caption);
 
     [[nodiscard]] std::vector<Tally> tallies() const;

@@ -257,6 +257,9 @@ void SimExecutor::leave_scenario() const {
 }
 
 void SimExecutor::drive(const Goal& goal) {
+    if (leave_guest != nullptr) {
+        throw Misuse("a guest cannot drive the simulation that it runs in");
+    }
     const std::uint64_t steps_before = verdicts.report.steps;
     goal_ = goal;
     for (;;) {

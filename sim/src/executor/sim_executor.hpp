@@ -114,6 +114,9 @@ public:
     std::uint64_t scenario_draws = 0;
     const BlockingCall* running_call = nullptr;  // while its function runs, for the guard to name
     bool runs_scenario = false;                  // if so, something catches the exception that ends a run
+    // Set while a guest's own code runs. It runs a function with the simulation's thread-local storage, and with real
+    // system calls.
+    void (*leave_guest)(const std::function<void()>& function) = nullptr;
     std::vector<std::shared_ptr<void>> kept;
 
 private:

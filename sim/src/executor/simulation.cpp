@@ -19,7 +19,19 @@ using detail::executor_of;
 using detail::Invariants;
 using detail::Kernel;
 
-detail::SimExecutor& detail::executor_of(const Simulation& sim) { return static_cast<SimExecutor&>(sim.executor()); }
+detail::SimExecutor& detail::executor_of(const Simulation& sim) {
+    auto& executor = static_cast<SimExecutor&>(sim.executor());
+    if (executor.leave_guest != nullptr) {
+        throw Misuse("of a simulation's functions, a guest may call only always(), sometimes() and now()");
+    }
+    return executor;
+}
+
+void detail::announce_property(const Simulation& sim, EventKind kind, bool condition, const Name& name) {
+    auto& executor = static_cast<SimExecutor&>(sim.executor());
+    const auto announce = [&] { executor.kernel.announce(kind, {.name = name}, condition ? 1 : 0); };
+    executor.leave_guest != nullptr ? executor.leave_guest(std::cref(announce)) : announce();
+}
 
 Simulation::~Simulation() {
     executor_of(*this).begin_destruction();
@@ -82,11 +94,11 @@ Report Simulation::finish() {
 }
 
 void always(const Simulation& sim, bool condition, Name name) {
-    executor_of(sim).kernel.announce(EventKind::Always, {.name = name}, condition ? 1 : 0);
+    detail::announce_property(sim, EventKind::Always, condition, name);
 }
 
 void sometimes(const Simulation& sim, bool condition, Name name) {
-    executor_of(sim).kernel.announce(EventKind::Sometimes, {.name = name}, condition ? 1 : 0);
+    detail::announce_property(sim, EventKind::Sometimes, condition, name);
 }
 
 }  // namespace sluice

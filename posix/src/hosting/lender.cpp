@@ -1,0 +1,126 @@
+#include "lender.hpp"
+
+#include <asm/prctl.h>
+#include <dlfcn.h>
+#include <link.h>
+#include <semaphore.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <new>
+#include <span>
+#include <string_view>
+#include <utility>
+
+#include "trap.hpp"
+
+extern "C" [[gnu::weak]] int __interceptor_pthread_create(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
+
+namespace sluice::posix {
+
+namespace {
+
+constinit thread_local Lender* free_lenders = nullptr;
+
+// Valgrind and old kernels lack the instructions, and then a switch costs a system call.
+bool has_base_instructions() {
+    constexpr unsigned long fsgsbase = 2;
+    static const bool has = (getauxval(AT_HWCAP2) & fsgsbase) != 0;
+    return has;
+}
+
+struct Birth {
+    Lender* lender;
+    sem_t done;
+};
+
+void* sleep_for_ever(void* erased) {
+    auto& birth = *static_cast<Birth*>(erased);
+    birth.lender->storage = current_storage();
+    birth.lender->system_id = gettid();
+    sem_post(&birth.done);
+    for (;;) {
+        real_call(SYS_pause);  // it touches nothing that the borrower uses, not even errno
+    }
+}
+
+}  // namespace
+
+Lender* borrow_lender() {
+    // A child has none of its parent's threads.
+    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { free_lenders = nullptr; });
+    if (free_lenders != nullptr) {
+        return std::exchange(free_lenders, free_lenders->next_free);
+    }
+    // With a stack of ours, the C library never gives its control block to another thread after a fork.
+    constexpr std::size_t stack_size = std::size_t{4} << 20U;
+    void* const stack =
+        mmap(nullptr, stack_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (stack == MAP_FAILED) {
+        return nullptr;
+    }
+    // The record lasts as long as the thread, so it lies at the far end of that stack.
+    Birth birth{new (stack) Lender, {}};
+    sem_init(&birth.done, 0, 0);
+    sigset_t all;
+    sigfillset(&all);
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack, stack_size);
+    pthread_attr_setsigmask_np(&attributes, &all);
+    // Not through the guard, which would take this for a job that starts a thread.
+    auto* const create =
+        __interceptor_pthread_create != nullptr
+            ? __interceptor_pthread_create
+            : reinterpret_cast<decltype(&__interceptor_pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
+    const int error = create(&birth.lender->id, &attributes, sleep_for_ever, &birth);
+    pthread_attr_destroy(&attributes);
+    if (error != 0) {
+        munmap(stack, stack_size);
+        return nullptr;
+    }
+    while (sem_wait(&birth.done) != 0) {
+    }
+    return birth.lender;
+}
+
+void return_lender(Lender& lender) { lender.next_free = std::exchange(free_lenders, &lender); }
+
+// The first word of a thread's control block points to itself.
+std::uintptr_t current_storage() {
+    std::uintptr_t storage = 0;
+    asm volatile("mov %%fs:0, %0" : "=r"(storage));
+    return storage;
+}
+
+void switch_storage(std::uintptr_t storage) {
+    if (has_base_instructions()) {
+        asm volatile("wrfsbase %0" : : "r"(storage) : "memory");
+    } else {
+        real_call(SYS_arch_prctl, {ARCH_SET_FS, static_cast<long>(storage)});
+    }
+}
+
+void reset_thread_locals() {
+    dl_iterate_phdr(
+        [](dl_phdr_info* module, std::size_t /*size*/, void* /*data*/) {
+            const std::string_view name = module->dlpi_name;
+            const bool is_kept = name.contains("/libc.so");
+            for (const auto& header : std::span{module->dlpi_phdr, is_kept ? std::size_t{0} : module->dlpi_phnum}) {
+                if (header.p_type == PT_TLS && module->dlpi_tls_data != nullptr) {
+                    std::memset(module->dlpi_tls_data, 0, header.p_memsz);
+                    // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers
+                    const auto* const image = reinterpret_cast<const void*>(module->dlpi_addr + header.p_vaddr);
+                    std::memcpy(module->dlpi_tls_data, image, header.p_filesz);
+                }
+            }
+            return 0;
+        },
+        nullptr);
+}
+
+}  // namespace sluice::posix

@@ -1,0 +1,94 @@
+#include "trap.hpp"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+#include <csignal>
+#include <cstdint>
+
+#include "thread.hpp"
+
+// The only instructions from which the kernel takes calls while the trap is on.
+asm(R"(
+    .pushsection .text
+sluice_untrapped_begin:
+sluice_untrapped_call:
+    mov %rdi, %rax
+    mov 0(%rsi), %rdi
+    mov 16(%rsi), %rdx
+    mov 24(%rsi), %r10
+    mov 32(%rsi), %r8
+    mov 40(%rsi), %r9
+    mov 8(%rsi), %rsi
+    syscall
+    ret
+    nop
+sluice_untrapped_return:
+    movq $15, %rax
+    syscall
+    ud2
+sluice_untrapped_end:
+    .popsection
+)");
+
+extern "C" {
+[[gnu::visibility("hidden")]] long sluice_untrapped_call(long number, const long* arguments);
+[[gnu::visibility("hidden")]] void sluice_untrapped_return();
+[[gnu::visibility("hidden")]] extern const char sluice_untrapped_begin;
+[[gnu::visibility("hidden")]] extern const char sluice_untrapped_end;
+}
+
+namespace sluice::posix {
+
+namespace {
+
+constinit thread_local volatile char trap_switch = 0;
+constinit thread_local bool is_prepared = false;
+
+// It runs on the guest's stack, and may switch to other fibers before it returns.
+void on_trap(int /*signal*/, siginfo_t* information, void* context) {
+    auto& registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
+    const long number = information->si_syscall;
+    if (number == SYS_rt_sigreturn) {
+        registers[REG_RIP] = reinterpret_cast<greg_t>(&sluice_untrapped_return);  // a real signal's handler has ended
+        return;
+    }
+    const Arguments arguments{registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
+                              registers[REG_R10], registers[REG_R8],  registers[REG_R9]};
+    Thread* const thread = Thread::current();
+    // On any other stack it is the handler of a real signal, such as the one that names a crash.
+    const bool is_guests = thread != nullptr && thread->owns_stack(static_cast<std::uintptr_t>(registers[REG_RSP]));
+    registers[REG_RAX] = is_guests ? thread->system_call(number, arguments) : real_call(number, arguments);
+}
+
+}  // namespace
+
+long real_call(long number, const Arguments& arguments) { return sluice_untrapped_call(number, arguments.data()); }
+
+volatile char* prepare_trap() {
+    // A child does not inherit the setting.
+    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { is_prepared = false; });
+    if (is_prepared) {
+        return &trap_switch;
+    }
+    // The kernel's own form, since the C library would put in a way back from the handler that is itself trapped.
+    constexpr unsigned long has_restorer = 0x04000000;
+    const struct {
+        void (*handler)(int, siginfo_t*, void*) = on_trap;
+        unsigned long flags = SA_SIGINFO | SA_NODEFER | has_restorer;
+        void (*restorer)() = sluice_untrapped_return;
+        std::uint64_t mask = 0;
+    } action;
+    const std::uint64_t only_the_trap = 1U << (SIGSYS - 1);
+    real_call(SYS_rt_sigaction, {SIGSYS, reinterpret_cast<long>(&action), 0, sizeof action.mask});
+    real_call(SYS_rt_sigprocmask, {SIG_UNBLOCK, reinterpret_cast<long>(&only_the_trap), 0, sizeof only_the_trap});
+    const auto begin = reinterpret_cast<long>(&sluice_untrapped_begin);
+    is_prepared = real_call(SYS_prctl, {PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, begin,
+                                        reinterpret_cast<long>(&sluice_untrapped_end) - begin,
+                                        reinterpret_cast<long>(&trap_switch)}) == 0;
+    return is_prepared ? &trap_switch : nullptr;
+}
+
+}  // namespace sluice::posix
