@@ -1,6 +1,7 @@
 // What the drivers of the text instruments share: asking, and getting back in step.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <string>
@@ -63,13 +64,16 @@ public:
 
     // The instrument answers in order, so once a word that was never sent before has come back, nothing older can.
     DeviceResult<> get_in_step(Scope& scope, const std::string& address = {}, Duration limit = 2s) const {
-        const std::string echo = "ECHO " + std::to_string(scope.now().time_since_epoch().count());
+        // The time alone is not enough, because an interrupted try may be repeated at the same instant.
+        last_echo_ = std::max(last_echo_ + 1, scope.now().time_since_epoch().count());
+        const std::string echo = "ECHO " + std::to_string(last_echo_);
         return insist(scope, address + echo, echo, limit);
     }
 
 private:
     sluice::Port* port_;
     sluice::Framing lines_ = sluice::Framing::delimited().at_most(256);
+    mutable std::int64_t last_echo_ = -1;
 };
 
 }  // namespace drivers

@@ -47,6 +47,9 @@ expect 0 campaign scan/power-cut --runs $((runs / 4)) --out "$out/power-cut"
 expect 0 sweep scan/power-cut lost-dose/fixed --kind crash --out "$out/crashes"
 expect 1 sweep lost-dose/buggy --kind crash --fail-fast --out "$out/crashes-buggy"
 
+# In this run the driver gets in step twice at one instant.
+expect 0 run scan/door-and-abort --seed 1519
+
 scripts=$(dirname "$0")/../../examples/scripts
 expect 0 run scan/door-and-abort --seed 2 --script "$scripts/scan.toml"
 expect 1 run late-reply/buggy --script "$scripts/late-reply.toml"
