@@ -50,6 +50,12 @@ expect 1 sweep lost-dose/buggy --kind crash --fail-fast --out "$out/crashes-bugg
 # In this run the driver gets in step twice at one instant.
 expect 0 run scan/door-and-abort --seed 1519
 
+# In these, a resident and a timer of its device are each followed by a choice, in the first boot and in a later one.
+for run in scan/door-and-abort:43 scan/power-cut:5 scan/power-cut:9; do
+    expect 0 run "${run%:*}" --seed "${run#*:}" --trace "$out/same-name.trace"
+    expect 0 replay "$out/same-name.trace"
+done
+
 scripts=$(dirname "$0")/../../examples/scripts
 expect 0 run scan/door-and-abort --seed 2 --script "$scripts/scan.toml"
 expect 1 run late-reply/buggy --script "$scripts/late-reply.toml"

@@ -1,4 +1,6 @@
 // Admission: from a job's submit until it has a slot (contract A1 to A7).
+#include <limits>
+
 #include "executor.hpp"
 
 namespace sluice::detail {
@@ -55,6 +57,9 @@ void Kernel::start_laneless(const ErasedJob& erased, Family& family, std::uint64
     job.dropped = true;
     release(job);  // it has no handle
     add_to_family(job, family, combine(job.name().hash(), nth));
+    // In an earlier boot, a timer of the device of the same name may have had this key, and a turn of 0. The choice
+    // after this job's first step needs a key of its own.
+    job.turn = &family == &residents_ && nth > 1 ? std::numeric_limits<decltype(job.turn)>::max() : 0;
     job.stage = Stage::Admitted;
     executor_.offer(job);
 }

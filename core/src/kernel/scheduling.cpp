@@ -65,6 +65,7 @@ bool Kernel::start(JobRecord& job) {
     run->timer.job = &job;
     FiberSwitch::prepare(run->fiber, *stack, run, enter_fiber);
     job.run = run;
+    job.turn = 1;  // see start_laneless
     job.stage = Stage::Started;
     return true;
 }

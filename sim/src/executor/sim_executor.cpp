@@ -90,6 +90,13 @@ Disturbance SimExecutor::disturb(const Name& point, std::string_view detail) {
 void SimExecutor::offer(Step& step) { has_hooks_ ? offer_with_hooks(step) : ready_.add(step); }
 
 [[gnu::noinline]] void SimExecutor::offer_with_hooks(Step& step) {
+    // A device's nth timer has the key of a resident of the same name in the nth boot, so a replay would mix up the
+    // choices about the two. Only that timer gets another key, because stored traces hold the keys of all the rest.
+    if (step.kind == StepKind::World) {
+        for (const JobRecord& resident : kernel.residents().children) {
+            step.key += step.key == resident.key ? golden : 0;
+        }
+    }
     if (withholds(step)) {
         return held_back_.push_back(step);
     }
