@@ -1,4 +1,5 @@
 faults_include = include_directories('include')
+faults_internals = include_directories('src')
 
 faults_sources = files('src/simulation.cpp')
 foreach folder : ['engine', 'world', 'wires', 'models', 'stand_in', 'script']
@@ -10,7 +11,7 @@ sim_lib = library(
   'sluice-sim',
   sim_sources + faults_sources,
   cpp_args: '-DSLUICE_VERSION="@0@"'.format(meson.project_version()),
-  include_directories: [core_internals, traces_internals, sim_include, sim_internals, faults_include, 'src'],
+  include_directories: [core_internals, traces_internals, sim_include, sim_internals, faults_include, faults_internals],
   dependencies: [traces_dep, dependency('fmt'), dependency('libxxhash'), dependency('tomlplusplus')],
   kwargs: library_settings,
 )

@@ -89,9 +89,11 @@ private:
                      [&](Duration limit) { isolation.watchdog = limit; });
         options.flag("--no-guard", "Let jobs use the real clock, entropy, sleeps and threads; repeat no run",
                      [&] { isolation.guard = false; });
+        CLI::Option* const each = options.flag("--fork-each-run", isolation.fork_each_run,
+                                               "Make each run in a process of its own, for code that keeps state");
         if (single_run) {
             isolation.echo = true;
-            options.flag("--no-fork", isolation.in_process, "Run in this process, for a debugger");
+            options.flag("--no-fork", isolation.in_process, "Run in this process, for a debugger")->excludes(each);
         }
     }
 

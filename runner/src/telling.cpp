@@ -54,6 +54,9 @@ std::vector<std::string> isolation_words(const Isolation& isolation) {
     if (!isolation.guard) {
         words.emplace_back("--no-guard");
     }
+    if (isolation.fork_each_run) {
+        words.emplace_back("--fork-each-run");
+    }
     return words;
 }
 

@@ -62,7 +62,7 @@ TEST_CASE("what a guest writes or removes does not outlast the run") {
 
 TEST_CASE("a call that is not simulated, and a signal with no handler, fail the run by name") {
     CHECK(run_guest([] { fork(); }).message.starts_with("program called fork"));
-    CHECK(run_guest([] { syscall(SYS_getsid, 0); }).message.contains("system call 124"));
+    CHECK(run_guest([] { syscall(SYS_inotify_init); }).message.contains("called inotify_init"));
     CHECK(run_guest([] { alarm(1), pause(); }).message.contains("killed by SIGALRM"));
     CHECK(run_guest([] { throw std::runtime_error("lamp on fire"); }).message.contains("lamp on fire"));
 }

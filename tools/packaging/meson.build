@@ -29,6 +29,19 @@ foreach package : packages
   endforeach
 endforeach
 
+# It needs no other package, so that a whole program can be built with it too.
+if with_guests and not get_option('core_only')
+  meson.override_dependency('sluice-preempt', preempt_dep)
+  if not meson.is_subproject()
+    pkgconfig.generate(
+      preempt_lib,
+      name: 'sluice-preempt',
+      description: 'Lets a guest switch threads at atomics and plain memory',
+      extra_cflags: preempt_args,
+    )
+  endif
+endif
+
 if not meson.is_subproject()
   if not get_option('core_only')
     install_data('sluice-scenarios.cmake', install_dir: get_option('libdir') / 'cmake/sluice')

@@ -113,6 +113,7 @@ struct Event {
     listening @55;
     lineChanged @56;
     wireTrouble @57;
+    printed @58;
   }
 }
 

@@ -73,6 +73,7 @@ enum class EventKind : std::uint8_t {
     Listening,       ///< name: listener, code: 1 when it begins and 0 when it ends
     LineChanged,     ///< name: serial port, text: such as "DTR low" or "XOFF from plotter"
     WireTrouble,     ///< name: simulated link, text: what, value: the bytes lost if known, code: 1 for an overrun
+    Printed,         ///< name: the program of a rig, text: one line, code: 1 for its standard error
 };
 
 enum class Origin : std::uint8_t { Child, Detached, Resident };

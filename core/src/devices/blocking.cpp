@@ -159,8 +159,8 @@ private:
         Services& services = services_of(job_of(scope));
         while (on_cancel_ == OnCancel::Interrupt && call.stage == Stage::Begun &&
                services.state() != RuntimeState::Halting) {
-            call_guarded(services, name_, interrupt_);
-            services.call_runner().interrupted(call);
+            const auto interrupt = [&] { services.call_runner().interrupt(call, interrupt_); };
+            call_guarded(services, name_, interrupt);
             wait.until = services.now() + interrupt_period;
             park(job_of(scope), wait, true);
         }

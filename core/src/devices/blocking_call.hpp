@@ -47,8 +47,8 @@ public:
 
     // `pinned` is null, or the place where the boundary keeps whatever the executor pins its calls to.
     virtual void dispatch(std::shared_ptr<BlockingCall> call, std::shared_ptr<void>* pinned) = 0;
-    // The boundary's `interrupt` has been called.
-    virtual void interrupted(BlockingCall& /*call*/) {}
+    // Calls the boundary's `interrupt`.
+    virtual void interrupt(BlockingCall& /*call*/, const std::function<void()>& function) { function(); }
     // The call is hung, and is not expected to return.
     virtual void hung(BlockingCall& /*call*/) {}
 };

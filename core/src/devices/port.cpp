@@ -99,7 +99,7 @@ DeviceResult<> Port::write(Scope& scope, std::string_view bytes, Site site) {
 
 DeviceResult<Instant> Port::send(Scope& scope, std::string_view bytes, Duration limit, Site site) {
     require_runtime(&services_of(caller_of(scope)));
-    if (constexpr std::size_t longest = 65'507; bytes.size() > longest && carries_datagrams()) {
+    if (bytes.size() > detail::longest_datagram && carries_datagrams()) {
         return failure(Trouble::Rejected,
                        "a datagram has at most 65,507 bytes, and this one has " + std::to_string(bytes.size()));
     }
@@ -201,7 +201,7 @@ DeviceResult<std::string> Port::await_frame(Scope& scope, const Framing& framing
             case detail::FrameCutter::Kind::Incomplete: break;
         }
         if (input_ended_) {
-            lost("the other end has closed it");
+            lost(detail::closed_by_peer);
         }
         if (!connected()) {
             break;

@@ -10,6 +10,11 @@
 
 namespace sluice::detail {
 
+inline constexpr std::string_view closed_by_peer = "the other end has closed it";
+
+// What fits in an IPv4 packet beside the headers.
+inline constexpr std::size_t longest_datagram = 65'507;
+
 struct LineChange {
     ControlLine line;
     bool high;
@@ -27,6 +32,10 @@ public:
     // A simulated serial line hands its bytes over only when someone looks, or when a frame that a job awaits is whole.
     virtual void catch_up() {}
     virtual void await_frame(const Framing& /*framing*/) {}
+
+    // These two are for a guest's TCP socket. If there is no room, the port's writers are woken when there is.
+    [[nodiscard]] virtual bool has_room() { return true; }
+    virtual void end_writing() {}
 
     // False if there are no control lines. Otherwise it calls `PortAccess::line_changed`, now or later.
     virtual bool change_line(const std::shared_ptr<LineChange>& /*change*/) { return false; }
@@ -56,6 +65,7 @@ struct PortAccess {
     static void set_watchers(Port& port, WaitList* watchers) { port.watchers_ = watchers; }
     [[nodiscard]] static bool is_opening(const Port& port) { return port.state_ == Port::State::Opening; }
     [[nodiscard]] static const std::string& why_closed(const Port& port) { return port.why_closed_; }
+    [[nodiscard]] static bool has_input_ended(const Port& port) { return port.input_ended_; }
     [[nodiscard]] static PortMedium& medium(Port& port) { return *port.medium_; }
 
     // Gives how many of the bytes the port took.

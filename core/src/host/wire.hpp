@@ -45,7 +45,7 @@ protected:
     virtual bool receive();
 
     // The other end will send no more.
-    virtual void end_of_input() { fail("the other end has closed it"); }
+    virtual void end_of_input() { fail(std::string{closed_by_peer}); }
 
     // Runs `work` on the port's thread and `then` on the runtime's, unless the port is closed before each.
     void off_the_loop(WorkerThread::Work work, WorkerThread::Work then);

@@ -79,6 +79,9 @@ enum class FaultKind : std::uint8_t {
     // At a device.
     CutRequest,  ///< the end of a request is lost, so its start runs into the next one
     ModelFault,  ///< * one of the model's own, which `Fault::name` names: see `Device::on_fault`
+
+    // At the guests of <sluice/posix.hpp>. `at` names one of them. Without it, each gets the signal.
+    Signal,  ///< * the signal that `text` names arrives, such as "TERM" or "USR1". It is "INT" by default.
 };
 
 /// As scripts and reports spell it: "drop-reply".

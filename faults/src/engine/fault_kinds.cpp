@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <csignal>
 #include <utility>
+
+#include "text/nearest.hpp"
 
 namespace sluice {
 namespace detail {
@@ -64,6 +67,7 @@ constexpr auto kind_table = [] {
         {AbortAgain, "abort-again", Place::Operator, Happens, Span{1ms, 1s}},
         {CutRequest, "cut-request", Place::Device, StrikesCommand},
         {ModelFault, "model-fault", Place::Device, Persists, lengthy},
+        {Signal, "signal", Place::Host, Happens},
     }};
 }();
 
@@ -160,7 +164,11 @@ std::optional<Objection> objection_to_settings(const Fault& fault, const KindInf
     if (fault.amount && is_one_of(fault.kind, {PartialEffect, TornWrite}) && (*fault.amount < 0 || *fault.amount > 1)) {
         return Objection{"amount", "the amount of " + name + " is a fraction between 0 and 1"};
     }
-    if (!fault.text.empty() && !is_one_of(fault.kind, {CorruptRequest, CorruptReply, Unsolicited, ExecutionError})) {
+    if (fault.kind == Signal && signal_named(fault.text) == 0) {
+        return Objection{"text", "a signal is INT, TERM, HUP, QUIT, KILL, USR1, USR2, ALRM, PIPE, CHLD, WINCH or CONT"};
+    }
+    if (!fault.text.empty() &&
+        !is_one_of(fault.kind, {CorruptRequest, CorruptReply, Unsolicited, ExecutionError, Signal})) {
         return Objection{"text", name + " sends no text: to pick commands, use match"};
     }
     if (!fault.name.empty() && fault.kind != ModelFault) {
@@ -175,6 +183,26 @@ std::optional<Objection> objection_to_settings(const Fault& fault, const KindInf
 }  // namespace
 
 const KindInfo& info_of(FaultKind kind) { return kind_table.at(std::to_underlying(kind)); }
+
+int signal_named(std::string_view name) {
+    static constexpr auto known = std::to_array<std::pair<std::string_view, int>>({{"int", SIGINT},
+                                                                                   {"term", SIGTERM},
+                                                                                   {"hup", SIGHUP},
+                                                                                   {"quit", SIGQUIT},
+                                                                                   {"kill", SIGKILL},
+                                                                                   {"usr1", SIGUSR1},
+                                                                                   {"usr2", SIGUSR2},
+                                                                                   {"alrm", SIGALRM},
+                                                                                   {"pipe", SIGPIPE},
+                                                                                   {"chld", SIGCHLD},
+                                                                                   {"winch", SIGWINCH},
+                                                                                   {"cont", SIGCONT}});
+    std::string lower{name.empty() ? "int" : name};
+    std::ranges::transform(lower, lower.begin(), [](char letter) { return lower_case(letter); });
+    const auto* const found = std::ranges::find(known, std::string_view{lower}.substr(lower.starts_with("sig") ? 3 : 0),
+                                                [](const auto& entry) { return entry.first; });
+    return found != known.end() ? found->second : 0;
+}
 
 std::optional<Objection> objection_to(const Fault& fault) {
     const KindInfo& info = info_of(fault.kind);

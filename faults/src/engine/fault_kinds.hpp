@@ -38,9 +38,12 @@ struct KindInfo {
     [[nodiscard]] bool needs_target() const { return on_the_wire() || place == Place::Disk; }
 };
 
-inline constexpr std::size_t fault_kind_count = static_cast<std::size_t>(FaultKind::ModelFault) + 1;
+inline constexpr std::size_t fault_kind_count = static_cast<std::size_t>(FaultKind::Signal) + 1;
 
 const KindInfo& info_of(FaultKind kind);
+
+// For "TERM", "SIGTERM" or "term". It is 0 if a signal fault cannot send that one.
+int signal_named(std::string_view name);
 
 // `key` is the field as a script spells it.
 struct Objection {

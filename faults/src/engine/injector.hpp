@@ -59,6 +59,9 @@ public:
     // Calls this for all that has been declared, and for all that will be until `heal`.
     void follow_declarations(std::function<void(const Declared&)> take_on);
 
+    // Whether a fault of that kind could still fire.
+    [[nodiscard]] bool is_armed(FaultKind kind) const;
+
     // With a `name`, only a model's faults of that name count.
     [[nodiscard]] std::uint64_t times_fired(FaultKind kind, std::string_view name, std::string_view at) const;
     [[nodiscard]] SeenNames::Names model_fault_names(std::string_view at) const;

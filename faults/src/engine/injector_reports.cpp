@@ -7,6 +7,11 @@
 
 namespace sluice::detail {
 
+bool Injector::is_armed(FaultKind kind) const {
+    return std::ranges::any_of(armed_,
+                               [kind](const Armed& armed) { return armed.fault.kind == kind && !armed.healed; });
+}
+
 std::uint64_t Injector::times_fired(FaultKind kind, std::string_view name, std::string_view at) const {
     std::uint64_t times = 0;
     for (const Armed& armed : armed_) {

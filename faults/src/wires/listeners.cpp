@@ -10,10 +10,12 @@ namespace sluice::detail {
 
 namespace {
 
-class SimAcceptedPort final : public Port, private TcpProgram {
+class SimAcceptedPort final : public Port, private TcpProgram, private PortMedium {
 public:
     SimAcceptedPort(const std::string& name, std::shared_ptr<TcpStream> stream)
-        : Port(name), stream_(std::move(stream)) {}
+        : Port(name), stream_(std::move(stream)) {
+        PortAccess::set_medium(*this, *this);
+    }
     ~SimAcceptedPort() override { close(); }
 
 private:
@@ -32,6 +34,9 @@ private:
     }
 
     std::size_t transmit(std::string_view bytes) override { return stream_->write(TcpStream::End::Host, bytes); }
+
+    [[nodiscard]] bool has_room() override { return stream_->has_room(TcpStream::End::Host); }
+    void end_writing() override { stream_->end_writing(TcpStream::End::Host); }
 
     std::size_t read(std::string_view bytes) override {
         arrived(bytes);
@@ -52,8 +57,14 @@ public:
     void enqueue(std::shared_ptr<TcpStream> stream) {
         waiting_.push_back(std::move(stream));
         client_waits();
+        if (watchers != nullptr) {
+            watchers->wake_all();
+        }
     }
 
+    [[nodiscard]] bool has_waiting_client() const { return !waiting_.empty(); }
+
+    WaitList* watchers = nullptr;
     std::optional<TcpSettings> settings;  // unset while only clients have named it
 
 private:
@@ -265,6 +276,16 @@ PortListener& listener_named(SimExecutor& executor, std::string_view name, const
     }
     listener.settings = listener.settings.value_or(settings);
     return listener;
+}
+
+bool is_simulated(const PortListener& listener) { return dynamic_cast<const SimListener*>(&listener) != nullptr; }
+
+bool has_waiting_client(const PortListener& listener) {
+    return static_cast<const SimListener&>(listener).has_waiting_client();
+}
+
+void set_watchers(PortListener& listener, WaitList* watchers) {
+    static_cast<SimListener&>(listener).watchers = watchers;
 }
 
 SimulatedClient& client_named(SimExecutor& executor, std::string_view name, std::string_view listener) {

@@ -14,4 +14,9 @@ class SimExecutor;
 PortListener& listener_named(SimExecutor& executor, std::string_view name, const TcpSettings& settings);
 SimulatedClient& client_named(SimExecutor& executor, std::string_view name, std::string_view listener);
 
+// For code that waits by itself, as a guest does. The other two take only a simulated listener.
+bool is_simulated(const PortListener& listener);
+bool has_waiting_client(const PortListener& listener);
+void set_watchers(PortListener& listener, WaitList* watchers);
+
 }  // namespace sluice::detail

@@ -14,6 +14,10 @@ namespace sluice::detail {
 
 class SerialMedium final : public Medium {
 public:
+    static constexpr std::size_t kernel_buffer = 4096;
+    // Linux wakes a writer when no more than this many bytes are left to send.
+    static constexpr std::size_t low_water = 256;
+
     SerialMedium(Port& its_port, Cable& its_cable, const SerialSettings& settings);
 
     void configure(const SerialSettings& settings);
@@ -54,10 +58,6 @@ public:
 
 private:
     class LastBytes;
-
-    static constexpr std::size_t kernel_buffer = 4096;
-    // Linux wakes a writer when no more than this many bytes are left to send.
-    static constexpr std::size_t low_water = 256;
 
     // The host, or a device.
     struct Station {

@@ -17,8 +17,8 @@ public:
     void close() noexcept override;
     std::size_t transmit(std::string_view bytes) override { return current_->write(TcpStream::End::Host, bytes); }
 
-    // If not, the port's writers are woken when there is.
-    [[nodiscard]] bool has_room() { return current_->has_room(TcpStream::End::Host); }
+    [[nodiscard]] bool has_room() override { return current_->has_room(TcpStream::End::Host); }
+    void end_writing() override { current_->end_writing(TcpStream::End::Host); }
 
     void carry(Connection& from, std::string bytes) override;
     [[nodiscard]] std::span<const FaultKind> ruled_out() const override;
@@ -48,7 +48,7 @@ private:
     };
 
     std::size_t read(std::string_view bytes) override;
-    void input_ended() override { PortAccess::lost(port(), tcp_closed); }
+    void input_ended() override { PortAccess::lost(port(), closed_by_peer); }
     void can_write() override { PortAccess::writable(port()); }
     void broken(std::string_view why) override { PortAccess::lost(port(), why); }
 

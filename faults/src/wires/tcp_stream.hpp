@@ -144,7 +144,6 @@ private:
     World::Alarm alarm_;
 };
 
-inline constexpr std::string_view tcp_closed = "the other end has closed it";
 inline constexpr std::string_view tcp_timed_out = "Connection timed out";
 
 }  // namespace sluice::detail

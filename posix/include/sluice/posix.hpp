@@ -16,6 +16,7 @@
 #include <utility>
 
 #include <sluice/link.hpp>
+#include <sluice/listener.hpp>
 #include <sluice/simulation.hpp>
 
 namespace sluice {
@@ -34,11 +35,23 @@ public:
 
     /// Makes a serial link the device at a path, or a TCP or UDP link the peer at "ADDRESS:PORT" or "NAME:PORT". Any
     /// other device does not exist, and any other address refuses. A link of the wrong medium throws `Misuse`.
+    ///
+    /// On a link that has no device, a guest can take the device's place: it listens or binds at that address, or on a
+    /// serial link it is the last of two guests to attach it.
     virtual void attach(std::string_view where, Link& link) = 0;
+
+    /// When the guest listens at "ADDRESS:PORT", it gets the clients of that `Simulation::listener`.
+    virtual void attach(std::string_view where, PortListener& listener) = 0;
+
+    /// From now on, the functions that jobs call through the `Boundary` or `Sdk` of that name run in this guest, all
+    /// on one thread, and its `interrupt` runs on another. The guest starts at the first call, and keeps its
+    /// descriptors and threads until the application has stopped or lost power. So open the library in a call too.
+    virtual void run_calls_of(std::string_view boundary) = 0;
 
     /// Drives the simulation until the function has returned, and gives what it returned or rethrows what it threw. Its
     /// other threads then end without unwinding, and its descriptors close. If it calls `exit`, a function that
-    /// returns `int` gives that status. A guest that is still running after `limit` fails the run.
+    /// returns `int` gives that status, and if a `signal` fault kills it, 128 plus the signal's number. A guest that is
+    /// still running after `limit` fails the run.
     ///
     /// It boots the simulation if that is not booted, so boot an application first. Of the simulation's functions, the
     /// guest may call only `always`, `sometimes` and `now`.

@@ -1,23 +1,22 @@
-// Reading, writing and waiting, whatever a descriptor refers to.
+// Reading and writing, whatever a descriptor refers to, and the table of descriptors.
+#include <linux/close_range.h>
 #include <sys/ioctl.h>
 
 #include <algorithm>
-#include <bit>
-#include <cstring>
 
 #include "calls.hpp"
+#include "files/channel.hpp"
 
 namespace sluice::posix {
 
 std::shared_ptr<File> Calls::file(long descriptor) const {
     const auto found = process_.files.find(descriptor);
-    return found != process_.files.end() ? found->second : nullptr;
+    return found != process_.files.end() ? found->second.file : nullptr;
 }
 
 long Calls::until_done(File& file, bool blocks, Duration limit, const std::function<long()>& attempt) {
     const Instant until = now() + limit;
-    // The C library reads some files only in a process's first run, so those must not count as steps.
-    if (file.real() < 0) {
+    if (!file.is_ordinary()) {
         thread_.yield();
     }
     for (;;) {
@@ -37,108 +36,124 @@ long Calls::until_done(File& file, bool blocks, Duration limit, const std::funct
     }
 }
 
-long Calls::read(int descriptor, char* bytes, std::size_t size, int message_flags) {
+long Calls::read(int descriptor, std::span<const iovec> parts, Envelope& envelope) {
     const std::shared_ptr<File> from = file(descriptor);
-    if (!from) {
+    if (!from || (from->flags & O_ACCMODE) == O_WRONLY) {
         return -EBADF;
     }
-    if ((message_flags & ~(MSG_DONTWAIT | MSG_WAITALL | MSG_NOSIGNAL)) != 0) {
-        process_.refuse(thread_, "recv with the flags " + std::to_string(message_flags));
+    std::string joined;
+    for (const iovec& part : parts.size() != 1 ? parts : parts.first(0)) {
+        joined.append(part.iov_len, '\0');
     }
-    const bool blocks = from->blocks() && (message_flags & MSG_DONTWAIT) == 0;
-    for (std::size_t done = 0;;) {
-        const long count = until_done(*from, blocks, from->read_limit,
-                                      [&] { return from->read(thread_, {bytes + done, size - done}); });
+    const std::span<char> room =
+        parts.size() == 1 ? memory_.room(reinterpret_cast<long>(parts[0].iov_base), parts[0].iov_len) : joined;
+    const bool blocks = from->blocks() && (envelope.flags & MSG_DONTWAIT) == 0;
+    std::size_t done = 0;
+    long count = 0;
+    do {
+        const auto attempt = [&] { return from->read(thread_, room.subspan(done), envelope); };
+        count = until_done(*from, blocks, from->read_limit, std::cref(attempt));
         done += std::max(count, 0L);
-        if (count <= 0 || done == size || (message_flags & MSG_WAITALL) == 0) {
-            return done > 0 ? static_cast<long>(done) : count;
-        }
+    } while (count > 0 && done < room.size() && (envelope.flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+             envelope.whole_size == 0);
+    std::string_view rest{room.data(), done};
+    for (const iovec& part : parts) {
+        memory_.store(reinterpret_cast<long>(part.iov_base), rest.substr(0, part.iov_len));
+        rest.remove_prefix(std::min(rest.size(), part.iov_len));
     }
+    return done > 0 ? static_cast<long>(done) : count;
 }
 
-long Calls::write(int descriptor, const char* bytes, std::size_t size, int message_flags) {
+long Calls::write(int descriptor, std::span<const iovec> parts, const Envelope& envelope) {
     const std::shared_ptr<File> to = file(descriptor);
-    if (!to) {
+    if (!to || (to->flags & O_ACCMODE) == O_RDONLY) {
         return -EBADF;
     }
-    const bool blocks = to->blocks() && (message_flags & MSG_DONTWAIT) == 0;
+    std::string joined;
+    std::string_view bytes;
+    for (const iovec& part : parts) {
+        bytes = Argument{memory_, reinterpret_cast<long>(part.iov_base)}.bytes(part.iov_len);
+        bytes = parts.size() > 1 ? joined += bytes : bytes;
+    }
+    const bool blocks = to->blocks() && (envelope.flags & MSG_DONTWAIT) == 0;
     for (std::size_t done = 0;;) {
-        const long count =
-            until_done(*to, blocks, to->write_limit, [&] { return to->write(thread_, {bytes + done, size - done}); });
+        const auto attempt = [&] { return to->write(thread_, bytes.substr(done), envelope); };
+        const long count = until_done(*to, blocks, to->write_limit, std::cref(attempt));
         done += std::max(count, 0L);
-        if (count == -EPIPE && (message_flags & MSG_NOSIGNAL) == 0) {
+        if (count == -EPIPE && (envelope.flags & MSG_NOSIGNAL) == 0) {
             process_.signal(SIGPIPE, &thread_);
         }
-        if (count <= 0 || done == size) {
+        if (count <= 0 || done == bytes.size() || !blocks) {
             return done > 0 ? static_cast<long>(done) : count;
         }
     }
 }
 
-long Calls::readv(int descriptor, const iovec* parts, std::size_t count, int message_flags) {
-    std::string all;
-    std::ranges::for_each(std::span{parts, count}, [&](const iovec& part) { all.append(part.iov_len, '\0'); });
-    const long outcome = read(descriptor, all.data(), all.size(), message_flags);
-    std::string_view rest = std::string_view{all}.substr(0, std::max(outcome, 0L));
-    for (const iovec& part : std::span{parts, count}) {
-        rest.remove_prefix(rest.copy(static_cast<char*>(part.iov_base), part.iov_len));
+long Calls::close_range(unsigned first, unsigned last, unsigned flags) {
+    if ((flags & CLOSE_RANGE_CLOEXEC) == 0) {
+        std::erase_if(process_.files, [&](const auto& entry) { return entry.first >= first && entry.first <= last; });
     }
-    return outcome;
+    return first <= last ? 0 : -EINVAL;
 }
 
-long Calls::writev(int descriptor, const iovec* parts, std::size_t count, int message_flags) {
-    std::string all;
-    for (const iovec& part : std::span{parts, count}) {
-        all.append(static_cast<const char*>(part.iov_base), part.iov_len);
-    }
-    return write(descriptor, all.data(), all.size(), message_flags);
-}
-
-long Calls::close(int descriptor) { return process_.files.erase(descriptor) != 0 ? 0 : -EBADF; }
-
-long Calls::duplicate(int descriptor, int wanted) {
+long Calls::duplicate(int descriptor, int wanted, int flags) {
     const std::shared_ptr<File> original = file(descriptor);
     if (!original || wanted < 0 || wanted >= Process::descriptor_limit) {
         return -EBADF;
     }
-    process_.files.insert_or_assign(wanted, original);
+    process_.files[wanted] = {original, (flags & O_CLOEXEC) != 0};
     return wanted;
 }
 
-long Calls::fcntl(int descriptor, int command, long argument) {
-    const std::shared_ptr<File> found = file(descriptor);
-    if (!found) {
+long Calls::fcntl(int descriptor, int command, Argument argument) {
+    const auto found = process_.files.find(descriptor);
+    if (found == process_.files.end()) {
         return -EBADF;
     }
+    auto& [open, closes_on_exec] = found->second;
     switch (command) {
-        case F_DUPFD:
-        case F_DUPFD_CLOEXEC: return process_.add_file(found, argument);
-        case F_GETFL: return found->flags;
-        case F_SETFL: found->flags = (found->flags & ~O_NONBLOCK) | (static_cast<int>(argument) & O_NONBLOCK); return 0;
-        // There is no exec, and no other process to hold a lock.
-        case F_GETFD:
-        case F_SETFD:
+        case F_DUPFD: return process_.add_file(open, 0, int{argument});
+        case F_DUPFD_CLOEXEC: return process_.add_file(open, O_CLOEXEC, int{argument});
+        case F_GETFD: return closes_on_exec ? FD_CLOEXEC : 0;
+        case F_SETFD: closes_on_exec = (int{argument} & FD_CLOEXEC) != 0; return 0;
+        case F_GETFL: return open->flags;
+        case F_SETFL:
+            if ((int{argument} & O_ASYNC) != 0) {
+                process_.refuse(thread_, "fcntl with O_ASYNC");
+            }
+            open->flags = (open->flags & ~O_NONBLOCK) | (int{argument} & O_NONBLOCK);
+            return 0;
+        case F_GETPIPE_SZ:
+        case F_SETPIPE_SZ: return local_buffer;
+        // There is no other process to hold a lock.
+        case F_GETLK:
+        case F_OFD_GETLK: argument.one<struct flock>().l_type = F_UNLCK; return 0;
         case F_SETLK:
-        case F_SETLKW: return 0;
+        case F_SETLKW:
+        case F_OFD_SETLK:
+        case F_OFD_SETLKW: return 0;
         default: process_.refuse(thread_, "fcntl command " + std::to_string(command));
     }
 }
 
-long Calls::ioctl(int descriptor, unsigned request, long argument) {
-    const std::shared_ptr<File> found = file(descriptor);
-    if (found && request == FIONBIO) {
-        return fcntl(descriptor, F_SETFL, *pointer<int>(argument) != 0 ? O_NONBLOCK : 0);
+long Calls::ioctl(int descriptor, unsigned request, Argument argument) {
+    if (request == FIONBIO) {
+        return fcntl(descriptor, F_SETFL, {memory_, argument.one<const int>() != 0 ? O_NONBLOCK : 0});
     }
-    if (found && found->real() < 0) {
+    if (request == FIOCLEX || request == FIONCLEX) {
+        return fcntl(descriptor, F_SETFD, {memory_, request == FIOCLEX ? FD_CLOEXEC : 0});
+    }
+    const std::shared_ptr<File> found = file(descriptor);
+    if (found && !found->is_ordinary()) {
         thread_.yield();
     }
     return found ? found->control(thread_, request, argument) : -EBADF;
 }
 
-long Calls::pair(bool is_socket, int* ends, int flags) {
-    const auto [one, other] = connected_pair(process_, is_socket, flags & O_NONBLOCK);
-    const long first = process_.add_file(one);
-    const long second = process_.add_file(other);
+long Calls::add_pair(const std::pair<std::shared_ptr<File>, std::shared_ptr<File>>& pair, std::span<int> ends,
+                     int flags) {
+    const long first = process_.add_file(pair.first, flags);
+    const long second = process_.add_file(pair.second, flags);
     if (second < 0) {
         process_.files.erase(first);
         return second;
@@ -146,74 +161,6 @@ long Calls::pair(bool is_socket, int* ends, int flags) {
     ends[0] = static_cast<int>(first);
     ends[1] = static_cast<int>(second);
     return 0;
-}
-
-long Calls::poll(pollfd* watched, nfds_t count, Duration limit) {
-    const Instant until = now() + limit;
-    thread_.yield();
-    for (;;) {
-        long ready = 0;
-        std::string awaited;
-        for (pollfd& one : std::span{watched, count}) {
-            const std::shared_ptr<File> found = file(one.fd);
-            const unsigned events = found ? found->events() : one.fd >= 0 ? POLLNVAL : 0;
-            one.revents = static_cast<short>(events & (one.events | POLLERR | POLLHUP | POLLNVAL));
-            ready += one.revents != 0 ? 1 : 0;
-            awaited += !found ? "" : (awaited.empty() ? "" : " or ") + found->title();
-        }
-        if (ready > 0 || now() >= until) {
-            return ready;
-        }
-        if (thread_.wait({.what = awaited, .until = until, .for_a_file = true}) == Woke::ByASignal) {
-            return -EINTR;
-        }
-    }
-}
-
-long Calls::select(int count, fd_set* reading, fd_set* writing, fd_set* urgent, Duration& limit) {
-    const auto has = [](const fd_set* set, int descriptor) { return set != nullptr && FD_ISSET(descriptor, set); };
-    std::vector<pollfd> watched;
-    for (const auto& [number, open] : process_.files) {
-        const auto descriptor = static_cast<int>(number);
-        const int events =
-            descriptor < count ? (has(reading, descriptor) ? POLLIN : 0) | (has(writing, descriptor) ? POLLOUT : 0) : 0;
-        if (events != 0) {
-            watched.push_back({descriptor, static_cast<short>(events), 0});
-        }
-    }
-    // Each set holds only as many words as `count` needs.
-    const std::size_t words = (std::clamp(count, 0, FD_SETSIZE) + NFDBITS - 1) / NFDBITS;
-    for (const fd_set* const set : {reading, writing, urgent}) {
-        for (std::size_t word = 0; set != nullptr && word < words; ++word) {
-            for (auto bits = static_cast<unsigned long>(set->fds_bits[word]); bits != 0; bits &= bits - 1) {
-                if (const auto descriptor = static_cast<long>(word * NFDBITS) + std::countr_zero(bits);
-                    descriptor < count && !file(descriptor)) {
-                    return -EBADF;
-                }
-            }
-        }
-    }
-    const Instant began = now();
-    const long outcome = poll(watched.data(), watched.size(), limit);
-    limit = std::max(limit - (now() - began), Duration{});
-    if (outcome < 0) {
-        return outcome;
-    }
-    for (fd_set* const set : {reading, writing, urgent}) {
-        if (set != nullptr) {
-            std::memset(set, 0, words * sizeof(fd_mask));
-        }
-    }
-    long ready = 0;
-    for (const pollfd& one : watched) {
-        for (const auto& [set, event] : {std::pair{reading, POLLIN}, {writing, POLLOUT}}) {
-            if ((one.events & event) != 0 && (one.revents & (event | POLLERR | POLLHUP)) != 0) {
-                FD_SET(one.fd, set);
-                ++ready;
-            }
-        }
-    }
-    return ready;
 }
 
 }  // namespace sluice::posix

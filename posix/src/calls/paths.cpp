@@ -1,134 +1,220 @@
-// The file system. Ordinary files are read from the real one. What a guest writes goes to a copy in memory, which ends
-// with the run. No real device, pipe or socket can be opened, by whatever path.
-#include <sys/mman.h>
-#include <sys/sendfile.h>
+// The calls that take a path, and those for ordinary files.
+#include <dirent.h>
 #include <sys/syscall.h>
-#include <unistd.h>
 
+#include <charconv>
+#include <cstring>
 #include <filesystem>
 
 #include "calls.hpp"
+#include "inside/trap.hpp"
 
 namespace sluice::posix {
 
 namespace {
 
-std::string path_of(int descriptor) { return "/proc/self/fd/" + std::to_string(descriptor); }
-
-bool is_entropy(const std::string& path) { return path == "/dev/urandom" || path == "/dev/random"; }
-bool is_void(const std::string& path) { return path == "/dev/null" || path == "/dev/zero"; }
-
-// Null with errno set, if the file is missing and is not to be made.
-detail::Descriptor copy_in_memory(const std::string& path, bool exists, int flags) {
-    std::error_code ignored;
-    if (!exists && ((flags & O_CREAT) == 0 || !is_directory(std::filesystem::path{path}.parent_path(), ignored))) {
-        errno = ENOENT;
-        return {};
+// The descriptor that a path such as /dev/stdout stands for, or -1.
+int descriptor_named(std::string_view path) {
+    int number = path == "/dev/stdin"    ? STDIN_FILENO
+                 : path == "/dev/stdout" ? STDOUT_FILENO
+                 : path == "/dev/stderr" ? STDERR_FILENO
+                                         : -1;
+    if (path.starts_with("/dev/fd/") || path.starts_with("/proc/self/fd/")) {
+        std::from_chars(path.begin() + path.rfind('/') + 1, path.end(), number);
     }
-    detail::Descriptor copy{memfd_create("a guest's file", MFD_CLOEXEC)};
-    const detail::Descriptor original{exists && (flags & O_TRUNC) == 0 ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1};
-    while (original && sendfile(copy.get(), original.get(), nullptr, std::size_t{1} << 30U) > 0) {
-    }
-    return copy;
+    return number;
 }
 
 }  // namespace
 
-std::string Calls::absolute(int folder, const char* path) const {
-    std::error_code ignored;
-    const std::shared_ptr<File> base = file(folder);
-    const std::filesystem::path start = *path == '/' ? "/"
-                                        : base       ? std::filesystem::read_symlink(path_of(base->real()), ignored)
-                                                     : std::filesystem::current_path(ignored);
-    return (start / path).lexically_normal();
+// It is empty, and so missing, if the path is empty or the folder is not open.
+std::string Calls::absolute(int folder, Argument path) {
+    const std::string text = path.text();
+    const auto opened = std::dynamic_pointer_cast<OpenFolder>(file(folder));
+    if (text.empty() || (!text.starts_with('/') && folder != AT_FDCWD && !opened)) {
+        return {};
+    }
+    return normal_path(opened ? opened->path : process_.folder, text);
 }
 
-long Calls::openat(int folder, const char* path, int flags) {
-    const std::string whole = absolute(folder, path);
-    if (const auto link = process_.attached.find(whole); link != process_.attached.end()) {
-        return open_terminal(thread_, whole, *link->second, flags);
+Node Calls::look_up(const std::string& path, bool follows) const {
+    return process_.machine.files.look_up(process_, thread_.side->process(), path, follows);
+}
+
+long Calls::error_for_new(const std::string& path) const {
+    if (const Node node = look_up(path, false); node.kind != Node::Kind::Missing) {
+        return node.exists() ? -EEXIST : -EACCES;
     }
-    if (is_entropy(whole)) {
-        return process_.add_file(entropy_file());
+    const Node parent = look_up(std::filesystem::path{path}.parent_path());
+    return parent.is_folder() ? 0 : parent.exists() ? -ENOTDIR : -ENOENT;
+}
+
+long Calls::open(const std::string& path, int flags) {
+    if (const std::shared_ptr<File> same = file(descriptor_named(path))) {
+        return process_.add_file(same, flags);
     }
-    auto& written = process_.machine.written;
-    auto copy = written.find(whole);
-    struct stat status{};
-    const bool exists = copy != written.end() ? static_cast<bool>(copy->second) : ::stat(whole.c_str(), &status) == 0;
-    const bool is_real = copy == written.end() && exists;
-    const bool is_special = is_real ? !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode)
-                                    : !exists && whole.starts_with("/dev/") && !whole.starts_with("/dev/shm/");
-    if (is_special && !is_void(whole)) {
-        process_.hint("the device " + whole);
+    if (path == "/dev/tty" || (flags & O_TMPFILE) == O_TMPFILE) {
+        return path == "/dev/tty" ? -ENXIO : -EOPNOTSUPP;
+    }
+    Node node = look_up(path);
+    if (node.kind == Node::Kind::Hidden) {
+        process_.missed("the device " + path);
         return -ENOENT;
     }
-    if (exists && (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL)) {
-        return -EEXIST;
-    }
-    const bool changes =
-        (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC) != 0 || (!exists && (flags & O_CREAT) != 0);
-    if (changes && is_real && S_ISDIR(status.st_mode)) {
-        return -EISDIR;
-    }
-    if (changes && !is_void(whole) && (is_real || !exists)) {
-        detail::Descriptor made = copy_in_memory(whole, exists, flags);
-        if (!made) {
-            return -errno;
+    if ((flags & O_CREAT) != 0 && (!node.exists() || (flags & O_EXCL) != 0)) {
+        if (const long error = error_for_new(path); error != 0) {
+            return error;
         }
-        copy = written.insert_or_assign(whole, std::move(made)).first;
-    } else if (!exists) {
+    } else if (!node.exists() || ((flags & O_DIRECTORY) != 0 && !node.is_folder())) {
+        return node.exists() ? -ENOTDIR : -ENOENT;
+    }
+    if (node.kind == Node::Kind::Terminal) {
+        process_.reached("the device " + node.path);
+        return open_terminal(thread_, node.path, *process_.attached.devices.at(node.path), flags);
+    }
+    const bool changes = (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC) != 0 || !node.exists();
+    if (node.is_folder()) {
+        return changes ? -EISDIR : process_.add_file(std::make_shared<OpenFolder>(path, node.status), flags);
+    }
+    if (changes && !S_ISCHR(node.status.st_mode)) {
+        node =
+            process_.machine.files.make_writable(process_, path, (flags & O_TRUNC) != 0 && !node.copy ? Node{} : node);
+    }
+    const std::shared_ptr<File> opened = node.kind == Node::Kind::Entropy ? entropy_file() : ordinary_file(node, flags);
+    return opened ? process_.add_file(opened, flags) : -errno;
+}
+
+long Calls::stat(int folder, Argument path, struct stat& status, int flags) {
+    if ((flags & AT_EMPTY_PATH) != 0 && (path.value == 0 || path.one<const char>() == '\0')) {
+        const std::shared_ptr<File> found = file(folder);
+        return found ? (status = found->status(), 0) : -EBADF;
+    }
+    const Node node = look_up(absolute(folder, path), (flags & AT_SYMLINK_NOFOLLOW) == 0);
+    return node.exists() ? (status = node.status, 0) : -ENOENT;
+}
+
+// Anything may be written, since that goes to a copy.
+long Calls::access(const std::string& path, int mode) {
+    const Node node = look_up(path);
+    if (node.kind == Node::Kind::Hidden && S_ISDIR(look_up(std::filesystem::path{path}.parent_path()).status.st_mode)) {
+        process_.missed("the device " + path);
+    }
+    if (!node.exists()) {
         return -ENOENT;
     }
-    const std::string source = copy != written.end() ? path_of(copy->second.get()) : whole;
-    const int descriptor = open(source.c_str(), (flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_DIRECTORY)) | O_CLOEXEC);
-    return descriptor < 0 ? -errno : process_.add_file(real_file(descriptor, flags & (O_ACCMODE | O_APPEND)));
+    return node.kind != Node::Kind::Real || ::access(node.path.c_str(), mode & ~W_OK) == 0 ? 0 : -errno;
 }
 
-long Calls::fstatat(int folder, const char* path, struct stat* status, int flags) {
-    const auto pretend = [&](unsigned type) {
-        *status = {};
-        status->st_mode = type | 0666;
-        status->st_nlink = 1;
-        status->st_blksize = 4096;
-        return 0L;
-    };
-    if (*path == '\0' && (flags & AT_EMPTY_PATH) != 0) {
-        const std::shared_ptr<File> found = file(folder);
-        return !found                                ? -EBADF
-               : found->real() < 0                   ? pretend(found->type())
-               : ::fstat(found->real(), status) == 0 ? 0
-                                                     : -errno;
+long Calls::readlink(const std::string& path, Argument into, std::size_t size) {
+    const Node node = look_up(path, false);
+    if (!node.exists() || !S_ISLNK(node.status.st_mode)) {
+        return node.exists() ? -EINVAL : -ENOENT;
     }
-    const std::string whole = absolute(folder, path);
-    if (process_.attached.contains(whole)) {
-        return pretend(S_IFCHR);
-    }
-    if (const auto copy = process_.machine.written.find(whole); copy != process_.machine.written.end()) {
-        return copy->second && ::fstat(copy->second.get(), status) == 0 ? 0 : -ENOENT;
-    }
-    if (::fstatat(AT_FDCWD, whole.c_str(), status, flags) != 0) {
-        return -errno;
-    }
-    return (S_ISCHR(status->st_mode) || S_ISBLK(status->st_mode)) && !is_void(whole) && !is_entropy(whole) ? -ENOENT
-                                                                                                           : 0;
+    std::error_code ignored;
+    const std::string target =
+        node.kind == Node::Kind::Link ? node.path : std::filesystem::read_symlink(node.path, ignored).string();
+    memory_.store(into.value, std::string_view{target}.substr(0, size));
+    return static_cast<long>(std::min(size, target.size()));
 }
 
-long Calls::unlinkat(int folder, const char* path) {
-    struct stat status{};
-    if (const long error = fstatat(folder, path, &status, 0); error != 0 || S_ISDIR(status.st_mode)) {
-        return error != 0 ? error : -EISDIR;
+long Calls::remove(const std::string& path, bool is_folder) {
+    const Node node = look_up(path, false);
+    if (!node.exists() || node.is_folder() != is_folder) {
+        return !node.exists() ? -ENOENT : is_folder ? -ENOTDIR : -EISDIR;
     }
-    process_.machine.written.insert_or_assign(absolute(folder, path), detail::Descriptor{});
+    if (is_folder && process_.machine.files.list(process_, thread_.side->process(), path).size() > 2) {
+        return -ENOTEMPTY;
+    }
+    process_.machine.files.put(path, {});
     return 0;
 }
 
-long Calls::on_real_file(long number, Arguments arguments, std::size_t place, long otherwise) {
-    const std::shared_ptr<File> found = file(static_cast<int>(arguments.at(place)));
-    if (!found || found->real() <= STDERR_FILENO) {
+long Calls::add_node(const std::string& path, Node::Kind kind, const std::string& target) {
+    const long error = error_for_new(path);
+    if (error == 0) {
+        process_.machine.files.put(
+            path, {kind, target, {}, File::status_of_type(kind == Node::Kind::Link ? S_IFLNK : S_IFDIR)});
+    }
+    return error;
+}
+
+// A folder seems to be on another file system, so a caller that can copy it does.
+long Calls::link(const std::string& from, const std::string& to, bool moves, bool replaces) {
+    FileSystem& files = process_.machine.files;
+    const Node node = look_up(from, false);
+    if (!node.exists() || node.is_folder() || S_ISCHR(node.status.st_mode)) {
+        return node.exists() ? -EXDEV : -ENOENT;
+    }
+    if (const long error = error_for_new(to);
+        error != 0 && (error != -EEXIST || !replaces || look_up(to, false).is_folder())) {
+        return error == -EEXIST && replaces ? -EISDIR : error;
+    }
+    const Node kept = node.kind == Node::Kind::Real ? files.make_writable(process_, from, node) : node;
+    if (moves) {
+        files.put(from, {});
+    }
+    files.put(to, kept);
+    return 0;
+}
+
+long Calls::chdir(const std::string& path) {
+    const Node node = look_up(path);
+    return node.is_folder() ? (process_.folder = path, 0) : node.exists() ? -ENOTDIR : -ENOENT;
+}
+
+long Calls::getdents(int descriptor, Argument into, std::size_t size) {
+    const auto folder = std::dynamic_pointer_cast<OpenFolder>(file(descriptor));
+    if (!folder) {
+        return file(descriptor) ? -ENOTDIR : -EBADF;
+    }
+    if (!folder->unlisted) {
+        folder->unlisted = process_.machine.files.list(process_, thread_.side->process(), folder->path);
+    }
+    std::string entries;
+    for (auto& unlisted = *folder->unlisted; !unlisted.empty(); unlisted.erase(unlisted.begin())) {
+        const auto& [name, node] = *unlisted.begin();
+        dirent64 entry{.d_ino = node.status.st_ino,
+                       .d_off = 0,
+                       .d_reclen = 0,
+                       .d_type = static_cast<unsigned char>(IFTODT(node.status.st_mode)),
+                       .d_name = {}};
+        entry.d_reclen =
+            static_cast<unsigned short>((offsetof(dirent64, d_name) + name.copy(entry.d_name, NAME_MAX) + 8) / 8 * 8);
+        if (entries.size() + entry.d_reclen > size) {
+            break;
+        }
+        entries.append(reinterpret_cast<const char*>(&entry), entry.d_reclen);
+    }
+    memory_.store(into.value, entries);
+    return entries.empty() && !folder->unlisted->empty() ? -EINVAL : std::ssize(entries);
+}
+
+long Calls::lseek(int descriptor, long offset, int whence) {
+    if (const auto folder = std::dynamic_pointer_cast<OpenFolder>(file(descriptor))) {
+        folder->unlisted.reset();
+        return offset == 0 && whence == SEEK_SET ? 0 : -EINVAL;
+    }
+    return on_real_file(-ESPIPE);
+}
+
+long Calls::at_offset(bool reads, int descriptor, Argument bytes, std::size_t size, long offset) {
+    const std::shared_ptr<File> found = file(descriptor);
+    if (!found || found->real() < 0) {
+        return found ? -ESPIPE : -EBADF;
+    }
+    return real_call(
+        reads ? SYS_pread64 : SYS_pwrite64,
+        {found->real(), reinterpret_cast<long>(bytes.many<char>(size).data()), static_cast<long>(size), offset});
+}
+
+// For a call that takes a descriptor first, and no address.
+long Calls::on_real_file(long otherwise) {
+    const std::shared_ptr<File> found = file(int{argument(0)});
+    if (!found || found->real() < 0) {
         return found ? otherwise : -EBADF;
     }
-    arguments.at(place) = found->real();
-    return real_call(number, arguments);
+    request_.arguments[0] = found->real();
+    return real_call(request_.number, request_.arguments);
 }
 
 }  // namespace sluice::posix

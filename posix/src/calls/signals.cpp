@@ -1,4 +1,8 @@
 // Signals. None of this reaches the real process: a handler runs when a call of its thread returns.
+#include <sys/signalfd.h>
+
+#include <cstring>
+
 #include "calls.hpp"
 
 namespace sluice::posix {
@@ -6,6 +10,38 @@ namespace sluice::posix {
 namespace {
 
 bool is_signal(int number) { return number >= 1 && number <= 64; }
+
+class SignalFile final : public File {
+public:
+    SignalFile(Process& process, int its_flags) : File(O_RDWR | (its_flags & O_NONBLOCK)), process_(process) {}
+
+    [[nodiscard]] std::string title() const override { return "a signalfd"; }
+
+    unsigned events() override {
+        return std::ranges::any_of(process_.threads(),
+                                   [this](const Thread* one) { return (one->pending() & signals) != 0; })
+                   ? POLLIN
+                   : 0;
+    }
+
+    long read(Thread& caller, std::span<char> into, Envelope& /*envelope*/) override {
+        signalfd_siginfo information{};
+        if (into.size() < sizeof information) {
+            return -EINVAL;
+        }
+        information.ssi_signo = caller.take_signal(signals);
+        if (information.ssi_signo == 0) {
+            return -EAGAIN;
+        }
+        std::memcpy(into.data(), &information, sizeof information);
+        return sizeof information;
+    }
+
+    std::uint64_t signals = 0;
+
+private:
+    Process& process_;
+};
 
 }  // namespace
 
@@ -33,41 +69,45 @@ long Calls::sigprocmask(int how, const std::uint64_t* mask, std::uint64_t* old) 
     return 0;
 }
 
-long Calls::kill(int target, int number) {
-    if (target != process_.id || (number != 0 && !is_signal(number))) {
-        return target != process_.id ? -ESRCH : -EINVAL;
+long Calls::kill(bool is_own_process, Thread* thread, int number) {
+    if (!is_own_process || (number != 0 && !is_signal(number))) {
+        return is_own_process ? -EINVAL : -ESRCH;
     }
-    if (number != 0) {
-        process_.signal(number, (thread_.blocked_signals & signal_bit(number)) == 0 ? &thread_ : nullptr);
-    }
-    return 0;
-}
-
-// The C library names another thread by the id of its lender.
-long Calls::tgkill(int target, int system_id, int number) {
-    Thread* const other = process_.thread_with([&](const Lender& lender) { return lender.system_id == system_id; });
-    if (target != process_.id || (number != 0 && !is_signal(number))) {
-        return target != process_.id ? -ESRCH : -EINVAL;
-    }
-    if (number != 0) {
-        process_.signal(number, other != nullptr ? other : &thread_);
+    if (number != 0 && (thread == nullptr || !thread->finished)) {
+        const bool takes_it_itself = thread == nullptr && (thread_.blocked_signals & signal_bit(number)) == 0;
+        process_.signal(number, takes_it_itself ? &thread_ : thread);
     }
     return 0;
-}
-
-long Calls::alarm(unsigned seconds) {
-    const Instant before = process_.alarm.due();
-    process_.alarm.set(seconds != 0 ? now() + std::chrono::seconds{seconds} : Instant::max(),
-                       [&process = process_] { process.signal(SIGALRM, nullptr); });
-    return before == Instant::max()
-               ? 0
-               : std::max<long>(std::chrono::round<std::chrono::seconds>(before - now()).count(), 1);
 }
 
 long Calls::pause() {
     while (thread_.wait({.what = "a signal"}) != Woke::ByASignal) {
     }
     return -EINTR;
+}
+
+long Calls::sigtimedwait(std::uint64_t signals, siginfo_t* information, const timespec* limit) {
+    thread_.yield();
+    thread_.awaited_signals = signals;
+    const Woke woke =
+        thread_.wait({.what = "a signal", .until = limit != nullptr ? now() + length_of(*limit) : Instant::max()});
+    thread_.awaited_signals = 0;
+    const int number = thread_.take_signal(signals);
+    if (number != 0 && information != nullptr) {
+        *information = {};
+        information->si_signo = number;
+    }
+    return number != 0 ? number : woke == Woke::ByASignal ? -EINTR : -EAGAIN;
+}
+
+long Calls::signalfd(int descriptor, std::uint64_t signals, int flags) {
+    const auto found = descriptor == -1 ? std::make_shared<SignalFile>(process_, flags)
+                                        : std::dynamic_pointer_cast<SignalFile>(file(descriptor));
+    if (!found) {
+        return file(descriptor) ? -EINVAL : -EBADF;
+    }
+    found->signals = signals;
+    return descriptor == -1 ? process_.add_file(found, flags) : descriptor;
 }
 
 }  // namespace sluice::posix

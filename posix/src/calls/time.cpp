@@ -1,7 +1,8 @@
-// Clocks, sleeps and futexes.
-#include <linux/futex.h>
+// Clocks, sleeps and timers.
+#include <sys/timerfd.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "calls.hpp"
 
@@ -14,53 +15,129 @@ constexpr std::int64_t nanoseconds_a_second = 1'000'000'000;
 // Programs take a time near zero for "unset" or "long ago", as they may on any machine that has booted.
 constexpr Duration uptime = std::chrono::seconds{1000};
 
+// The key of the one timer that `alarm` and `setitimer` share.
+constexpr int alarm_timer = -1;
+
 bool is_wall_clock(clockid_t clock) {
     return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE || clock == CLOCK_TAI;
 }
+
+void arm(Process& process, SignalTimer& timer, Instant due) {
+    timer.alarm.set(due, [&process, &timer, due] {
+        if (timer.period > Duration{}) {
+            arm(process, timer, due + timer.period);
+        }
+        process.signal(timer.signal, nullptr);
+    });
+}
+
+class TimerFile final : public File {
+public:
+    TimerFile(Process& process, clockid_t its_clock, int its_flags)
+        : File(O_RDWR | (its_flags & O_NONBLOCK)),
+          clock(its_clock),
+          process_(process),
+          alarm_(process.executor.world, process.actor) {}
+
+    [[nodiscard]] std::string title() const override { return "a timerfd"; }
+    unsigned events() override { return process_.executor.now() >= next_ ? POLLIN : 0; }
+
+    long read(Thread& /*caller*/, std::span<char> into, Envelope& /*envelope*/) override {
+        std::uint64_t count = 1;
+        if (into.size() < sizeof count || events() == 0) {
+            return into.size() < sizeof count ? -EINVAL : -EAGAIN;
+        }
+        count += period_ > Duration{} ? (process_.executor.now() - next_) / period_ : 0;
+        set(period_ > Duration{} ? next_ + (period_ * count) : Instant::max(), period_);
+        std::memcpy(into.data(), &count, sizeof count);
+        return sizeof count;
+    }
+
+    void set(Instant next, Duration period) {
+        next_ = next;
+        period_ = period;
+        ++times_emptied;
+        alarm_.set(next, [this] { process_.machine.file_changes.wake_all(); });
+    }
+
+    [[nodiscard]] itimerspec setting() const {
+        const Duration late = process_.executor.now() - next_;
+        const Duration left = next_ == Instant::max() || (late >= Duration{} && period_ == Duration{}) ? Duration{}
+                              : late < Duration{} ? next_ - process_.executor.now()
+                                                  : period_ - (late - (period_ * (late / period_)));
+        return {.it_interval = timespec_of(period_), .it_value = timespec_of(left)};
+    }
+
+    const clockid_t clock;
+
+private:
+    Process& process_;
+    detail::World::Alarm alarm_;
+    Instant next_ = Instant::max();
+    Duration period_{};
+};
 
 }  // namespace
 
 Duration length_of(const timespec& time) {
     return time.tv_sec >= INT64_MAX / nanoseconds_a_second
                ? Duration::max()
-               : Duration{(time.tv_sec * nanoseconds_a_second) + time.tv_nsec};
+               : Duration{(std::max(time.tv_sec, -1L) * nanoseconds_a_second) + time.tv_nsec};
 }
+
+Duration length_of(const timeval& time) { return length_of(timespec{time.tv_sec, time.tv_usec * 1000}); }
 
 timespec timespec_of(Duration length) {
     return {length.count() / nanoseconds_a_second, length.count() % nanoseconds_a_second};
 }
 
-Instant Calls::instant_at(clockid_t clock, const timespec& time) const {
-    const Duration shown = length_of(time);
-    if (shown == Duration::max()) {
-        return Instant::max();
-    }
-    return is_wall_clock(clock) ? now() + (shown - process_.executor.wall_time().since_1970) : Instant{shown - uptime};
+timeval timeval_of(Duration length) { return {timespec_of(length).tv_sec, timespec_of(length).tv_nsec / 1000}; }
+
+bool is_valid(const timespec& time) {
+    return time.tv_sec >= 0 && time.tv_nsec >= 0 && time.tv_nsec < nanoseconds_a_second;
 }
 
-long Calls::clock_gettime(clockid_t clock, timespec* time) {
+Limit Calls::limit_at(clockid_t clock, const timespec* time) const {
+    Limit limit;
+    if (const Duration shown = time != nullptr ? length_of(*time) : Duration::max(); shown == Duration::max()) {
+        return limit;
+    } else if (is_wall_clock(clock)) {
+        limit.on_wall_clock = shown;
+    } else {
+        limit.at = Instant{shown - uptime};
+    }
+    return limit;
+}
+
+Instant Calls::first_expiry(clockid_t clock, bool is_absolute, const timespec& time) const {
+    return length_of(time) == Duration{} ? Instant::max()
+           : is_absolute                 ? thread_.instant_of(limit_at(clock, &time))
+                                         : now() + length_of(time);
+}
+
+long Calls::clock_gettime(clockid_t clock, timespec& time) {
     if (clock > CLOCK_TAI) {
         return -EINVAL;
     }
     thread_.note_poll();
-    *time = timespec_of(is_wall_clock(clock) ? process_.executor.wall_time().since_1970
-                                             : now().time_since_epoch() + uptime);
+    time = timespec_of(is_wall_clock(clock) ? process_.executor.wall_time().since_1970
+                                            : now().time_since_epoch() + uptime);
     return 0;
 }
 
-long Calls::clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* left) {
-    if (time->tv_sec < 0 || time->tv_nsec < 0 || time->tv_nsec >= nanoseconds_a_second) {
+long Calls::clock_nanosleep(clockid_t clock, int flags, const timespec& time, timespec* left) {
+    if (!is_valid(time)) {
         return -EINVAL;
     }
     const bool is_absolute = (flags & TIMER_ABSTIME) != 0;
-    const Instant until = is_absolute ? instant_at(clock, *time) : now() + length_of(*time);
-    if (until <= now()) {
+    const Limit until = is_absolute ? limit_at(clock, &time) : now() + length_of(time);
+    if (thread_.has_passed(until)) {
         thread_.yield();
     }
-    while (now() < until) {
+    while (!thread_.has_passed(until)) {
         if (thread_.wait({.what = "a sleep to end", .until = until}) == Woke::ByASignal) {
             if (left != nullptr && !is_absolute) {
-                *left = timespec_of(std::max(until - now(), Duration{}));
+                *left = timespec_of(std::max(until.at - now(), Duration{}));
             }
             return -EINTR;
         }
@@ -68,48 +145,73 @@ long Calls::clock_nanosleep(clockid_t clock, int flags, const timespec* time, ti
     return 0;
 }
 
-// Semaphores, read-write locks, barriers, futures and the guards of statics all come down to this.
-long Calls::futex(std::uint32_t* word, int operation, std::uint32_t value, const timespec* limit) {
-    auto& locks = process_.machine.locks;
-    const int command = operation & FUTEX_CMD_MASK;
-    if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) {
-        long woken = 0;
-        for (auto found = locks.find(word); found != locks.end() && woken < value && !found->second.waiters.empty();
-             ++woken) {
-            auto& waiters = found->second.waiters;
-            const auto chosen = waiters.begin() +
-                                static_cast<std::ptrdiff_t>(
-                                    value < waiters.size() ? thread_.choose(waiters.size(), "which waiter wakes") : 0);
-            (*chosen)->wake();
-            waiters.erase(chosen);
-        }
-        // The first use of a `once` wakes nobody, and must not make the first run differ from later ones.
-        if (woken > 0) {
-            thread_.yield();
-        }
-        return woken;
+long Calls::timer_create(clockid_t clock, const sigevent* event, int& id) {
+    if (event != nullptr &&
+        (event->sigev_notify != SIGEV_SIGNAL || event->sigev_signo < 1 || event->sigev_signo > 64)) {
+        process_.refuse(thread_, "timer_create with anything but a signal to the process");
     }
-    if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) {
-        process_.refuse(thread_, "futex operation " + std::to_string(command));
+    id = process_.timers.empty() ? 0 : process_.timers.rbegin()->first + 1;
+    process_.timers.try_emplace(id, process_, event != nullptr ? event->sigev_signo : SIGALRM, clock);
+    return 0;
+}
+
+long Calls::timer_settime(int id, int flags, const itimerspec* wanted, itimerspec* old) {
+    const auto found = process_.timers.find(id);
+    if (found == process_.timers.end() ||
+        (wanted != nullptr && !(is_valid(wanted->it_value) && is_valid(wanted->it_interval)))) {
+        return -EINVAL;
     }
-    Instant until = Instant::max();
-    if (limit != nullptr) {
-        until = command == FUTEX_WAIT
-                    ? now() + length_of(*limit)
-                    : instant_at((operation & FUTEX_CLOCK_REALTIME) != 0 ? CLOCK_REALTIME : CLOCK_MONOTONIC, *limit);
+    SignalTimer& timer = found->second;
+    if (const Instant due = timer.alarm.due(); old != nullptr) {
+        *old = {timespec_of(timer.period), timespec_of(due != Instant::max() ? due - now() : Duration{})};
     }
-    thread_.yield();
-    if (*word != value) {
-        return -EAGAIN;
+    if (wanted != nullptr) {
+        timer.period = length_of(wanted->it_interval);
+        arm(process_, timer, first_expiry(timer.clock, (flags & TIMER_ABSTIME) != 0, wanted->it_value));
     }
-    locks[word].waiters.push_back(&thread_);
-    const Woke woke =
-        thread_.wait({.what = "a futex, as in a semaphore, a read-write lock or a future", .until = until});
-    const bool was_woken = std::erase(locks[word].waiters, &thread_) == 0;
-    if (locks[word].waiters.empty()) {
-        locks.erase(word);
+    return 0;
+}
+
+long Calls::setitimer(int which, const itimerval* wanted, itimerval* old) {
+    if (which != ITIMER_REAL) {
+        process_.refuse(thread_, "setitimer on the time that it has used the processor");
     }
-    return was_woken ? 0 : woke == Woke::ByASignal ? restart_call : -ETIMEDOUT;
+    process_.timers.try_emplace(alarm_timer, process_, SIGALRM, CLOCK_MONOTONIC);
+    const itimerval given = wanted != nullptr ? *wanted : itimerval{};
+    const itimerspec setting{timespec_of(length_of(given.it_interval)), timespec_of(length_of(given.it_value))};
+    itimerspec before{};
+    const long outcome = timer_settime(alarm_timer, 0, wanted != nullptr ? &setting : nullptr, &before);
+    if (old != nullptr) {
+        *old = {timeval_of(length_of(before.it_interval)), timeval_of(length_of(before.it_value))};
+    }
+    return outcome;
+}
+
+long Calls::alarm(unsigned seconds) {
+    const itimerval wanted{{}, {seconds, 0}};
+    itimerval old{};
+    setitimer(ITIMER_REAL, &wanted, &old);
+    const Duration left = length_of(old.it_value);
+    return left == Duration{} ? 0 : std::max<long>(std::chrono::round<std::chrono::seconds>(left).count(), 1);
+}
+
+long Calls::timerfd_create(clockid_t clock, int flags) {
+    return process_.add_file(std::make_shared<TimerFile>(process_, clock, flags), flags);
+}
+
+long Calls::timerfd_settime(int descriptor, int flags, const itimerspec* wanted, itimerspec* old) {
+    const auto timer = std::dynamic_pointer_cast<TimerFile>(file(descriptor));
+    if (!timer) {
+        return file(descriptor) ? -EINVAL : -EBADF;
+    }
+    if (old != nullptr) {
+        *old = timer->setting();
+    }
+    if (wanted != nullptr) {
+        timer->set(first_expiry(timer->clock, (flags & TFD_TIMER_ABSTIME) != 0, wanted->it_value),
+                   length_of(wanted->it_interval));
+    }
+    return 0;
 }
 
 }  // namespace sluice::posix

@@ -1,27 +1,49 @@
-// What a guest's descriptor refers to. Nothing here waits: a call that would gives -EAGAIN, and whatever changes a file
-// wakes the process's `file_changes`. An error is its negative number.
+// What a guest's descriptor refers to. Little here waits: a call that would gives -EAGAIN, and whatever changes a file
+// wakes the machine's `file_changes`. An error is its negative number.
 #pragma once
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 
 #include <cerrno>
-#include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 
 #include <sluice/link.hpp>
 
+#include "system/memory.hpp"
+
 namespace sluice::posix {
 
 class Process;
 class Thread;
 
+// An IPv4 address and a port, in the host's byte order.
+struct Address {
+    [[nodiscard]] std::string text() const;
+    [[nodiscard]] bool is_local() const { return host == 0 || host >> 24U == 127; }
+
+    friend auto operator<=>(const Address&, const Address&) = default;
+
+    std::uint32_t host = 0;
+    std::uint16_t port = 0;
+    bool is_datagram = false;
+};
+
+// What a socket's calls have beside the bytes.
+struct Envelope {
+    int flags = 0;
+    std::optional<Address> address{};  // of the other side
+    std::size_t whole_size = 0;        // of a datagram that has been received
+};
+
 class File {
 public:
-    explicit File(int its_flags = O_RDWR) : flags(its_flags) {}
+    explicit File(int its_flags = O_RDWR) : flags(its_flags & (O_ACCMODE | O_APPEND | O_NONBLOCK)) {}
     File(const File&) = delete;
     File& operator=(const File&) = delete;
     virtual ~File() = default;
@@ -29,20 +51,28 @@ public:
     // As a deadlock report names it.
     [[nodiscard]] virtual std::string title() const = 0;
 
-    virtual long read(Thread& /*caller*/, std::span<char> /*into*/) { return -EINVAL; }
-    virtual long write(Thread& /*caller*/, std::string_view /*bytes*/) { return -EINVAL; }
-    virtual long control(Thread& /*caller*/, unsigned /*request*/, long /*argument*/) { return -ENOTTY; }
+    virtual long read(Thread& /*caller*/, std::span<char> /*into*/, Envelope& /*envelope*/) { return -EINVAL; }
+    virtual long write(Thread& /*caller*/, std::string_view /*bytes*/, const Envelope& /*envelope*/) { return -EINVAL; }
+    virtual long control(Thread& /*caller*/, unsigned /*request*/, Argument /*argument*/) { return -ENOTTY; }
 
     // The flags of `poll` that hold now.
     virtual unsigned events() { return POLLIN | POLLOUT; }
 
-    // For `fstat`.
-    [[nodiscard]] virtual unsigned type() const { return 0; }
+    [[nodiscard]] virtual struct stat status() const { return status_of_type(0); }
 
-    // The host's descriptor of an ordinary file, or -1.
+    // The simulation's own descriptor of an ordinary file, or -1.
     [[nodiscard]] virtual int real() const { return -1; }
 
+    // Whether its calls are no schedule points. The C library reads some files only in a process's first run, so those
+    // must not count as steps.
+    [[nodiscard]] virtual bool is_ordinary() const { return false; }
+
+    // The same file for another simulation, or null if it depends on this one.
+    [[nodiscard]] virtual std::shared_ptr<File> copy() const { return nullptr; }
+
     [[nodiscard]] bool blocks() const { return (flags & O_NONBLOCK) == 0; }
+
+    static struct stat status_of_type(unsigned type);
 
     int flags;
     // How often reading and writing have become impossible, so that epoll can tell a new edge from an old one.
@@ -52,26 +82,16 @@ public:
     Duration write_limit = Duration::max();
 };
 
-// Input that is at its end, and the host's own output and error.
-std::map<long, std::shared_ptr<File>> standard_files();
-
-// It owns the descriptor.
-std::shared_ptr<File> real_file(int descriptor, int flags);
+// In ordinary_files.cpp. The standard input is at its end.
+std::shared_ptr<File> standard_file(int descriptor);
 std::shared_ptr<File> entropy_file();
-std::shared_ptr<File> event_counter(Process& process, std::uint64_t count, int flags);
-
-// The reading end of a pipe and its writing end, or the two ends of a pair of stream sockets.
-std::pair<std::shared_ptr<File>, std::shared_ptr<File>> connected_pair(Process& process, bool is_socket, int flags);
-
-// Waits for the link to open, and gives the descriptor.
-long open_terminal(Thread& caller, const std::string& path, Link& link, int flags);
-
 void fill_with_entropy(Thread& caller, std::span<char> bytes);
 
-// An address that a guest has passed as a number.
-template <class Pointee>
-Pointee* pointer(long argument) {
-    return reinterpret_cast<Pointee*>(argument);  // NOLINT(performance-no-int-to-ptr)
-}
+// In local_files.cpp. The first of a pipe's ends is the one that reads.
+std::pair<std::shared_ptr<File>, std::shared_ptr<File>> pipe_ends(Process& process, int flags);
+std::shared_ptr<File> event_counter(Process& process, std::uint64_t count, int flags);
+
+// In terminal.cpp. It waits for the link to open, and gives the descriptor.
+long open_terminal(Thread& caller, const std::string& path, Link& link, int flags);
 
 }  // namespace sluice::posix

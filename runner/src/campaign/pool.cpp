@@ -29,7 +29,8 @@ public:
           results_(results),
           plan_(results.plan),
           progress_(progress),
-          queue_(scenarios.size(), plan_.share(), isolation.guard ? fresh_sample_size() : 0, results.workers),
+          queue_(scenarios.size(), plan_.share(), isolation.looks_for_kept_state() ? fresh_sample_size() : 0,
+                 results.workers),
           ledgers_(scenarios.size(), Ledger{results}),
           workers_(results.workers) {}
 
@@ -119,7 +120,7 @@ private:
         }
         if (worker.child == nullptr) {
             worker.child = std::make_unique<Child>(
-                isolation_, [&](Mailbox& mailbox) { serve_batches(mailbox, scenarios_, plan_, isolation_.guard); });
+                isolation_, [&](Mailbox& mailbox) { serve_batches(mailbox, scenarios_, plan_, isolation_); });
         }
         ++handed_out_;
         worker.remark_at = Clock::now() + long_batch;

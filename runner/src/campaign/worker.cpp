@@ -45,8 +45,8 @@ bool is_as_when_fresh(const detail::Descriptor& worker, std::uint64_t seed, cons
     return digest == report.digest;
 }
 
-// Without a worker to ask, it repeats no run.
-Results run_batch(const Batch& batch, const Scenario& scenario, const CampaignPlan& plan,
+// Without a worker to ask, it compares no run with one in a fresh process.
+Results run_batch(const Batch& batch, const Scenario& scenario, const CampaignPlan& plan, bool repeat_runs,
                   const detail::Descriptor* worker) {
     const Clock::time_point began = Clock::now();
     const auto seconds = [&] { return std::chrono::duration<double>{Clock::now() - began}.count(); };
@@ -65,7 +65,7 @@ Results run_batch(const Batch& batch, const Scenario& scenario, const CampaignPl
         if (done == 0) {
             pulse.first_run_seconds = seconds();
         }
-        if (worker != nullptr && !repeats_alike(scenario, options, report, options.seed - plan.options.seed)) {
+        if (repeat_runs && !repeats_alike(scenario, options, report, options.seed - plan.options.seed)) {
             results.add(Nondeterminism{scenario.name, options.seed, {}});
             break;
         }
@@ -84,8 +84,17 @@ Results run_batch(const Batch& batch, const Scenario& scenario, const CampaignPl
     return results;
 }
 
+void post_results(Mailbox& mailbox, const Results& results) {
+    die_of_leaks();
+    mailbox.post(Topic::Done, {pack(results)});
+    mailbox.flush();
+}
+
 void serve_batch(Mailbox& mailbox, const Batch& batch, const Scenario& scenario, const CampaignPlan& plan,
-                 bool repeat_runs) {
+                 const Isolation& isolation) {
+    if (isolation.fork_each_run) {
+        return post_results(mailbox, run_batch(batch, scenario, plan, isolation.guard, nullptr));
+    }
     std::array<int, 2> ends{};
     if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) < 0) {
         throw_errno("cannot connect a worker to its batch");
@@ -93,11 +102,10 @@ void serve_batch(Mailbox& mailbox, const Batch& batch, const Scenario& scenario,
     const detail::Descriptor to_batch{ends[0]};
     detail::Descriptor to_worker{ends[1]};
     const FreshProcess batch_process{[&] {
-        const Results results = run_batch(batch, scenario, plan, repeat_runs ? &to_worker : nullptr);
+        const Results results =
+            run_batch(batch, scenario, plan, isolation.guard, isolation.guard ? &to_worker : nullptr);
         ::shutdown(to_worker.get(), SHUT_WR);  // a process that the scenario forked may keep it open
-        die_of_leaks();
-        mailbox.post(Topic::Done, {pack(results)});
-        mailbox.flush();
+        post_results(mailbox, results);
         return 0;
     }};
     to_worker.reset();
@@ -110,12 +118,12 @@ void serve_batch(Mailbox& mailbox, const Batch& batch, const Scenario& scenario,
 }  // namespace
 
 void serve_batches(Mailbox& mailbox, std::span<const Scenario* const> scenarios, const CampaignPlan& plan,
-                   bool repeat_runs) {
+                   const Isolation& isolation) {
     for (;;) {
         const std::string request = mailbox.receive(sizeof(Batch));
         std::string_view bytes = request;
         const auto batch = take_value<Batch>(bytes);
-        serve_batch(mailbox, batch, probed(*scenarios[batch.scenario]), plan, repeat_runs);
+        serve_batch(mailbox, batch, probed(*scenarios[batch.scenario]), plan, isolation);
     }
 }
 

@@ -18,6 +18,6 @@ struct Batch {
 };
 
 [[noreturn]] void serve_batches(Mailbox& mailbox, std::span<const Scenario* const> scenarios, const CampaignPlan& plan,
-                                bool repeat_runs);
+                                const Isolation& isolation);
 
 }  // namespace sluice::runner

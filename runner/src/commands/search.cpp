@@ -30,7 +30,7 @@ Product search_scenario(const Scenario& scenario, const SearchCommand& command) 
     }
     std::vector<Trace> sample;
     detail::search_observer = [&](const Report& report, const std::function<Trace()>& trace_of) {
-        if (is_compared_with_fresh(runs++) && command.settings.isolation.guard) {
+        if (is_compared_with_fresh(runs++) && command.settings.isolation.looks_for_kept_state()) {
             Trace trace = trace_of();
             sample.push_back({std::move(trace.header), std::move(trace.choices), {}, {.digest = report.digest}});
         }

@@ -17,6 +17,7 @@
 #include <sluice/options.hpp>
 
 #include "console.hpp"
+#include "fresh.hpp"
 #include "probe.hpp"
 #include "text/printable.hpp"
 
@@ -111,6 +112,9 @@ Child::Child(const Isolation& isolation, const std::function<void(Mailbox&)>& bo
         detach_from_runner(runner, their_output.get());
         Mailbox mailbox{*pulse_, their_socket.get()};
         install_probe(mailbox, isolation.guard);
+        if (isolation.fork_each_run) {
+            fork_each_run();
+        }
         live(mailbox, body);
     }
 }

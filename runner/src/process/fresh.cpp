@@ -1,5 +1,6 @@
 #include "fresh.hpp"
 
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,7 +12,9 @@
 #include <iostream>
 
 #include "console.hpp"
+#include "host/descriptor.hpp"
 #include "probe.hpp"
+#include "runs/parcel.hpp"
 
 namespace sluice::runner {
 
@@ -21,6 +24,24 @@ std::uint64_t fresh_sample_size() { return can_find_leaks() ? 64 : 512; }
 bool is_compared_with_fresh(std::uint64_t nth) {
     constexpr std::uint64_t later_one_in = 4093;
     return nth < fresh_sample_size() || nth % later_one_in == 0;
+}
+
+void fork_each_run() {
+    detail::call_in_copy = [](const std::function<std::string()>& work) {
+        const detail::Descriptor file{detail::or_throw(::memfd_create("a run's results", MFD_CLOEXEC), "memfd_create")};
+        const FreshProcess copy{[&] {
+            const std::string results = work();
+            if (::pwrite(file.get(), results.data(), results.size(), 0) != std::ssize(results)) {
+                throw_errno("cannot hand back the results of a run");
+            }
+            return results.size();
+        }};
+        std::string results(copy.join(), '\0');
+        if (::pread(file.get(), results.data(), results.size(), 0) != std::ssize(results)) {
+            throw_errno("cannot read the results of a run");
+        }
+        return results;
+    };
 }
 
 // An exception out of the body goes up the copy's stack, and is reported as the child's own would be.

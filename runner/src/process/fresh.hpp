@@ -12,12 +12,15 @@ namespace sluice::runner {
 
 inline constexpr std::string_view kept_state_message =
     "this run goes one way in a fresh process, and another after other runs: look for a static or a global that is "
-    "kept between runs";
+    "kept between runs, or use --fork-each-run";
 
 // This many of a scenario's first runs are each compared with a fresh process.
 std::uint64_t fresh_sample_size();
 // `nth` counts from 0.
 bool is_compared_with_fresh(std::uint64_t nth);
+
+// From now on, this child makes each run in a copy of itself.
+void fork_each_run();
 
 // A copy of this child, which the watchdog watches in its place. One that is made later must be joined first.
 class FreshProcess {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "call_host.hpp"
 #include "devices/blocking_call.hpp"
 #include "kernel/signal_router.hpp"
 #include "sim_executor.hpp"
@@ -28,10 +29,14 @@ public:
         after(number, disturbance.delay, &SimulatedCalls::run);
     }
 
-    void interrupted(BlockingCall& call) override {
+    void interrupt(BlockingCall& call, const std::function<void()>& function) override {
+        if (const auto host = hosts.find(call.boundary_name); host != hosts.end()) {
+            return host->second->interrupt(function);
+        }
         if (calls_.at(call.number).interruptible) {
             after(call.number, {}, &SimulatedCalls::finish_call);
         }
+        function();
     }
 
     void power_lost() override { lose_all(); }
@@ -42,6 +47,8 @@ public:
         }
         *blocked_ += std::max(length, Duration{});
     }
+
+    std::map<std::string, CallHost*> hosts;  // by the boundary's name
 
 private:
     struct RunningCall {
@@ -63,6 +70,9 @@ private:
 
     void run(std::uint64_t number) {
         RunningCall& running = calls_.at(number);
+        if (const auto host = hosts.find(running.call->boundary_name); host != hosts.end() && !running.fails) {
+            return run_in(*host->second, running.call);
+        }
         blocked_ = Duration{};
         executor_.running_call = running.call.get();
         running.fails ? running.call->fail(Trouble::Exception, "a fault was injected") : running.call->run();
@@ -74,6 +84,19 @@ private:
         running.call->returned = false;
         running.interruptible = blocked != Duration::max();
         after(number, blocked, &SimulatedCalls::finish_call);
+    }
+
+    void run_in(CallHost& host, const std::shared_ptr<BlockingCall>& call) {
+        host.run([&running = *call] { running.run(); },
+                 [this, call](bool returned) {
+                     if (!calls_.contains(call->number)) {
+                         return;
+                     }
+                     if (!returned) {
+                         call->fail(Trouble::WorkerLost, "the guest that ran it has ended");
+                     }
+                     after(call->number, {}, &SimulatedCalls::finish_call);
+                 });
     }
 
     void finish_call(std::uint64_t number) {
@@ -96,6 +119,10 @@ private:
 };
 
 }  // namespace
+
+void set_call_host(SimExecutor& executor, const std::string& boundary, CallHost& host) {
+    executor.extension<SimulatedCalls>().hosts.insert_or_assign(boundary, &host);
+}
 
 CallRunner& SimExecutor::call_runner() { return extension<SimulatedCalls>(); }
 

@@ -48,9 +48,10 @@ Result<SimulationOptions, std::string> options_of(const TraceHeader& header) {
 }
 
 Result<Report, std::string> follow_plan(const Scenario& scenario, const Plan& plan,
-                                        const std::function<void(SimExecutor&)>& listen) {
+                                        const std::function<void(SimExecutor&)>& listen,
+                                        const detail::RunResults& results = {}) {
     const SimulationOptions options = SLUICE_TRY(options_of(plan.header));
-    return detail::run_prepared(scenario, options, [&](SimExecutor& executor) {
+    const auto prepare = [&](SimExecutor& executor) {
         listen(executor);
         executor.follow(plan.choices);
         detail::offer_interruptions(executor, plan.choices);
@@ -61,7 +62,22 @@ Result<Report, std::string> follow_plan(const Scenario& scenario, const Plan& pl
         } else if (plan.variation != 0) {
             executor.ready().use(detail::make_fair(detail::make_mixed_picker(seed), options, executor.kernel));
         }
-    });
+    };
+    return detail::run_prepared(scenario, options, prepare, results);
+}
+
+detail::RunResults record_in(Trace& trace) {
+    return [&trace](detail::Parcel& parcel) { parcel.carry(trace.choices, trace.events); };
+}
+
+Report run_here(const Scenario& scenario, const SimulationOptions& options,
+                const std::function<void(SimExecutor&)>& prepare) {
+    Simulation sim{options};
+    SimExecutor& executor = detail::executor_of(sim);
+    executor.runs_scenario = true;
+    prepare(executor);
+    executor.world.guarded(executor.scenario.name, [&] { scenario.body(sim); });
+    return sim.finish();
 }
 
 void listen_with(SimExecutor& executor, Recorder& recorder) {
@@ -88,20 +104,32 @@ bool detail::register_scenario(const char* name, void (*body)(Simulation&)) noex
 std::span<const Scenario> scenarios() { return registry(); }
 
 Report detail::run_prepared(const Scenario& scenario, const SimulationOptions& options,
-                            const std::function<void(SimExecutor&)>& prepare) {
-    Simulation sim{options};
-    SimExecutor& executor = executor_of(sim);
-    executor.runs_scenario = true;
-    prepare(executor);
-    executor.world.guarded(executor.scenario.name, [&] { scenario.body(sim); });
-    return sim.finish();
+                            const std::function<void(SimExecutor&)>& prepare, const RunResults& results) {
+    if (call_in_copy == nullptr) {
+        return run_here(scenario, options, prepare);
+    }
+    Report report;
+    const auto carry_in = [&](Parcel parcel) {
+        parcel.carry(report);
+        if (results) {
+            results(parcel);
+        }
+        return std::move(parcel.bytes);
+    };
+    carry_in(Parcel{call_in_copy([&] {
+        report = run_here(scenario, options, prepare);
+        return carry_in({});
+    })});
+    return report;
 }
 
 void detail::prepare_strategy(SimExecutor& executor, const Scenario& scenario, const SimulationOptions& options) {
     if (options.strategy == Strategy::Surw) {
         // The profile has the run's own seed, and so the same workload.
         std::vector<Access> profile;
-        run_prepared(scenario, options, [&](SimExecutor& pilot) { pilot.ready().use(make_profiling_picker(profile)); });
+        run_prepared(
+            scenario, options, [&](SimExecutor& pilot) { pilot.ready().use(make_profiling_picker(profile)); },
+            [&](Parcel& parcel) { parcel.carry(profile); });
         executor.ready().use(make_fair(make_surw_picker(options.seed, std::move(profile)), options, executor.kernel));
     }
 }
@@ -127,10 +155,11 @@ Report run(const Scenario& scenario, const SimulationOptions& options) {
 
 Trace record(const Scenario& scenario, const SimulationOptions& options) {
     Trace trace{.header = header_of(scenario, options)};
-    trace.report = detail::run_prepared(scenario, options, [&](SimExecutor& executor) {
+    const auto prepare = [&](SimExecutor& executor) {
         listen_with(executor, trace, true);
         detail::prepare_strategy(executor, scenario, options);
-    });
+    };
+    trace.report = detail::run_prepared(scenario, options, prepare, record_in(trace));
     return trace;
 }
 
@@ -147,7 +176,7 @@ Result<Trace, std::string> follow(const Scenario& scenario, const Plan& plan) {
     trace.header.build.clear();
     detail::stamp_release(trace.header);
     const auto listen = [&](SimExecutor& executor) { listen_with(executor, trace, plan.recorded); };
-    trace.report = SLUICE_TRY(follow_plan(scenario, plan, listen));
+    trace.report = SLUICE_TRY(follow_plan(scenario, plan, listen, record_in(trace)));
     return trace;
 }
 

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "runs/parcel.hpp"
+
 namespace sluice::detail {
 
 class ChoiceTree {
@@ -58,8 +60,12 @@ public:
         return true;
     }
 
+    void carry_in(Parcel& parcel) { parcel.carry(path_, at_, cuts_, diverged_); }
+
 private:
     struct Node {
+        void carry_in(Parcel& parcel) { parcel.carry(branches, taken, cuts_before); }
+
         std::vector<Branch> branches{};
         std::size_t taken = 0;
         std::uint64_t cuts_before = 0;  // the value of `cuts_` when the current branch was taken

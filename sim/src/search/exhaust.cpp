@@ -42,6 +42,8 @@ public:
     // Whether every ready step was asleep at some point, so that the rest of the run repeated another.
     [[nodiscard]] bool redundant() const { return redundant_; }
 
+    void carry_in(Parcel& parcel) { parcel.carry(tree_, omissions_, redundant_); }
+
     void record(const Event& event, const Caption& /*caption*/) override {
         const bool only_rests = event.kind == EventKind::Waiting &&
                                 (WaitKind{event.code} == WaitKind::Yield || WaitKind{event.code} == WaitKind::Sleep);
@@ -251,10 +253,12 @@ Exhaustion exhaust(const Scenario& scenario, const Bounds& bounds, const SearchO
     for (bool more = true; more && collector.goes_on();) {
         detail::TreePath path{tree, within, omissions};
         std::vector<Choice> choices;
-        const Report report = detail::run_prepared(scenario, each, [&](detail::SimExecutor& executor) {
+        const auto prepare = [&](detail::SimExecutor& executor) {
             executor.chooser.record_into(choices, false);
             path.attach(executor);
-        });
+        };
+        const Report report =
+            detail::run_prepared(scenario, each, prepare, [&](detail::Parcel& parcel) { parcel.carry(choices, path); });
         result.interleavings += path.redundant() ? 0 : 1;
         collector.add(report, [&] { return Trace{.header = header_of(scenario, each), .choices = choices}; });
         more = tree.advance();

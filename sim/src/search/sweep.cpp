@@ -48,11 +48,13 @@ std::uint64_t sweep_points(const Scenario& scenario, Sweep kind, const Simulatio
                            Collector& collector) {
     PointLister lister{kind};
     Plan plan{.header = header_of(scenario, options), .recorded = false};
-    const Report undisturbed = run_prepared(scenario, options, [&](SimExecutor& executor) {
+    const auto prepare = [&](SimExecutor& executor) {
         executor.chooser.record_into(plan.choices, false);
         prepare_strategy(executor, scenario, options);
         lister.attach(executor);
-    });
+    };
+    const Report undisturbed =
+        run_prepared(scenario, options, prepare, [&](Parcel& parcel) { parcel.carry(plan.choices, lister.points); });
     collector.add(undisturbed, [&] { return Trace{.header = plan.header, .choices = plan.choices}; });
     if (undisturbed.verdict == Verdict::Livelock || undisturbed.verdict == Verdict::Unfinished) {
         return 0;  // every iteration of the endless loop would be a point

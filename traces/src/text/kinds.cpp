@@ -67,6 +67,7 @@ KindTraits traits_of(EventKind kind) {
         case EventKind::Listening: return {"listening", Topic::Wire, device};
         case EventKind::LineChanged: return {"line-changed", Topic::Wire, device};
         case EventKind::WireTrouble: return {"wire-trouble", Topic::Fault, device};
+        case EventKind::Printed: return {"printed", Topic::Wire};
     }
     return {"unknown", Topic::Routine};
 }

@@ -173,6 +173,7 @@ std::string sentence(const Event& event, const Caption& caption, const Roster& r
         case EventKind::Listening: return name + (event.code != 0 ? " listens" : " no longer listens");
         case EventKind::LineChanged: return "on the line " + name + detail();
         case EventKind::WireTrouble: return "trouble on the link " + name + detail();
+        case EventKind::Printed: return (event.code != 0 ? "prints as an error: " : "prints: ") + text();
         case EventKind::Failed: return "FAILED: " + text_words(caption.text.substr(0, caption.text.find('\n')));
     }
     return "an event of unknown kind " + std::to_string(std::to_underlying(event.kind)) +

@@ -11,7 +11,6 @@ namespace sluice::posix {
 
 struct Lender {
     pthread_t id{};
-    pid_t system_id = 0;
     std::uintptr_t storage = 0;  // the base of its FS segment
     Lender* next_free = nullptr;
 };

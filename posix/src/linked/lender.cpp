@@ -16,7 +16,7 @@
 #include <string_view>
 #include <utility>
 
-#include "trap.hpp"
+#include "inside/trap.hpp"
 
 extern "C" [[gnu::weak]] int __interceptor_pthread_create(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*);
 
@@ -41,7 +41,6 @@ struct Birth {
 void* sleep_for_ever(void* erased) {
     auto& birth = *static_cast<Birth*>(erased);
     birth.lender->storage = current_storage();
-    birth.lender->system_id = gettid();
     sem_post(&birth.done);
     for (;;) {
         real_call(SYS_pause);  // it touches nothing that the borrower uses, not even errno

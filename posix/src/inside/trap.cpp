@@ -1,6 +1,5 @@
 #include "trap.hpp"
 
-#include <pthread.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -8,7 +7,7 @@
 #include <csignal>
 #include <cstdint>
 
-#include "thread.hpp"
+#include "requests.hpp"
 
 // The only instructions from which the kernel takes calls while the trap is on.
 asm(R"(
@@ -44,8 +43,8 @@ namespace sluice::posix {
 
 namespace {
 
-constinit thread_local volatile char trap_switch = 0;
-constinit thread_local bool is_prepared = false;
+[[gnu::tls_model("initial-exec")]] constinit thread_local volatile char trap_switch = 0;
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool is_prepared = false;
 
 // It runs on the guest's stack, and may switch to other fibers before it returns.
 void on_trap(int /*signal*/, siginfo_t* information, void* context) {
@@ -57,33 +56,37 @@ void on_trap(int /*signal*/, siginfo_t* information, void* context) {
     }
     const Arguments arguments{registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
                               registers[REG_R10], registers[REG_R8],  registers[REG_R9]};
-    Thread* const thread = Thread::current();
     // On any other stack it is the handler of a real signal, such as the one that names a crash.
-    const bool is_guests = thread != nullptr && thread->owns_stack(static_cast<std::uintptr_t>(registers[REG_RSP]));
-    registers[REG_RAX] = is_guests ? thread->system_call(number, arguments) : real_call(number, arguments);
+    const auto stack = static_cast<std::uintptr_t>(registers[REG_RSP]);
+    if (!own_thread.is_guest || stack < own_thread.stack_bottom || stack > own_thread.stack_top) {
+        registers[REG_RAX] = real_call(number, arguments);
+        return;
+    }
+    note_caller(pointer<void>(registers[REG_RIP]), pointer<void>(registers[REG_RSP]));
+    registers[REG_RAX] = request(number, arguments);
 }
 
 }  // namespace
 
 long real_call(long number, const Arguments& arguments) { return sluice_untrapped_call(number, arguments.data()); }
 
+// In the kernel's own form, since the C library would put in a way back from the handler that is itself trapped.
+void catch_real_signal(int signal, void (*handler)(int, siginfo_t*, void*)) {
+    constexpr unsigned long has_restorer = 0x04000000;
+    const SignalAction action{reinterpret_cast<std::uintptr_t>(handler), SA_SIGINFO | SA_NODEFER | has_restorer,
+                              reinterpret_cast<std::uintptr_t>(sluice_untrapped_return)};
+    const std::uint64_t only_this = std::uint64_t{1} << (signal - 1);
+    real_call(SYS_rt_sigaction, {signal, as_argument(&action), 0, sizeof action.mask});
+    real_call(SYS_rt_sigprocmask, {SIG_UNBLOCK, as_argument(&only_this), 0, sizeof only_this});
+}
+
+void forget_trap() { is_prepared = false; }
+
 volatile char* prepare_trap() {
-    // A child does not inherit the setting.
-    [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { is_prepared = false; });
     if (is_prepared) {
         return &trap_switch;
     }
-    // The kernel's own form, since the C library would put in a way back from the handler that is itself trapped.
-    constexpr unsigned long has_restorer = 0x04000000;
-    const struct {
-        void (*handler)(int, siginfo_t*, void*) = on_trap;
-        unsigned long flags = SA_SIGINFO | SA_NODEFER | has_restorer;
-        void (*restorer)() = sluice_untrapped_return;
-        std::uint64_t mask = 0;
-    } action;
-    const std::uint64_t only_the_trap = 1U << (SIGSYS - 1);
-    real_call(SYS_rt_sigaction, {SIGSYS, reinterpret_cast<long>(&action), 0, sizeof action.mask});
-    real_call(SYS_rt_sigprocmask, {SIG_UNBLOCK, reinterpret_cast<long>(&only_the_trap), 0, sizeof only_the_trap});
+    catch_real_signal(SIGSYS, on_trap);
     const auto begin = reinterpret_cast<long>(&sluice_untrapped_begin);
     is_prepared = real_call(SYS_prctl, {PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, begin,
                                         reinterpret_cast<long>(&sluice_untrapped_end) - begin,

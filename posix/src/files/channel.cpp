@@ -1,0 +1,174 @@
+#include "channel.hpp"
+
+#include <algorithm>
+#include <climits>
+
+#include "system/process.hpp"
+#include "wires/tcp_stream.hpp"
+
+namespace sluice::posix {
+
+using detail::PortAccess;
+
+namespace {
+
+class LocalChannel final : public Channel {
+public:
+    struct End {
+        std::string unread;
+        bool is_there = true;
+        bool has_ended_writing = false;
+    };
+    using Ends = std::array<End, 2>;
+
+    LocalChannel(Machine& machine, std::shared_ptr<Ends> ends, std::size_t which)
+        : changes_(machine.file_changes),
+          ends_(std::move(ends)),
+          own_(ends_->at(which)),
+          other_(ends_->at(1 - which)) {}
+
+    ~LocalChannel() override {
+        own_.is_there = false;
+        changes_.wake_all();
+    }
+
+    [[nodiscard]] std::string_view unread() override { return own_.unread; }
+
+    void consume(std::size_t count) override {
+        own_.unread.erase(0, count);
+        changes_.wake_all();
+    }
+
+    // A write of up to PIPE_BUF bytes is never split.
+    std::size_t put(std::string_view bytes) override {
+        const std::size_t room = local_buffer - other_.unread.size();
+        bytes = bytes.substr(0, bytes.size() > room && bytes.size() <= PIPE_BUF ? 0 : room);
+        other_.unread += bytes;
+        if (!bytes.empty()) {
+            changes_.wake_all();
+        }
+        return bytes.size();
+    }
+
+    [[nodiscard]] bool has_room() override { return other_.unread.size() + PIPE_BUF <= local_buffer; }
+
+    void end_writing() override {
+        own_.has_ended_writing = true;
+        changes_.wake_all();
+    }
+
+    [[nodiscard]] bool is_open() const override { return other_.is_there; }
+    [[nodiscard]] bool has_input_ended() const override { return !other_.is_there || other_.has_ended_writing; }
+    [[nodiscard]] int error() const override { return !other_.is_there && !other_.unread.empty() ? ECONNRESET : 0; }
+    [[nodiscard]] bool is_wire() const override { return false; }
+
+private:
+    WaitList& changes_;
+    std::shared_ptr<Ends> ends_;
+    End& own_;
+    End& other_;
+};
+
+}  // namespace
+
+std::size_t Channel::take(Thread& caller, std::span<char> into, std::size_t least) {
+    const std::string_view there = unread();
+    std::size_t count = std::min(into.size(), there.size());
+    if (is_wire() && count > least && caller.chooses_the_unusual("whether a read is short")) {
+        count = least + caller.choose(count - least, "how short a read is");
+    }
+    consume(there.copy(into.data(), count));
+    return count;
+}
+
+// No driver's buffer is smaller than this, so a write of one frame to an idle line is whole on any real system.
+std::size_t Channel::give(Thread& caller, std::string_view bytes, bool blocks) {
+    constexpr std::size_t always_whole = 256;
+    if (is_wire() && !blocks && bytes.size() > always_whole && caller.chooses_the_unusual("whether a write is short")) {
+        bytes = bytes.substr(0, always_whole + caller.choose(bytes.size() - always_whole, "how short a write is"));
+    }
+    return put(bytes);
+}
+
+std::pair<std::unique_ptr<Channel>, std::unique_ptr<Channel>> local_channel(Machine& machine) {
+    const auto ends = std::make_shared<LocalChannel::Ends>();
+    return {std::make_unique<LocalChannel>(machine, ends, 0), std::make_unique<LocalChannel>(machine, ends, 1)};
+}
+
+PortChannel::PortChannel(Thread& caller, Port& port) : machine_(caller.process.machine), port_(&port) {
+    if (const auto earlier = machine_.port_users.find(&port); earlier != machine_.port_users.end()) {
+        earlier->second->let_go();
+    }
+    machine_.port_users[&port] = this;
+    PortAccess::set_watchers(port, &machine_.file_changes);
+    PortAccess::open_now(port, caller.scope());
+}
+
+PortChannel::PortChannel(Machine& machine, std::shared_ptr<Port> accepted)
+    : machine_(machine), accepted_(std::move(accepted)), port_(accepted_.get()) {
+    PortAccess::set_watchers(*port_, &machine_.file_changes);
+}
+
+PortChannel::~PortChannel() { let_go(); }
+
+void PortChannel::let_go() {
+    if (port_ != nullptr) {
+        left_unread_ = PortAccess::input(*port_).unread();
+        last_error_ = error();
+        port_->disconnect();
+        machine_.port_users.erase(port_);
+        PortAccess::set_watchers(*std::exchange(port_, nullptr), nullptr);
+    }
+}
+
+// As a UART's FIFO does, a serial line wakes a reader after a few bytes or at the end of a burst.
+std::string_view PortChannel::unread() {
+    constexpr std::size_t fifo = 16;
+    if (is_open()) {
+        PortAccess::medium(*port_).catch_up();
+        PortAccess::medium(*port_).await_frame(Framing::fixed(PortAccess::input(*port_).unread().size() + fifo));
+    }
+    return port_ != nullptr ? PortAccess::input(*port_).unread() : left_unread_;
+}
+
+void PortChannel::consume(std::size_t count) {
+    if (port_ == nullptr) {
+        left_unread_.erase(0, count);
+    } else if (count > 0) {
+        PortAccess::read_now(*port_, Framing::fixed(1), count);
+    }
+}
+
+std::optional<std::string> PortChannel::take_datagram() {
+    return port_ == nullptr || PortAccess::input(*port_).empty()
+               ? std::nullopt
+               : std::optional{PortAccess::read_now(*port_, Framing::datagram(), 0)};
+}
+
+std::size_t PortChannel::put(std::string_view bytes) { return is_open() ? PortAccess::write_now(*port_, bytes) : 0; }
+
+bool PortChannel::has_room() { return !is_open() || PortAccess::medium(*port_).has_room(); }
+
+void PortChannel::end_writing() {
+    if (is_open()) {
+        PortAccess::medium(*port_).end_writing();
+    }
+}
+
+bool PortChannel::is_opening() const { return port_ != nullptr && PortAccess::is_opening(*port_); }
+
+bool PortChannel::has_input_ended() const { return is_open() ? PortAccess::has_input_ended(*port_) : !is_opening(); }
+
+int PortChannel::error() const {
+    if (port_ == nullptr || is_in_use(*port_)) {
+        return last_error_;
+    }
+    const std::string& why = PortAccess::why_closed(*port_);
+    return why == detail::closed_by_peer ? 0 : why == detail::tcp_timed_out ? ETIMEDOUT : ECONNRESET;
+}
+
+detail::Medium& medium_of(Link& link) { return static_cast<detail::Medium&>(PortAccess::medium(link)); }
+
+bool is_in_use(const Port& port) { return port.connected() || PortAccess::is_opening(port); }
+
+}  // namespace sluice::posix

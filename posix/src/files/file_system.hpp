@@ -1,0 +1,76 @@
+// The file system. Ordinary files are read from the real one. What guests write goes to copies in memory, which end
+// with the run. No real device, pipe or socket can be opened, by whatever path, nor anything in /sys.
+#pragma once
+
+#include <map>
+
+#include "file.hpp"
+#include "host/descriptor.hpp"
+
+namespace sluice::posix {
+
+struct Node {
+    enum class Kind : std::uint8_t {
+        Missing,
+        Hidden,  // it is real, and could lead to hardware
+        Real,    // an ordinary file, a folder or a link
+        Copy,
+        Folder,
+        Link,
+        Terminal,
+        Entropy,
+    };
+
+    [[nodiscard]] bool exists() const { return kind != Kind::Missing && kind != Kind::Hidden; }
+    [[nodiscard]] bool is_folder() const { return exists() && S_ISDIR(status.st_mode); }
+
+    Kind kind = Kind::Missing;
+    std::string path{};                          // of a Real node, as this process can open it; of a Link, its target
+    std::shared_ptr<detail::Descriptor> copy{};  // shared by the names of one file
+    struct stat status{};
+};
+
+// Every path is absolute, and has no "." or "..".
+class FileSystem {
+public:
+    // `memory` is the process in which /proc/self is looked up, or 0 for this one.
+    [[nodiscard]] Node look_up(const Process& process, pid_t memory, const std::string& path,
+                               bool follows = true) const;
+
+    // In the order of their names.
+    [[nodiscard]] std::map<std::string, Node> list(const Process& process, pid_t memory,
+                                                   const std::string& folder) const;
+
+    // Makes a copy of that node, or a new file if it is missing, and puts it at the path.
+    Node make_writable(const Process& process, const std::string& path, Node node);
+
+    // With a missing node, it removes what is there.
+    void put(const std::string& path, Node node);
+
+private:
+    std::map<std::string, Node> changes_;
+};
+
+std::string normal_path(const std::string& folder, const std::string& path);
+
+// In ordinary_files.cpp. The first gives null, with errno set, if the system refuses.
+std::shared_ptr<File> ordinary_file(const Node& node, int flags);
+
+class OpenFolder final : public File {
+public:
+    OpenFolder(std::string its_path, const struct stat& its_status)
+        : File(O_RDONLY), path(std::move(its_path)), status_(its_status) {}
+
+    [[nodiscard]] std::string title() const override { return path; }
+    [[nodiscard]] struct stat status() const override { return status_; }
+    [[nodiscard]] bool is_ordinary() const override { return true; }
+    long read(Thread& /*caller*/, std::span<char> /*into*/, Envelope& /*envelope*/) override { return -EISDIR; }
+
+    const std::string path;
+    std::optional<std::map<std::string, Node>> unlisted;
+
+private:
+    struct stat status_;
+};
+
+}  // namespace sluice::posix
