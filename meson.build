@@ -48,6 +48,7 @@ if not get_option('core_only')
   subdir('runner')
   if with_guests
     subdir('posix')
+    subdir('rig')
   endif
   if not meson.is_subproject()
     subdir('scenarios')

@@ -42,6 +42,7 @@ main_lib = library(
     'src/process/mailbox.cpp',
     'src/process/post_mortem.cpp',
     'src/process/probe.cpp',
+    'src/rigs.cpp',
     'src/telling.cpp',
   ),
   cpp_args: [

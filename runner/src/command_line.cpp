@@ -4,6 +4,7 @@
 #include "commands/commands.hpp"
 #include "inputs.hpp"
 #include "json.hpp"
+#include "rigs.hpp"
 #include "telling.hpp"
 #include "text/printable.hpp"
 #include "typed_options.hpp"
@@ -32,6 +33,7 @@ public:
         add_searches();
         add_replay();
         add_shrink();
+        add_serve();
         add_readers();
     }
 
@@ -75,9 +77,26 @@ private:
     std::pair<Command&, Options> add(const std::string& name, const std::string& help) {
         const auto command = std::make_shared<Command>();
         CLI::App& app = *app_.add_subcommand(name, help);
-        app.callback([this, command] { chosen_ = [command] { return execute(*command); }; });
+        app.callback([this, command] {
+            chosen_ = [this, command] {
+                if constexpr (requires { command->settings; }) {
+                    prepare(command->settings.isolation);
+                } else if constexpr (requires { command->isolation; }) {
+                    prepare(command->isolation);
+                }
+                return execute(*command);
+            };
+        });
         names_.push_back(name);
         return {*command, Options{app}};
+    }
+
+    // A mistake that shows only in a run is the script's if there is one, and else the rig's.
+    void prepare(Isolation& isolation) {
+        use_rig(isolation);
+        if (script_file_.empty()) {
+            script_file_ = isolation.rig_file.empty() ? "the script" : isolation.rig_file;
+        }
     }
 
     CLI::Option* add_json(Options& options, bool& json) {
@@ -89,11 +108,14 @@ private:
                      [&](Duration limit) { isolation.watchdog = limit; });
         options.flag("--no-guard", "Let jobs use the real clock, entropy, sleeps and threads; repeat no run",
                      [&] { isolation.guard = false; });
+        CLI::Option* const rig =
+            options.text("--rig", "FILE", isolation.rig_file, "Test the program that this file describes");
         CLI::Option* const each = options.flag("--fork-each-run", isolation.fork_each_run,
                                                "Make each run in a process of its own, for code that keeps state");
         if (single_run) {
             isolation.echo = true;
             options.flag("--no-fork", isolation.in_process, "Run in this process, for a debugger")->excludes(each);
+            options.flag("--gdb", isolation.under_gdb, "Run the rig's program under gdb")->needs(rig)->excludes(each);
         }
     }
 
@@ -142,7 +164,7 @@ private:
 
     void add_run() {
         auto [command, options] = add<RunCommand>("run", "Make one run of a scenario");
-        options.text("name", "NAME", command.scenario, "The scenario")->required();
+        options.text("name", "NAME", command.scenario, "The scenario, unless there is a --rig");
         add_settings(options, command.settings, true);
         options.text("--trace", "FILE", command.trace_file, "Write the run's trace");
         add_json(options, command.json);
@@ -232,6 +254,19 @@ private:
         add_json(options, command.json);
     }
 
+    void add_serve() {
+        auto [command, options] = add<ServeCommand>("serve", "Run a rig's devices in real time, on ptys and sockets");
+        options.text("--rig", "FILE", command.rig_file, "The devices and their faults")->required();
+        options.count("--seed", command.seed, "The seed (0)");
+        options.text("--bind", "ADDRESS", command.address, "Listen at this IPv4 address, and not on loopback");
+        options.list("--link", "DEVICE=PATH", command.links, "Make a symbolic link to that device's pty");
+        options.text("--trace", "FILE", command.trace_file, "The trace to write at the end (serve.trace)");
+        options.time("--for", "Stop after this long, and not only at Ctrl-C",
+                     [&limit = command.time_limit](Duration length) { limit = length; });
+        options.flag("--quiet", command.quiet, "Do not log traffic and faults");
+        add_json(options, command.json);
+    }
+
     void add_readers() {
         auto [show, showing] = add<ShowCommand>("show", "Print a trace");
         EventFilter& filter = show.filter;
@@ -267,7 +302,7 @@ private:
     CLI::App app_{"Runs this program's Sluice scenarios in simulation, and reads the traces of any program."};
     std::vector<std::string> names_;
     std::function<Exit()> chosen_;
-    std::string script_file_ = "the script";
+    std::string script_file_;
     bool json_ = false;
 };
 

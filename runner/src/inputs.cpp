@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "console.hpp"
+#include "rigs.hpp"
 #include "text/nearest.hpp"
 #include "text/printable.hpp"
 
@@ -17,6 +18,9 @@ namespace sluice::runner {
 namespace {
 
 std::span<const Scenario> checked_scenarios() {
+    if (rig_in_use() != nullptr) {
+        return {rig_in_use(), 1};
+    }
     const std::span<const Scenario> all = scenarios();
     if (const auto twice = std::ranges::adjacent_find(all, {}, &Scenario::name); twice != all.end()) {
         throw CommandError{fmt::format("two scenarios are named \"{}\": rename one", twice->name)};
@@ -32,6 +36,9 @@ bool matches_glob(const Scenario& scenario, const std::string& glob) {
 }
 
 std::string suggest_scenarios(const std::string& typed) {
+    if (rig_in_use() != nullptr) {
+        return "; a rig is one scenario, so name none";
+    }
     if (scenarios().empty()) {
         return "; this program has no SLUICE_SCENARIO (if they are in a static library, link all of it)";
     }
@@ -117,8 +124,9 @@ const Scenario& scenario_of(const TraceHeader& header, const std::string& path) 
     if (!header.simulated) {
         throw CommandError{path + ": it was recorded in production, so it can be shown and exported, but not run"};
     }
+    require_same_kind(header, path);
     try {
-        return scenario_named(header.scenario);
+        return rig_in_use() != nullptr ? *rig_in_use() : scenario_named(header.scenario);
     } catch (const CommandError& error) {
         throw CommandError{path + ": " + error.what()};
     }
@@ -135,14 +143,19 @@ std::string read_small_file(const std::string& path, std::size_t limit_in_mib) {
     return text;
 }
 
-const std::string& build_identity() {
-    static const std::string identity = [] {
-        XXH64_hash_t sum = 0;
-        read_in_pieces("/proc/self/exe",
+std::uint64_t checksum_of(const std::vector<std::string>& paths) {
+    XXH64_hash_t sum = 0;
+    for (const std::string& path : paths) {
+        read_in_pieces(path,
                        [&](std::string_view piece) { sum = XXH3_64bits_withSeed(piece.data(), piece.size(), sum); });
-        return fmt::format("sluice {}, {}, program {:016x}", SLUICE_VERSION, SLUICE_COMPILER, sum);
-    }();
-    return identity;
+    }
+    return sum;
+}
+
+std::string build_identity() {
+    static const std::string own =
+        fmt::format("sluice {}, {}, program {:016x}", SLUICE_VERSION, SLUICE_COMPILER, checksum_of({"/proc/self/exe"}));
+    return own + rig_identity();
 }
 
 }  // namespace sluice::runner

@@ -21,7 +21,10 @@ const Scenario& scenario_of(const TraceHeader& header, const std::string& path);
 // Refuses a larger file as soon as it has read that much.
 std::string read_small_file(const std::string& path, std::size_t limit_in_mib);
 
-// The library's version, the compiler, and a checksum of the program's file.
-const std::string& build_identity();
+// Of their contents, in this order.
+std::uint64_t checksum_of(const std::vector<std::string>& paths);
+
+// The library's version, the compiler, a checksum of the program's file, and those of any rig.
+std::string build_identity();
 
 }  // namespace sluice::runner

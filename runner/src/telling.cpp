@@ -54,6 +54,9 @@ std::vector<std::string> isolation_words(const Isolation& isolation) {
     if (!isolation.guard) {
         words.emplace_back("--no-guard");
     }
+    if (!isolation.rig_file.empty()) {
+        words.insert(words.end(), {"--rig", path_argument(isolation.rig_file)});
+    }
     if (isolation.fork_each_run) {
         words.emplace_back("--fork-each-run");
     }
@@ -90,6 +93,9 @@ std::string replay_command(const std::string& trace, const Isolation& isolation)
 std::string run_command(const std::string& scenario, std::uint64_t seed, const RunSettings& settings) {
     std::vector<std::string> words = run_words(settings);
     words.insert(words.begin(), {"run", "--seed", std::to_string(seed)});
+    if (!settings.isolation.rig_file.empty()) {
+        return own_command(words);
+    }
     if (scenario.starts_with('-')) {
         words.insert(words.end(), {"--", scenario});
     } else {

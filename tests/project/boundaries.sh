@@ -3,7 +3,7 @@
 # Holds the lines that docs/architecture.md draws, by reading the sources.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
-layers=(core traces sim faults runner posix tools scenarios)
+layers=(core traces sim faults runner posix rig tools scenarios)
 
 sources() { find "$@" -name '*.[ch]pp' | sort; }
 

@@ -6,6 +6,7 @@ if not get_option('core_only')
   packages += [['sluice-main', main_lib, main_dep, ['runner'], 'The command line that runs scenarios']]
   if with_guests
     packages += [['sluice-posix', posix_lib, posix_dep, ['posix'], 'Existing C and C++ code in a simulation']]
+    packages += [['sluice-rig', rig_lib, rig_dep, ['rig'], 'Whole programs in a simulation, and devices served for real']]
   endif
 endif
 

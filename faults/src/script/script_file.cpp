@@ -1,10 +1,9 @@
 #include "script_file.hpp"
 
 #include <algorithm>
-#include <variant>
 
 #include "engine/arming.hpp"
-#include "script_table.hpp"
+#include "script_steps.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -12,11 +11,6 @@ namespace {
 constexpr std::size_t largest_script = std::size_t{1024} * 1024;
 constexpr std::size_t most_script_steps = 1000;
 constexpr int deepest_nesting = 8;
-
-struct ScriptStep {
-    std::variant<Fault, Chaos, RunFirst> step;
-    ScriptLines lines;
-};
 
 // Where the string or comment that begins here has ended.
 std::size_t end_of_token(std::string_view text, std::size_t at) {
@@ -32,7 +26,7 @@ std::size_t end_of_token(std::string_view text, std::size_t at) {
 }
 
 // toml++ bounds brackets but not dotted keys, and it recurses once for each level.
-void refuse_deep_nesting(std::string_view text) {
+void refuse_deep_nesting(std::string_view text, const std::string& what) {
     int brackets = 0;
     int dots = 0;
     for (std::size_t at = 0; at < text.size();) {
@@ -42,7 +36,7 @@ void refuse_deep_nesting(std::string_view text) {
         dots = std::string_view{"\n,="}.contains(letter) ? 0 : dots + (letter == '.' ? 1 : 0);
         if (brackets + dots > deepest_nesting) {
             throw_script_error(static_cast<std::uint32_t>(std::ranges::count(text.substr(0, at), '\n') + 1), {},
-                               "a script nests at most " + std::to_string(deepest_nesting) + " deep");
+                               what + " nests at most " + std::to_string(deepest_nesting) + " deep");
         }
         at = std::string_view{"#\"'"}.contains(letter) ? end_of_token(text, at) : at + 1;
     }
@@ -139,21 +133,48 @@ ScriptStep read_schedule(const toml::table& source) {
                                    .optional = table.flag("optional")});
 }
 
-std::vector<ScriptStep> read_script(std::string_view text) {
+// It waits for the first step, because only then are the run's recorder and its replayed choices in place.
+class PendingScript final : public Extension {
+public:
+    explicit PendingScript(SimExecutor& executor) : executor_(executor) {}
+
+    void between_steps() override {
+        if (const auto due = std::exchange(steps, nullptr)) {
+            for (const ScriptStep& one : *due) {
+                arm_step(executor_, one);
+            }
+        }
+    }
+
+    std::shared_ptr<const std::vector<ScriptStep>> steps;
+
+private:
+    SimExecutor& executor_;
+};
+
+}  // namespace
+
+toml::table parse_toml(std::string_view text, const std::string& what) {
     if (text.size() > largest_script) {
-        throw_script_error(1, {}, "a script is at most 1 MiB");
+        throw_script_error(1, {}, what + " is at most 1 MiB");
     }
     if (text.contains('\0')) {
         throw_script_error(1, {}, "it holds zero bytes, as UTF-16 does: save it as UTF-8");
     }
-    refuse_deep_nesting(text);
-    toml::table document;
+    refuse_deep_nesting(text, what);
     try {
-        document = toml::parse(text);
+        return toml::parse(text);
     } catch (const toml::parse_error& error) {
         refuse_syntax(text, error);
     }
-    const ScriptTable top{document, {"fault faults", "chaos", "schedule schedules"}};
+}
+
+std::vector<std::string_view> with_keys_of_steps(std::vector<std::string_view> keys) {
+    keys.insert(keys.end(), {"fault faults", "chaos", "schedule schedules"});
+    return keys;
+}
+
+std::vector<ScriptStep> read_steps(const ScriptTable& top) {
     std::vector<ScriptStep> steps;
     for (const auto& [key, read] :
          {std::pair{"fault", &read_fault}, {"chaos", &read_chaos}, {"schedule", &read_schedule}}) {
@@ -167,33 +188,17 @@ std::vector<ScriptStep> read_script(std::string_view text) {
     return steps;
 }
 
-// It waits for the first step, because only then are the run's recorder and its replayed choices in place.
-class PendingScript final : public Extension {
-public:
-    explicit PendingScript(SimExecutor& executor) : executor_(executor) {}
-
-    void between_steps() override {
-        if (const auto due = std::exchange(steps, nullptr)) {
-            for (const ScriptStep& one : *due) {
-                std::visit([&](const auto& step) { arm(executor_, step, one.lines); }, one.step);
-            }
-        }
-    }
-
-    std::shared_ptr<const std::vector<ScriptStep>> steps;
-
-private:
-    SimExecutor& executor_;
-};
-
-}  // namespace
+void arm_step(SimExecutor& executor, const ScriptStep& step) {
+    std::visit([&](const auto& one) { arm(executor, one, step.lines); }, step.step);
+}
 
 void load_script(SimExecutor& executor, const std::string& text) {
     // A campaign gives every run the same text, and reading it takes longer than most runs do.
     thread_local std::string last_text;
     thread_local std::shared_ptr<const std::vector<ScriptStep>> last_steps;
     if (!last_steps || text != last_text) {
-        last_steps = std::make_shared<const std::vector<ScriptStep>>(read_script(text));
+        const toml::table document = parse_toml(text, "a script");
+        last_steps = std::make_shared<const std::vector<ScriptStep>>(read_steps({document, with_keys_of_steps({})}));
         last_text = text;
     }
     executor.extension<PendingScript>().steps = last_steps;

@@ -24,7 +24,7 @@ std::string plain_spelling(std::string_view typed) {
     return plain;
 }
 
-ScriptTable::ScriptTable(const toml::table& table, std::initializer_list<std::string_view> keys) {
+ScriptTable::ScriptTable(const toml::table& table, const std::vector<std::string_view>& keys) {
     lines_[""] = {std::max<std::uint32_t>(table.source().begin.line, 1), ""};
     std::map<std::string, std::string_view> meanings;
     SeenNames::Names known;
@@ -82,16 +82,24 @@ std::string ScriptTable::text(std::string_view key) const {
     return has(key) ? text_in(*values_.find(key)->second, key) : "";
 }
 
+const toml::node* ScriptTable::value(std::string_view key) const {
+    return has(key) ? values_.find(key)->second : nullptr;
+}
+
+bool ScriptTable::is_hex(std::string_view key) const {
+    return has(key) && plain_spelling(lines_.find(key)->second.typed).ends_with("-hex");
+}
+
 std::string ScriptTable::bytes(std::string_view key) const {
-    std::string typed = text(key);
-    if (!has(key) || !plain_spelling(lines_.find(key)->second.typed).ends_with("-hex")) {
-        return typed;
-    }
+    return is_hex(key) ? from_hex(key, text(key)) : text(key);
+}
+
+std::string ScriptTable::from_hex(std::string_view key, const std::string& digits) const {
     static constexpr std::string_view separators = " \t\r\n,:-";
     std::string spelled;
-    for (std::size_t at = 0; (at = typed.find_first_not_of(separators, at)) != std::string::npos; at += 2) {
-        at += typed[at] == '0' && lower_case(typed[at + 1]) == 'x' ? 2 : 0;
-        const std::string_view pair = std::string_view{typed}.substr(at, 2);
+    for (std::size_t at = 0; (at = digits.find_first_not_of(separators, at)) != std::string::npos; at += 2) {
+        at += digits[at] == '0' && lower_case(digits[at + 1]) == 'x' ? 2 : 0;
+        const std::string_view pair = std::string_view{digits}.substr(at, 2);
         unsigned char byte = 0;
         if (pair.size() != 2 || std::from_chars(pair.begin(), pair.end(), byte, 16).ptr != pair.end()) {
             refuse(key, "byte " + std::to_string(spelled.size() + 1) + R"( is not two hex digits: write "01 83 0A")");

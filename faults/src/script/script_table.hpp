@@ -22,7 +22,7 @@ std::string plain_spelling(std::string_view typed);
 class ScriptTable {
 public:
     // Each entry of `keys` is a key's main spelling, followed by its aliases, separated by spaces.
-    ScriptTable(const toml::table& table, std::initializer_list<std::string_view> keys);
+    ScriptTable(const toml::table& table, const std::vector<std::string_view>& keys);
 
     [[nodiscard]] const ScriptLines& lines() const { return lines_; }
     [[noreturn]] void refuse(std::string_view key, std::string_view reason) const;
@@ -33,6 +33,9 @@ public:
     [[nodiscard]] std::string text(std::string_view key) const;
     // The text, or the bytes that it spells if the key was typed with "-hex" at its end.
     [[nodiscard]] std::string bytes(std::string_view key) const;
+    [[nodiscard]] bool is_hex(std::string_view key) const;
+    // The bytes that hex digits under that key spell.
+    [[nodiscard]] std::string from_hex(std::string_view key, const std::string& digits) const;
     // Without the blanks around it.
     [[nodiscard]] std::string name(std::string_view key) const;
     [[nodiscard]] bool flag(std::string_view key) const;
@@ -44,10 +47,13 @@ public:
     // `[key]` gives one, and `[[key]]` each.
     [[nodiscard]] std::vector<const toml::table*> tables(std::string_view key) const;
 
-private:
+    // Null if the key is not there.
+    [[nodiscard]] const toml::node* value(std::string_view key) const;
     // The value, or each element of it if it is an array.
     [[nodiscard]] std::vector<const toml::node*> elements(std::string_view key) const;
     [[nodiscard]] std::string text_in(const toml::node& node, std::string_view key) const;
+
+private:
     [[nodiscard]] Duration duration_in(const toml::node& node, std::string_view key) const;
 
     std::map<std::string, const toml::node*, std::less<>> values_;

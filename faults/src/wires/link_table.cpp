@@ -57,7 +57,7 @@ struct LinkTable final : Extension {
     SimExecutor& executor;
     std::map<std::string, SimLink, std::less<>> links;
     std::map<std::string, SimDevice, std::less<>> devices;
-    std::map<std::string, std::string> further_links;  // the device of each
+    std::set<std::pair<std::string, std::string>> further_links;  // each with a device that is on it
 };
 
 }  // namespace
@@ -81,7 +81,7 @@ Link& link_with(SimExecutor& executor, std::string_view name, const TcpSettings&
     SimLink& link = table.link(name);
     link.choose<TcpMedium>(settings).settings = settings;
     if (!device.empty()) {
-        table.further_links.insert_or_assign(std::string{name}, std::string{device});
+        table.further_links.emplace(name, device);
         if (const auto found = table.devices.find(device); found != table.devices.end()) {
             table.attach_further_links(found->second);
         }

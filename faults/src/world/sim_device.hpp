@@ -57,6 +57,7 @@ public:
     [[nodiscard]] bool reading() const { return reading_; }
     [[nodiscard]] bool is_off() const { return off_ > 0; }
     [[nodiscard]] bool deaf() const { return wedged_ > 0 || off_ > 0; }
+    [[nodiscard]] bool is_answering() const { return !executions_.all_answered() || !waiting_.empty(); }
     [[nodiscard]] bool takes_a_connection() const;
     [[nodiscard]] bool accepts(std::string_view request) const { return model_->accepts(request); }
 

@@ -4,7 +4,7 @@
 #include <climits>
 
 #include "system/process.hpp"
-#include "wires/tcp_stream.hpp"
+#include "wires/tcp_medium.hpp"
 
 namespace sluice::posix {
 
@@ -95,13 +95,13 @@ std::pair<std::unique_ptr<Channel>, std::unique_ptr<Channel>> local_channel(Mach
     return {std::make_unique<LocalChannel>(machine, ends, 0), std::make_unique<LocalChannel>(machine, ends, 1)};
 }
 
-PortChannel::PortChannel(Thread& caller, Port& port) : machine_(caller.process.machine), port_(&port) {
+PortChannel::PortChannel(Machine& machine, Scope& scope, Port& port) : machine_(machine), port_(&port) {
     if (const auto earlier = machine_.port_users.find(&port); earlier != machine_.port_users.end()) {
         earlier->second->let_go();
     }
     machine_.port_users[&port] = this;
     PortAccess::set_watchers(port, &machine_.file_changes);
-    PortAccess::open_now(port, caller.scope());
+    PortAccess::open_now(port, scope);
 }
 
 PortChannel::PortChannel(Machine& machine, std::shared_ptr<Port> accepted)
@@ -168,6 +168,18 @@ int PortChannel::error() const {
 }
 
 detail::Medium& medium_of(Link& link) { return static_cast<detail::Medium&>(PortAccess::medium(link)); }
+
+Link& free_tcp_link(Simulation& sim, Link& first) {
+    const auto& medium = static_cast<detail::TcpMedium&>(medium_of(first));
+    Link* link = &first;
+    for (int nth = 2; is_in_use(*link) && !medium.devices().empty(); ++nth) {
+        for (const detail::SimDevice* const device : medium.devices()) {
+            link = &sim.tcp_link(std::string{first.name()} + "#" + std::to_string(nth), medium.settings,
+                                 device->label().text());
+        }
+    }
+    return *link;
+}
 
 bool is_in_use(const Port& port) { return port.connected() || PortAccess::is_opening(port); }
 

@@ -50,7 +50,7 @@ std::pair<std::unique_ptr<Channel>, std::unique_ptr<Channel>> local_channel(Mach
 class PortChannel final : public Channel {
 public:
     // It begins to connect, and takes the port from a channel whose connection is over.
-    PortChannel(Thread& caller, Port& port);
+    PortChannel(Machine& machine, Scope& scope, Port& port);
     PortChannel(Machine& machine, std::shared_ptr<Port> accepted);
     ~PortChannel() override;
 
@@ -79,6 +79,9 @@ private:
 };
 
 detail::Medium& medium_of(Link& link);
+
+// A link carries one connection, so each further one to the same devices gets a link of its own.
+Link& free_tcp_link(Simulation& sim, Link& first);
 
 // Whether it is connected, or is connecting.
 bool is_in_use(const Port& port);

@@ -64,7 +64,7 @@ PortChannel& DatagramSocket::channel_to(Thread& caller, Address address, Link& l
     std::unique_ptr<PortChannel>& channel = links_[address];
     if (!channel || !channel->is_open()) {
         collect();
-        channel = std::make_unique<PortChannel>(caller, link);
+        channel = std::make_unique<PortChannel>(process_.machine, caller.scope(), link);
     }
     return *channel;
 }

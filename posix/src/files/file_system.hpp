@@ -53,7 +53,7 @@ private:
 
 std::string normal_path(const std::string& folder, const std::string& path);
 
-// In ordinary_files.cpp. The first gives null, with errno set, if the system refuses.
+// In ordinary_files.cpp. It gives null, with errno set, if the system refuses.
 std::shared_ptr<File> ordinary_file(const Node& node, int flags);
 
 class OpenFolder final : public File {
@@ -65,6 +65,12 @@ public:
     [[nodiscard]] struct stat status() const override { return status_; }
     [[nodiscard]] bool is_ordinary() const override { return true; }
     long read(Thread& /*caller*/, std::span<char> /*into*/, Envelope& /*envelope*/) override { return -EISDIR; }
+
+    [[nodiscard]] std::shared_ptr<File> copy() const override {
+        const auto again = std::make_shared<OpenFolder>(path, status_);
+        again->unlisted = unlisted;
+        return again;
+    }
 
     const std::string path;
     std::optional<std::map<std::string, Node>> unlisted;

@@ -1,6 +1,7 @@
 // A terminal's settings, in the kernel's form and in a link's.
 #pragma once
 
+#include <sys/ioctl.h>
 #include <termios.h>
 
 #include <array>
@@ -16,6 +17,10 @@ struct KernelTermios {
     std::array<cc_t, 19> characters;
     speed_t input_rate, output_rate;
 };
+
+inline constexpr unsigned get_termios2 = _IOR('T', 0x2A, KernelTermios);
+inline constexpr unsigned set_termios2 =
+    _IOW('T', 0x2B, KernelTermios);  // the next two drain and flush, as after TCSETS
 
 // A raw terminal, as if stty had been run.
 KernelTermios termios_of(const SerialSettings& settings);

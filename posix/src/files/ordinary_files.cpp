@@ -39,8 +39,9 @@ public:
     }
 
     [[nodiscard]] std::shared_ptr<File> copy() const override {
-        const std::shared_ptr<File> again = node_.copy ? nullptr : ordinary_file(node_, flags);
-        return again && lseek(again->real(), lseek(real(), 0, SEEK_CUR), SEEK_SET) >= 0 ? again : nullptr;
+        const std::shared_ptr<File> again = ordinary_file(node_, flags);
+        lseek(again ? again->real() : -1, lseek(real(), 0, SEEK_CUR), SEEK_SET);
+        return again;
     }
 
     long read(Thread& /*caller*/, std::span<char> into, Envelope& /*envelope*/) override {

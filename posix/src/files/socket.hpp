@@ -86,7 +86,6 @@ public:
 private:
     [[nodiscard]] std::size_t waiting_bytes() override { return channel_ ? channel_->unread().size() : 0; }
     long dial(Thread& caller, Address address);
-    [[nodiscard]] Link& free_link(Thread& caller, Link& first) const;
     [[nodiscard]] int pending_error();
     void stop_listening();
 

@@ -1,7 +1,6 @@
 #include "socket.hpp"
 #include "system/process.hpp"
 #include "wires/listeners.hpp"
-#include "wires/tcp_medium.hpp"
 
 namespace sluice::posix {
 
@@ -76,21 +75,6 @@ std::shared_ptr<StreamSocket> StreamSocket::accept(Thread& caller, int its_flags
     return accepted;
 }
 
-// A link carries one connection, so each further one to the same device gets a link of its own.
-Link& StreamSocket::free_link(Thread& caller, Link& first) const {
-    auto& medium = static_cast<detail::TcpMedium&>(medium_of(first));
-    Link* link = &first;
-    for (int nth = 2; is_in_use(*link); ++nth) {
-        if (medium.devices().size() != 1) {
-            process_.refuse(caller,
-                            "connect for a second connection to the devices on '" + std::string{first.name()} + "'");
-        }
-        link = &process_.sim.tcp_link(std::string{first.name()} + "#" + std::to_string(nth), medium.settings,
-                                      medium.devices().front()->label().text());
-    }
-    return *link;
-}
-
 long StreamSocket::dial(Thread& caller, Address address) {
     Machine& machine = process_.machine;
     const std::string title = "the address " + address.text();
@@ -106,7 +90,7 @@ long StreamSocket::dial(Thread& caller, Address address) {
     local = {local.host != INADDR_ANY ? local.host : INADDR_LOOPBACK, local.port != 0 ? local.port : next_port()};
     error_was_told_ = false;
     if (link != process_.attached.peers.end()) {
-        channel_ = std::make_unique<PortChannel>(caller, free_link(caller, *link->second));
+        channel_ = std::make_unique<PortChannel>(machine, caller.scope(), free_tcp_link(process_.sim, *link->second));
     } else {
         auto [own, other] = local_channel(machine);
         channel_ = std::move(own);

@@ -20,8 +20,6 @@ struct Tty {
 namespace {
 
 constexpr std::size_t short_termios = offsetof(KernelTermios, input_rate);
-constexpr unsigned get_termios2 = _IOR('T', 0x2A, KernelTermios);
-constexpr unsigned set_termios2 = _IOW('T', 0x2B, KernelTermios);  // the next two drain and flush, as after TCSETS
 
 class Terminal final : public File {
 public:
@@ -260,7 +258,7 @@ long open_terminal(Thread& caller, const std::string& path, Link& link, int flag
         return -EBUSY;
     }
     if (!channel || !(channel->is_open() || channel->is_opening())) {
-        channel = is_far ? far_end->open_line() : std::make_unique<PortChannel>(caller, link);
+        channel = is_far ? far_end->open_line() : std::make_unique<PortChannel>(machine, caller.scope(), link);
         tty->channel = channel;
         tty->is_exclusive = false;
     }

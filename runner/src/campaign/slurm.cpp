@@ -185,6 +185,9 @@ private:
             settings.script_file = folder_ + "/script.toml";
             require(write_whole_file(settings.script_file, settings.options.script));
         }
+        if (std::string& rig = settings.isolation.rig_file; !rig.empty()) {
+            rig = std::filesystem::absolute(rig);
+        }
         std::vector<std::string> words = run_words(settings);
         const auto option = [&](bool wanted, std::initializer_list<std::string> more) {
             words.insert(words.end(), more.begin(), wanted ? more.end() : more.begin());

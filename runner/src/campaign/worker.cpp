@@ -92,7 +92,7 @@ void post_results(Mailbox& mailbox, const Results& results) {
 
 void serve_batch(Mailbox& mailbox, const Batch& batch, const Scenario& scenario, const CampaignPlan& plan,
                  const Isolation& isolation) {
-    if (isolation.fork_each_run) {
+    if (isolation.keeps_runs_apart()) {
         return post_results(mailbox, run_batch(batch, scenario, plan, isolation.guard, nullptr));
     }
     std::array<int, 2> ends{};

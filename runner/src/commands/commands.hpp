@@ -101,6 +101,17 @@ struct ShrinkCommand {
     bool json = false;
 };
 
+struct ServeCommand {
+    std::string rig_file{};
+    std::uint64_t seed = 0;
+    std::string address{};             // to bind to, in place of loopback
+    std::vector<std::string> links{};  // each is "DEVICE=PATH"
+    std::string trace_file = "serve.trace";
+    Duration time_limit = Duration::max();
+    bool json = false;
+    bool quiet = false;
+};
+
 struct ShowCommand {
     std::string trace{};
     EventFilter filter{};
@@ -133,6 +144,7 @@ Exit execute(const CampaignCommand& command);
 Exit execute(const SearchCommand& command);
 Exit execute(const ReplayCommand& command);
 Exit execute(const ShrinkCommand& command);
+Exit execute(const ServeCommand& command);
 Exit execute(const ShowCommand& command);
 Exit execute(const DiffCommand& command);
 Exit execute(const ExportCommand& command);

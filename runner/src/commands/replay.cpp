@@ -6,6 +6,7 @@
 #include "inputs.hpp"
 #include "json.hpp"
 #include "outputs.hpp"
+#include "rigs.hpp"
 #include "runs/plan.hpp"
 #include "runs/release.hpp"
 #include "telling.hpp"
@@ -45,8 +46,10 @@ std::string describe_divergence(const std::string& path, const Trace& recorded, 
     if (recorded.header.build == build_identity()) {
         return text + "  This same build recorded it, so the program is not deterministic.\n";
     }
-    return text + "  Another build recorded it. To check a fix, take its choices as hints:\n    " +
-           own_command({"replay", "--regress", path_argument(path)}) + "\n";
+    std::vector<std::string> words = isolation_words(command.isolation);
+    words.insert(words.begin(), {"replay", "--regress", path_argument(path)});
+    return text + (changes_to_rig(recorded.header).empty() ? "  Another build recorded it. " : "  ") +
+           "To check a fix, take its choices as hints:\n    " + own_command(words) + "\n";
 }
 
 Replayed replay_exactly(const std::string& path, const Trace& recorded, const ReplayCommand& command) {
@@ -138,6 +141,10 @@ Exit execute(const ReplayCommand& command) {
         const Trace recorded = require(read_trace(path));
         Replayed replayed = blaming(
             path, [&] { return (command.regress ? replay_as_hints : replay_exactly)(path, recorded, command); });
+        if (const std::vector<std::string> changes = changes_to_rig(recorded.header); !changes.empty()) {
+            replayed.record.more["changed"] = changes;
+            std::ranges::for_each(changes, [&](const std::string& change) { replayed.text += "  " + change + "\n"; });
+        }
         if (!command.json) {
             print((records.empty() ? "" : "\n") + replayed.text);
         }

@@ -3,13 +3,17 @@
 #include "inputs.hpp"
 #include "json.hpp"
 #include "outputs.hpp"
+#include "rigs.hpp"
 #include "telling.hpp"
 #include "text/printable.hpp"
 
 namespace sluice::runner {
 
 Exit execute(const RunCommand& command) {
-    const Scenario& scenario = scenario_named(command.scenario);
+    if (command.scenario.empty() && rig_in_use() == nullptr) {
+        throw CommandError{"the name of a scenario, or --rig, is required (--help tells the usage)"};
+    }
+    const Scenario& scenario = command.scenario.empty() ? *rig_in_use() : scenario_named(command.scenario);
     const RunSettings& settings = command.settings;
     const bool saved = !command.trace_file.empty();
     check_writable(command.trace_file);

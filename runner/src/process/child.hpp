@@ -27,10 +27,13 @@ struct Isolation {
     bool echo = false;                            // pass on what the child prints, to standard error
     bool in_process = false;                      // no child at all, for a debugger
     bool fork_each_run = false;                   // so that no run sees what another has left in its process
+    std::string rig_file{};                       // whose program has a process of its own in each run
+    bool under_gdb = false;                       // that program
     std::optional<Clock::time_point> deadline{};  // a run that goes on for `grace` past it is given up
 
     // Whether a sample of the runs has to be compared with runs in fresh processes.
-    [[nodiscard]] bool looks_for_kept_state() const { return guard && !fork_each_run; }
+    [[nodiscard]] bool looks_for_kept_state() const { return guard && !keeps_runs_apart(); }
+    [[nodiscard]] bool keeps_runs_apart() const { return fork_each_run || !rig_file.empty(); }
 
     // Once the time is up, a run that hangs must still meet the watchdog, or it would pass unseen.
     [[nodiscard]] Duration grace() const { return (watchdog * 2) + default_watchdog; }

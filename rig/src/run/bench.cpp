@@ -1,0 +1,149 @@
+#include "bench.hpp"
+
+#include <algorithm>
+
+#include "models/dialogue.hpp"
+#include "system/process.hpp"
+#include "world/sim_device.hpp"
+
+namespace sluice::rig {
+
+namespace {
+
+// A condition with bounds is false for text that is no number.
+bool is_met(const Condition& condition, const std::string& value) {
+    if (!condition.values.empty()) {
+        return std::ranges::any_of(condition.values, [&](const std::string& one) { return is_same_value(one, value); });
+    }
+    const std::optional<double> number = number_in(value);
+    return number && *number >= condition.least.value_or(*number) && *number <= condition.most.value_or(*number);
+}
+
+bool are_all_met(const auto& parts) {
+    return std::ranges::all_of(parts, [](const auto& one) { return is_met(*one.first, one.second()); });
+}
+
+Link& make_link(Simulation& sim, const Wire& wire) {
+    Link& link = wire.kind == Wire::Kind::Serial ? sim.serial_link(wire.link, wire.serial)
+                 : wire.kind == Wire::Kind::Tcp  ? sim.tcp_link(wire.link)
+                                                 : sim.udp_link(wire.link);
+    if (wire.latency) {
+        link.set_latency(*wire.latency);
+    }
+    return link;
+}
+
+}  // namespace
+
+Bench& Bench::set_up(Simulation& sim, const Rig& rig) {
+    auto& bench = detail::executor_of(sim).extension<Bench>();
+    std::ranges::for_each(rig.devices, [&](const RigDevice& device) { bench.add_device(sim, rig, device); });
+    std::ranges::for_each(rig.checks, [&](const Check& check) { bench.add_check(sim, check); });
+    return bench;
+}
+
+void Bench::add_device(Simulation& sim, const Rig& rig, const RigDevice& device) {
+    const Wire& wire = rig.wires[device.wire];
+    try {
+        if (device.wire == links.size()) {
+            links.push_back(&make_link(sim, wire));
+        }
+        states_[device.name] = device.model.make(sim, {device.name, wire.link});
+        devices_.push_back(&device_named(sim, device.name));
+    } catch (const Misuse& error) {
+        detail::throw_script_error(device.lines.at("").line, {},
+                                   "in the device '" + device.name + "', " + error.what());
+    }
+}
+
+State::Part Bench::part(std::string_view device, std::string_view name) const {
+    const auto state = states_.find(device);
+    if (State::Part found = state != states_.end() ? state->second.part(name) : nullptr) {
+        return found;
+    }
+    detail::SeenNames::Names names;
+    if (state == states_.end()) {
+        std::ranges::for_each(states_, [&](const auto& known) { names.insert(known.first); });
+        throw Misuse("there is no device '" + std::string{device} + "'" + detail::suggestion_for(device, names));
+    }
+    std::ranges::for_each(state->second.parts, [&](const auto& known) { names.insert(known.first); });
+    throw Misuse("the state of '" + std::string{device} + "' has no part '" + std::string{name} + "'" +
+                 detail::suggestion_for(name, names));
+}
+
+void Bench::add_check(Simulation& sim, const Check& check) {
+    Parts parts;
+    for (const Condition& condition : check.conditions) {
+        try {
+            parts.emplace_back(&condition, part(condition.device, condition.part));
+        } catch (const Misuse& error) {
+            detail::throw_script_error(condition.line, condition.part, error.what());
+        }
+    }
+    if (check.kind == Check::Kind::AtEnd) {
+        at_end_.emplace_back(check.name, parts);
+    } else if (check.kind == Check::Kind::Never && check.longer_than) {
+        sim.never_for(*check.longer_than, check.name, [parts] { return are_all_met(parts); });
+    } else if (check.kind == Check::Kind::Never || check.kind == Check::Kind::Always) {
+        sim.always(check.name,
+                   [parts, wanted = check.kind == Check::Kind::Always] { return are_all_met(parts) == wanted; });
+    } else if (check.kind == Check::Kind::Own) {
+        check.add_own(sim);
+    }
+}
+
+// What a device sends does not count, or one that streams would never be quiet.
+void Bench::record(const Event& event, const Caption& /*caption*/) {
+    if (event.kind == EventKind::Sent || event.kind == EventKind::DeviceReceived ||
+        event.kind == EventKind::Disconnected) {
+        busy_until_ = std::max(busy_until_, event.time);
+    } else if (event.kind == EventKind::FaultFired || event.kind == EventKind::DeviceState) {
+        busy_until_ = std::max(
+            busy_until_,
+            event.time + Duration{event.kind == EventKind::FaultFired ? static_cast<std::int64_t>(event.value) : 0});
+    }
+}
+
+void Bench::await_quiet() {
+    constexpr Duration quiet_for = std::chrono::seconds{1};
+    const Instant latest = executor_.now() + std::chrono::minutes{10};
+    const auto is_busy = [this] {
+        return !executor_.kernel.background().children.empty() ||
+               std::ranges::any_of(devices_, [](const Device* device) {
+                   return static_cast<const detail::SimDevice*>(device)->is_answering();
+               });
+    };
+    for (std::optional<Instant> next; (next = executor_.kernel.clock.next_due()) && *next <= latest &&
+                                      (*next <= busy_until_ + quiet_for || is_busy());) {
+        executor_.drive({.time = next});
+    }
+}
+
+void Bench::check_the_end() {
+    for (const auto& [name, parts] : at_end_) {
+        for (const auto& [condition, value] : parts) {
+            if (!is_met(*condition, value())) {
+                executor_.verdicts.fail({.time = executor_.now()}, Verdict::PropertyFailed, name,
+                                        "\"" + name + "\" is false: at the end, " + condition->part + " of " +
+                                            condition->device + " is " + value());
+            }
+        }
+    }
+}
+
+Rig read_and_try_rig(std::string_view text, const std::string& folder) {
+    Rig rig = read_rig(text, folder);
+    Simulation sim;
+    const Bench& bench = Bench::set_up(sim, rig);
+    for (const RigDevice& device : rig.devices) {
+        try {
+            posix::process_named(sim, "program").attach(rig.wires[device.wire].place, *bench.links[device.wire]);
+        } catch (const Misuse&) {
+            const detail::ScriptKey& key = device.lines.at(device.lines.contains("tcp") ? "tcp" : "udp");
+            detail::throw_script_error(key.line, key.typed, "it takes HOST:PORT, with a name or an IPv4 address");
+        }
+    }
+    return rig;
+}
+
+}  // namespace sluice::rig

@@ -1,0 +1,125 @@
+#include "output.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <sstream>
+
+#include "inside/trap.hpp"
+#include "text/varying.hpp"
+
+namespace sluice::rig {
+
+namespace {
+
+constexpr std::size_t longest_line = 4096;
+constexpr std::size_t kept_errors = std::size_t{1} << 16U;
+constexpr std::string_view traceback_start = "Traceback (most recent call last):\n";
+
+void keep_last(std::string& text, std::size_t size) {
+    if (text.size() > 2 * size) {
+        text.erase(0, text.size() - size);
+    }
+}
+
+// The key is the exception's type, and the innermost line that is in the rig's folder, or else in any file.
+Output::Complaint traceback_in(std::string_view text) {
+    constexpr std::string_view frame_start = "  File \"";
+    std::istringstream lines{std::string{text}};
+    Output::Complaint complaint;
+    std::string place;
+    bool is_own = false;
+    for (std::string line; std::getline(lines, line);) {
+        complaint.text += "\n" + line;
+        if (const std::size_t end = line.find("\", line "); line.starts_with(frame_start) && end != std::string::npos) {
+            const std::string file = line.substr(frame_start.size(), end - frame_start.size());
+            if (const bool own = !file.starts_with('/') && !file.starts_with('<'); own || !is_own) {
+                is_own = own;
+                place = " at " + file.substr(file.rfind('/') + 1) + ":" +
+                        line.substr(end + 8, line.find(',', end + 8) - end - 8);
+            }
+        } else if (!line.starts_with(' ') && !traceback_start.starts_with(line)) {
+            complaint.key = line.substr(0, line.find(':')) + place;
+            break;
+        }
+    }
+    return complaint;
+}
+
+}  // namespace
+
+void Output::add(bool is_error, std::string_view text) {
+    // The runner shows this for a single run, and with --show-output.
+    posix::real_call(SYS_write, {STDERR_FILENO, reinterpret_cast<long>(text.data()), std::ssize(text)});
+    for (const char letter : text) {
+        std::string& line = streams_.at(is_error ? 1 : 0).line;
+        line += letter;
+        if (letter == '\n' || line.size() == longest_line) {
+            end_line(is_error);
+        }
+    }
+}
+
+void Output::end_line(bool is_error) {
+    Stream& stream = streams_.at(is_error ? 1 : 0);
+    const std::string line = std::exchange(stream.line, {});
+    // Tracebacks give whole paths, and a trace has to replay in a folder that has been moved.
+    std::string shown = line;
+    for (const std::string folder = rig_.command.folder + "/"; folder.size() > 2 && shown.contains(folder);) {
+        shown.erase(shown.find(folder), folder.size());
+    }
+    executor_.kernel.announce(EventKind::Printed, {"program", std::string_view{shown}.substr(0, shown.find('\n'))},
+                              is_error ? 1 : 0);
+    errors_ += is_error ? shown : "";
+    keep_last(errors_, kept_errors);
+    keep_last(stream.recent, longest_line);
+    stream.recent += line;
+    for (std::size_t at = 0; at < seen_.size(); ++at) {
+        const Check& check = rig_.checks[at];
+        const std::size_t from = stream.recent.size() - std::min(stream.recent.size(), line.size() + check.text.size());
+        if (!check.text.empty() && stream.recent.find(check.text, from) != std::string::npos) {
+            seen_[at] = true;
+        }
+        if (seen_[at] && check.kind == Check::Kind::OutputNever) {
+            executor_.verdicts.fail({.time = executor_.now()}, Verdict::PropertyFailed, check.name,
+                                    "\"" + check.name + "\" is false: the program printed \"" + check.text + "\"");
+        }
+    }
+}
+
+void Output::flush() {
+    for (const bool is_error : {false, true}) {
+        if (!streams_.at(is_error ? 1 : 0).line.empty()) {
+            end_line(is_error);
+        }
+    }
+}
+
+void Output::check_the_end() {
+    for (std::size_t at = 0; at < seen_.size(); ++at) {
+        if (const Check& check = rig_.checks[at]; check.kind == Check::Kind::OutputHas && !seen_[at]) {
+            executor_.verdicts.fail(
+                {.time = executor_.now()}, Verdict::PropertyFailed, check.name,
+                "\"" + check.name + "\" is false: the program never printed \"" + check.text + "\"");
+        }
+    }
+}
+
+Output::Complaint Output::complaint() const {
+    if (const std::size_t at = errors_.rfind(traceback_start); at != std::string::npos) {
+        return traceback_in(std::string_view{errors_}.substr(at));
+    }
+    const std::string text = errors_.substr(0, errors_.find_last_not_of("\r\n") + 1);
+    const std::string last = text.substr(text.rfind('\n') + 1);
+    // The C++ library gives an exception's type in the line before its text.
+    const std::size_t thrown = text.rfind("terminate called after throwing");
+    const std::string lines = thrown != std::string::npos ? text.substr(thrown) : last;
+    return {detail::without_numbers(lines), lines.empty() ? "" : "\n" + lines};
+}
+
+std::optional<Output::Complaint> Output::exception_in_a_thread() const {
+    const std::size_t at = errors_.find(traceback_start, errors_.find("Exception in thread "));
+    return at != std::string::npos ? std::optional{traceback_in(std::string_view{errors_}.substr(at))} : std::nullopt;
+}
+
+}  // namespace sluice::rig
