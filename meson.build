@@ -40,6 +40,9 @@ library_settings = {
 # ThreadSanitizer cannot follow a thread that borrows another's storage.
 with_guests = host_machine.cpu_family() == 'x86_64' and not get_option('b_sanitize').contains('thread')
 
+# Code cannot be compiled for two sanitizers that each watch memory.
+with_preempt = with_guests and get_option('b_sanitize') == 'none'
+
 subdir('core')
 if not get_option('core_only')
   subdir('traces')
@@ -53,11 +56,14 @@ if not get_option('core_only')
   if not meson.is_subproject()
     subdir('scenarios')
     with_tests = get_option('tests')
-    foreach package : ['doctest', 'rapidcheck', 'libmodbus']
+    foreach package : ['doctest', 'rapidcheck', 'libmodbus'] + (with_guests ? ['libmosquitto', 'libserialport', 'Qt5SerialPort'] : [])
       with_tests = with_tests and dependency(package, required: false).found()
     endforeach
     subdir('tools/benchmark')
     if with_tests
+      if with_guests
+        subdir('examples/third_party')
+      endif
       subdir('tests')
     endif
   endif

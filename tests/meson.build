@@ -14,14 +14,15 @@ subdir('faults')
 subdir('wires')
 subdir('protocols')
 subdir('gcode')
-if with_guests
-  subdir('posix')
-endif
 subdir('project')
 subdir('scenarios')
 subdir('traces')
 subdir('sim/search')
 subdir('sim')
 subdir('runner')
+if with_guests
+  subdir('posix')
+  subdir('rig')
+endif
 subdir('fuzz')
 subdir('docs')

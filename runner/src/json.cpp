@@ -60,7 +60,10 @@ void fields(LongTime& time, auto& field) { field("seconds", time.seconds)("nanos
 void fields(ScenarioResults& scenario, auto& field) {
     field("name", scenario.name)("runs", scenario.runs)("failed", scenario.failed);
     field("simulated_time", scenario.simulated)("seconds", scenario.seconds)("tallies", scenario.tallies);
-    field.optional("exercised", scenario.exercised).optional("cut_short", scenario.cut_short);
+    Hex digest{scenario.digest};
+    field.optional("exercised", scenario.exercised)
+        .optional("cut_short", scenario.cut_short)
+        .optional("digest", digest);
 }
 
 void fields(Failure& failure, auto& field) {
@@ -130,6 +133,7 @@ struct FieldWriter {
     FieldWriter& optional(const char* key, const T& value) {
         return value == T{} ? *this : (*this)(key, value);
     }
+    FieldWriter& optional(const char* key, const Hex& value) { return value.number == 0 ? *this : (*this)(key, value); }
 };
 
 struct FieldReader {

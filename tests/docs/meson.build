@@ -19,3 +19,15 @@ docs_tests = executable(
   dependencies: [suite_dep, dependency('rapidcheck')],
 )
 test('docs', docs_tests, suite: 'project')
+
+if with_guests
+  meter_test = executable(
+    'meter-test',
+    files('existing_driver.cpp', 'guests.cpp'),
+    examples,
+    cpp_args: ['-O0', '-Wno-unused-variable'],
+    include_directories: '../../examples',
+    dependencies: rig_dep,
+  )
+  test('existing-driver', files('existing_driver.sh'), args: meter_test, suite: 'project')
+endif

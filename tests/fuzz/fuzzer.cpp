@@ -13,11 +13,13 @@ bool (*chosen_reader)(std::string_view) = nullptr;
 
 extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
     using namespace sluice::fuzz;
-    const std::map<std::string_view, bool (*)(std::string_view)> readers{{"--framing", read_framing},
-                                                                         {"--journal", read_journal},
-                                                                         {"--merge", read_merge},
-                                                                         {"--script", read_script},
-                                                                         {"--trace", read_trace}};
+    const std::map<std::string_view, bool (*)(std::string_view)> readers{
+        {"--framing", read_framing}, {"--journal", read_journal}, {"--merge", read_merge},
+
+#ifdef WITH_RIGS
+        {"--rig", read_rig},
+#endif
+        {"--script", read_script},   {"--trace", read_trace}};
     for (const char* const argument : std::span(*arguments, *count)) {
         chosen_reader = readers.contains(argument) ? readers.at(argument) : chosen_reader;
     }

@@ -1,11 +1,17 @@
 fuzz_settings = {
-  'cpp_args': '-DTESTS_FOLDER="@0@"'.format(meson.project_source_root() / 'tests'),
+  'cpp_args': ['-DTESTS_FOLDER="@0@"'.format(meson.project_source_root() / 'tests'), with_guests ? '-DWITH_RIGS' : []],
   'include_directories': ['..', core_internals, traces_internals, sim_internals, main_internals],
 }
 fuzz_readers = static_library(
   'fuzz-readers',
   files('framing.cpp', 'journal.cpp', 'merge.cpp', 'script.cpp', 'trace.cpp'),
-  dependencies: [main_dep, dependency('libxxhash')],
+  with_guests ? files('rig.cpp') : [],
+  dependencies: [
+    main_dep,
+    dependency('libxxhash'),
+    dependency('tomlplusplus'),
+    with_guests ? [rig_dep, declare_dependency(include_directories: [faults_internals, rig_internals])] : [],
+  ],
   kwargs: fuzz_settings,
 )
 

@@ -52,6 +52,12 @@ TEST_CASE("A script with one byte changed is refused or played") {
     change_bytes(read_script, contents_of("fuzz/samples/script/every-key.toml"), 300);
 }
 
+#ifdef WITH_RIGS
+TEST_CASE("A rig file with one byte changed is refused or played") {
+    change_bytes(read_rig, contents_of("fuzz/samples/rig/every-key.toml"), 300);
+}
+#endif
+
 TEST_CASE("Shards with one byte changed are refused or merged") {
     change_bytes(read_merge, contents_of("fuzz/samples/merge/two-shards.jsonl"), 200);
 }

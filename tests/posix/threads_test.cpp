@@ -6,17 +6,8 @@
 #include <sluice/posix.hpp>
 #include <sluice/sim.hpp>
 
+#include "leaks.hpp"
 #include "support/rig.hpp"
-
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer)
-#include <sanitizer/lsan_interface.h>
-#define GUESTS_LEAK const __lsan::ScopedDisabler leaks_are_expected
-#endif
-#endif
-#ifndef GUESTS_LEAK
-#define GUESTS_LEAK
-#endif
 
 namespace sluice::testing::guest_threads {
 
@@ -58,6 +49,7 @@ TEST_CASE("threads that hand over many times at one instant are no livelock, and
 }
 
 TEST_CASE("a lock order") {
+    constexpr int line_of_the_second_lock = __LINE__ + 6;
     const std::string message = bug_in([](Simulation& /*sim*/, bool fixed) {
         std::mutex stage;
         std::mutex laser;
@@ -70,6 +62,9 @@ TEST_CASE("a lock order") {
     });
     CHECK(message.contains("program waits for a mutex, and so for program thread 2"));
     CHECK(message.contains("program thread 2 waits for a mutex, and so for program"));
+    const std::string site = " is in a lambda in sluice::testing::guest_threads::";
+    CHECK_MESSAGE((message.contains("program" + site) && message.contains("thread 2" + site)), message);
+    CHECK_MESSAGE(message.contains(" at threads_test.cpp:" + std::to_string(line_of_the_second_lock)), message);
 }
 
 TEST_CASE("a lost wake-up") {

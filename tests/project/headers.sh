@@ -24,7 +24,7 @@ fi
 # A header sees its own package and those beneath it. sim/ and faults/ are one package.
 flags=(-std=c++23 -fsyntax-only -Wall -Wextra -Wpedantic -Werror -include "$scratch/qt.hpp")
 count=0
-for folder in core traces sim faults runner posix; do
+for folder in core traces sim faults runner posix rig; do
     [[ -d $folder/include ]] || continue
     flags+=("-I$folder/include")
     while IFS= read -r header; do

@@ -39,7 +39,12 @@ libmodbus = dependency('libmodbus', required: false)
 if with_guests and libmodbus.found()
   executable(
     'guest-benchmark',
-    files('benchmark.cpp', 'guests.cpp'),
+    files('benchmark.cpp', 'guests.cpp', 'rigs.cpp'),
+    cpp_args: [
+      '-DSLUICE_CHECKOUT="@0@"'.format(meson.project_source_root()),
+      '-DSLUICE_PROGRAM="@0@"'.format(sluice_program.full_path()),
+    ],
+    link_depends: sluice_program,
     dependencies: [posix_dep, libmodbus],
     build_by_default: get_option('tests'),
   )

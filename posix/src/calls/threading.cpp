@@ -69,6 +69,7 @@ long Calls::operate() {
                    : found->real() < 0 ? -ENODEV
                                        : (found->real() * 2L) + ((found->flags & O_ACCMODE) == O_RDWR ? 1 : 0);
         }
+        case Operation::EndStartUp: return 0;
         case Operation::Crashed: process_.die_of(a, &thread_); throw Killed{};
         case Operation::Died:
             WIFSIGNALED(int{a}) ? process_.die_of(WTERMSIG(int{a}), nullptr) : process_.exit(WEXITSTATUS(int{a}));
@@ -152,8 +153,11 @@ long Calls::await_condition(long condition, long mutex, long kind, const Limit& 
     if (woke == Woke::ByASignal && !is_cancelled) {
         return still_unlocked;
     }
-    const long error = lock(mutex, kind, true, {}, false);
-    return is_cancelled ? -EINTR : error != 0 || was_notified ? error : -ETIMEDOUT;
+    const long error = lock(mutex, kind, true, {}, !is_cancelled);
+    return is_cancelled                 ? -EINTR
+           : error == repeat_call       ? still_unlocked
+           : error != 0 || was_notified ? error
+                                        : -ETIMEDOUT;
 }
 
 long Calls::await_post(long semaphore, const Limit& until) {

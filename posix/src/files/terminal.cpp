@@ -80,15 +80,18 @@ public:
             return -EIO;
         }
         const bool adds_returns = (termios_.output & OPOST) != 0 && (termios_.output & ONLCR) != 0;
-        if (adds_returns && bytes.starts_with('\n')) {
-            return unsent() + 2 <= detail::SerialMedium::kernel_buffer && channel_->put("\r\n") > 0 ? 1 : -EAGAIN;
+        std::size_t taken = 0;
+        if (!adds_returns) {
+            taken = channel_->give(caller, bytes, blocks());
+        } else {
+            std::string mapped;
+            for (const std::size_t room = detail::SerialMedium::kernel_buffer - unsent();
+                 taken < bytes.size() && mapped.size() + 2 <= room; ++taken) {
+                mapped += bytes[taken] == '\n' ? "\r\n" : bytes.substr(taken, 1);
+            }
+            channel_->put(mapped);
         }
-        const std::string_view part = bytes.substr(0, adds_returns ? bytes.find('\n') : bytes.size());
-        const auto taken = static_cast<long>(channel_->give(caller, part, blocks()));
-        if (taken == std::ssize(part) && part.size() < bytes.size()) {
-            return taken + std::max(write(caller, bytes.substr(part.size()), {}), 0L);
-        }
-        return taken > 0 || bytes.empty() ? taken : -EAGAIN;
+        return taken > 0 || bytes.empty() ? static_cast<long>(taken) : -EAGAIN;
     }
 
     long control(Thread& caller, unsigned request, Argument argument) override {

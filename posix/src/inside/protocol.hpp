@@ -35,6 +35,7 @@ enum class Operation : std::uint16_t {
     Ended,            // the thread's result
     Run,              // a `std::function<void()>`, from a guest that is linked into the scenario
     Started,          // the id of a program's process, its first thread, whether its calls are trapped
+    EndStartUp,       // of a program, which is about to do what a fork would not copy
     Died,             // the status of a program's process, which has gone without a word
 };
 

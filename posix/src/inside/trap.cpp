@@ -9,11 +9,13 @@
 
 #include "requests.hpp"
 
-// The only instructions from which the kernel takes calls while the trap is on.
+// The only instructions from which the kernel takes calls while the trap is on. Unwinders know the way back
+// from a signal handler by its bytes, and gdb also by its name.
 asm(R"(
     .pushsection .text
 sluice_untrapped_begin:
 sluice_untrapped_call:
+    .cfi_startproc
     mov %rdi, %rax
     mov 0(%rsi), %rdi
     mov 16(%rsi), %rdx
@@ -23,8 +25,9 @@ sluice_untrapped_call:
     mov 8(%rsi), %rsi
     syscall
     ret
+    .cfi_endproc
     nop
-sluice_untrapped_return:
+__restore_rt:
     movq $15, %rax
     syscall
     ud2
@@ -34,7 +37,7 @@ sluice_untrapped_end:
 
 extern "C" {
 [[gnu::visibility("hidden")]] long sluice_untrapped_call(long number, const long* arguments);
-[[gnu::visibility("hidden")]] void sluice_untrapped_return();
+[[gnu::visibility("hidden")]] void sluice_untrapped_return() __asm__("__restore_rt");
 [[gnu::visibility("hidden")]] extern const char sluice_untrapped_begin;
 [[gnu::visibility("hidden")]] extern const char sluice_untrapped_end;
 }

@@ -126,6 +126,7 @@ void* enter_thread(void* erased) {
 int start_thread(pthread_t* id, const pthread_attr_t* attributes, void* (*function)(void*), void* argument) {
     static constinit std::atomic<void*> known = nullptr;
     auto* const create = runner::next_definition<decltype(start_thread)>(known, "pthread_create");
+    call(Operation::EndStartUp);
     int state = PTHREAD_CREATE_JOINABLE;
     if (attributes != nullptr) {
         pthread_attr_getdetachstate(attributes, &state);

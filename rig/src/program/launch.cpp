@@ -135,7 +135,7 @@ Launched::Launched(const Command& command) {
                                                                             as_argument(&sluice_preload_begin))});
         id_ = or_throw(fork(), "fork");
         if (id_ == 0) {
-            become(command, owner_, theirs.get(), image.get(), errors.get());
+            become(command, owner_, theirs.get(), image_.get(), errors.get());
         }
     }
     const posix::Request started = receive();

@@ -35,6 +35,7 @@ private:
     pid_t gdb_ = -1;
     pthread_t first_thread_ = 0;
     detail::Descriptor socket_;
+    detail::Descriptor image_;  // of the preloaded object
     bool has_gone_ = false;
     int status_ = 0;
 };

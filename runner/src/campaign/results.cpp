@@ -4,6 +4,7 @@
 #include <limits>
 #include <tuple>
 
+#include "base/hash.hpp"
 #include "text/tallies.hpp"
 
 namespace sluice::runner {
@@ -57,6 +58,7 @@ ScenarioResults& Results::scenario(const std::string& name) {
 
 void Results::add_run(ScenarioResults& into, std::uint64_t seed, const Report& report) {
     ++into.runs;
+    into.digest += detail::combine(report.digest, seed);
     into.simulated.add(0, report.elapsed.count());
     detail::add_tallies(into.tallies, report.tallies);
     detail::add_tallies(into.exercised, report.exercised);
@@ -84,6 +86,7 @@ void Results::add(const Results& other) {
         ScenarioResults& sum = scenario(more.name);
         sum.runs += more.runs;
         sum.failed += more.failed;
+        sum.digest += more.digest;
         sum.simulated.add(more.simulated.seconds, more.simulated.nanoseconds);
         sum.seconds += more.seconds;
         detail::add_tallies(sum.tallies, more.tallies);

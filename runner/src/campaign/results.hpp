@@ -60,6 +60,7 @@ struct ScenarioResults {
     std::vector<Tally> tallies{};    // sorted by kind and name
     std::vector<Tally> exercised{};  // likewise
     std::string cut_short{};         // why a run was not finished, or later seeds were not run
+    std::uint64_t digest = 0;        // of each seed and its run's digest, in any order
 };
 
 // All the runs of one scenario that failed with one verdict and property.

@@ -228,10 +228,12 @@ Nondeterminism Sandbox::explain_difference(const SimulationOptions& options) con
     };
     Trace unused;
     const Result<Product, Death> compared = supervise(compare, {}, unused);
-    return {scenario_.name, options.seed, "two runs of this seed differ",
-            compared && !compared->text.empty()
-                ? compared->text
-                : "A new process did not show the difference: look for state that earlier runs leave behind.\n"};
+    return {
+        scenario_.name, options.seed, "two runs of this seed differ",
+        compared && !compared->text.empty()
+            ? compared->text +
+                  (isolation_.keeps_runs_apart() ? "" : "If a library keeps state between runs, use --fork-each-run.\n")
+            : "A new process did not show the difference: look for state that earlier runs leave behind.\n"};
 }
 
 std::string Sandbox::explain_kept_state(const Trace& fresh, const Task& after_other_runs) const {

@@ -174,6 +174,9 @@ private:
 
     void add_traffic(const Walk& walk) {
         const EventKind kind = walk.event.kind;
+        if (kind == EventKind::Printed && walk.event.code != 0 && walk.caption.text.starts_with(' ')) {
+            return;  // the frames of a traceback would push all else out
+        }
         if (kind == EventKind::Sent) {
             last_request_ = walk.index;
         } else if (kind == EventKind::Read && !walk.caption.text.empty()) {
