@@ -55,7 +55,7 @@ void use_rig(Isolation& isolation) {
         isolation.in_process = true;
     }
     with_rig_file(isolation.rig_file, [&](const std::string& text) {
-        LoadedRig rig = rig_support->load(isolation.rig_file, text, isolation.under_gdb);
+        LoadedRig rig = rig_support->load(isolation, text);
         the_rig() = {std::move(rig.scenario), fmt::format("{}{:016x}{}{:016x}", file_label, Name{text}.hash(),
                                                           program_label, checksum_of(rig.program_files))};
     });

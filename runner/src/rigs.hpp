@@ -16,7 +16,7 @@ struct LoadedRig {
 
 // Both throw ScriptError for a mistake in the text, and CommandError for any other.
 struct RigSupport {
-    LoadedRig (*load)(const std::string& path, const std::string& text, bool under_gdb);
+    LoadedRig (*load)(const Isolation& isolation, const std::string& text);
     Exit (*serve)(const ServeCommand& command, const std::string& text);
 };
 

@@ -155,6 +155,20 @@ TEST_CASE("each of a guest's connections to one device has a link of its own") {
     }) == "second\nfirst\n");
 }
 
+TEST_CASE("a guest that has finished sending still gets a slow answer") {
+    Rig rig;
+    rig.sim.device<PeerModel>("plc");
+    Guest& program = guest(rig.sim, "program");
+    program.attach("127.0.0.1:502", rig.sim.tcp_link("plc"));
+    CHECK(program.run([] {
+        const int own = connected_to(SOCK_STREAM, 502);
+        dprintf(own, "SLOW\n");
+        shutdown(own, SHUT_WR);
+        const std::string answer = line_from(own);
+        return answer + line_from(own);
+    }) == "LATE\n");
+}
+
 TEST_CASE("a read, and a long write that does not block, are short in some runs") {
     std::set<bool> whole_reads;
     std::set<bool> whole_writes;

@@ -12,6 +12,24 @@ export PKG_CONFIG_PATH
 prefix/bin/sluice list | grep -x late-reply/buggy || fail "the installed program does not list its scenarios"
 pkg-config --exists --print-errors sluice sluice-traces sluice-sim sluice-main
 
+if [[ $(uname -m) == x86_64 ]]; then
+    echo "A rig, run by an ordinary user"
+    as_user=()
+    ((EUID != 0)) || as_user=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+    cp -r "$top/examples/rig" .
+    chmod -R a+rX . && chmod a+w rig
+    (cd rig && "${as_user[@]}" ../prefix/bin/sluice campaign --rig mended.toml --runs 20) || fail "the rig did not pass"
+
+    echo "A guest with sluice-preempt, and a model for rigs"
+    # shellcheck disable=SC2046 # the flags are several words
+    c++ "$top/tests/posix/preempted.cpp" "$top/tests/rig/subject.cpp" $(pkg-config --cflags --libs sluice-rig sluice-preempt) -o races
+    (
+        export LD_LIBRARY_PATH=${PKG_CONFIG_PATH%/*}
+        { ./races campaign 'plain/*' --json || true; } | jq --exit-status '[.failures[].scenario] == ["plain/buggy"]'
+        ./races run --rig rig/mended.toml
+    )
+fi
+
 echo "The command in the example's first lines"
 command=$(sed -n 's|^//   \(c++ .*\)|\1|p' plate_reader.cpp)
 [[ -n $command ]] || fail "the example no longer says how it is built"

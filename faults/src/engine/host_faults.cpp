@@ -35,7 +35,7 @@ bool HostFaults::is_open_to(const Fault& fault) const {
         return actions_.contains(fault.at) || job_named(fault.at) != nullptr;
     }
     if (fault.kind == FaultKind::Signal) {
-        return guests != nullptr && guests->is_running(fault.at);
+        return executor_.guests != nullptr && executor_.guests->is_running(fault.at);
     }
     return fault.kind != FaultKind::PowerLoss || executor_.kernel.state() != Kernel::State::Down;
 }
@@ -48,7 +48,7 @@ void HostFaults::begin(const Strike& strike) {
             return set_wall_clock(executor_,
                                   executor_.wall_time() + (strike.length * (fault.amount.value_or(1) < 0 ? -1 : 1)));
         case FaultKind::PowerLoss: return executor_.cut_power();
-        case FaultKind::Signal: return guests->send(fault.at, signal_named(fault.text));
+        case FaultKind::Signal: return executor_.guests->send(fault.at, signal_named(fault.text));
         case FaultKind::AbortAgain:
             executor_.world.at(operator_, executor_.now() + strike.length, [this, &fault, heals = heals_] {
                 if (heals == heals_) {

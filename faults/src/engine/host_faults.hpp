@@ -11,15 +11,6 @@
 
 namespace sluice::detail {
 
-// What a `signal` fault is sent to. With an empty name, each of these means every guest.
-class SignalTargets {
-public:
-    virtual ~SignalTargets() = default;
-
-    [[nodiscard]] virtual bool is_running(std::string_view name) const = 0;
-    virtual void send(std::string_view name, int signal) = 0;
-};
-
 class HostFaults final : public Extension, public Target {
 public:
     explicit HostFaults(SimExecutor& executor);
@@ -31,8 +22,6 @@ public:
     void begin(const Strike& strike) override;
     void healed() override;
     Duration lateness(const Timer& timer) override;
-
-    SignalTargets* guests = nullptr;
 
 private:
     [[nodiscard]] JobRecord* job_named(std::string_view name) const;

@@ -152,9 +152,12 @@ std::size_t TcpMedium::Server::read(std::string_view bytes) {
     return read;
 }
 
+// A host that has only finished sending still gets its answers.
 bool TcpMedium::Server::has_read_all() const {
-    return std::ranges::none_of(
-        connections, [](const Connection* connection) { return connection->open && connection->has_unread(); });
+    return std::ranges::none_of(connections, [this](const Connection* connection) {
+        return connection->open && (connection->has_unread() ||
+                                    (stream->is_open(TcpStream::End::Host) && connection->device.is_answering()));
+    });
 }
 
 void TcpMedium::Server::input_ended() {

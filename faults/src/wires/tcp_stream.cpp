@@ -69,7 +69,7 @@ void TcpStream::close(End end) {
     if (!side.in.empty()) {
         return abort(end);
     }
-    end_writing(end);
+    side.has_ended ? look_again() : end_writing(end);
     side.program = nullptr;
     side.state = std::max(side.state, State::Closed);
 }

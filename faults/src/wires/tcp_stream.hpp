@@ -67,6 +67,7 @@ public:
     [[nodiscard]] std::size_t unacknowledged(End end) const { return at(end).unsent(); }
     [[nodiscard]] std::size_t ever_dropped(End end) const { return at(end).dropped; }
     [[nodiscard]] bool is_stuck(End end) const { return at(end).stuck_since.has_value(); }
+    [[nodiscard]] bool is_open(End end) const { return at(end).state == State::Open; }
     [[nodiscard]] bool is_over() const;
 
 private:

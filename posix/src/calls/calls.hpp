@@ -50,7 +50,7 @@ private:
     long await_post(long semaphore, const Limit& until);
     long notify(long address, bool all);
     long futex(long word, int operation, std::uint32_t value, long limit);
-    long wake_waiters(long address, std::size_t most);
+    long wake_waiters(long address, std::size_t most, Lock* held_mutex = nullptr);
     long spawn(bool is_detached);
     long join(Thread* other, long* result, bool waits, const Limit& until);
     long detach(Thread* other);

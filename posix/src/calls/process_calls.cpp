@@ -7,6 +7,7 @@
 #include <sys/times.h>
 #include <sys/utsname.h>
 
+#include <algorithm>
 #include <climits>
 
 #include "calls.hpp"
@@ -69,6 +70,9 @@ std::optional<long> Calls::call_on_process() {
             return now().time_since_epoch() / std::chrono::milliseconds{10};
         case SYS_sched_getaffinity: c.one<std::uint64_t>() = 0xf; return sizeof(std::uint64_t);
         case SYS_sched_getparam: b.one<sched_param>() = {}; return 0;
+        case SYS_capget: std::ranges::fill(b.many<std::uint32_t>(b.value != 0 ? 3 : 0), 0); return 0;
+        case SYS_pkey_alloc:
+        case SYS_membarrier: return -ENOSYS;
         case SYS_getpriority: return NZERO;
         case SYS_prctl:
             if (int{a} == PR_GET_NAME) {

@@ -148,6 +148,7 @@ long Calls::await_condition(long condition, long mutex, long kind, const Limit& 
         thread_.relocks = mutex;
         woke = thread_.wait({.what = "a condition", .until = until});
         was_notified = std::erase(machine.lock_at(condition).waiters, &thread_) == 0;
+        std::erase(machine.lock_at(mutex).waiters, &thread_);
     }
     const bool is_cancelled = !was_notified && thread_.is_cancel_due();
     if (woke == Woke::ByASignal && !is_cancelled) {
@@ -168,25 +169,31 @@ long Calls::await_post(long semaphore, const Limit& until) {
     return was_posted ? 0 : woke != Woke::ByASignal ? -ETIMEDOUT : until.is_endless() ? restart_call : -EINTR;
 }
 
+// While it holds the waiters' mutex, no thread can begin or end a wait, so their order does not matter here.
 long Calls::notify(long address, bool all) {
-    // While it holds the waiters' mutex, no other thread can come or go, so their order does not matter here.
     Machine& machine = process_.machine;
     const std::vector<Thread*>& waiters = machine.lock_at(address).waiters;
-    if (waiters.empty() || !holds(machine.lock_at(waiters.front()->relocks), thread_)) {
+    Lock* const mutex = waiters.empty() ? nullptr : &machine.lock_at(waiters.front()->relocks);
+    const bool holds_it = mutex != nullptr && holds(*mutex, thread_);
+    if (!holds_it) {
         thread_.yield();
     }
-    wake_waiters(address, all ? SIZE_MAX : 1);
+    wake_waiters(address, all ? SIZE_MAX : 1, holds_it ? mutex : nullptr);
     return 0;
 }
 
-long Calls::wake_waiters(long address, std::size_t most) {
+long Calls::wake_waiters(long address, std::size_t most, Lock* held_mutex) {
     std::vector<Thread*>& waiters = process_.machine.lock_at(address).waiters;
     const bool wakes_all = most >= waiters.size();
     long woken = 0;
     for (; !waiters.empty() && std::cmp_less(woken, most); ++woken) {
         const auto chosen = waiters.begin() + static_cast<std::ptrdiff_t>(
                                                   wakes_all ? 0 : thread_.choose(waiters.size(), "which waiter wakes"));
-        (*chosen)->wake();
+        if (held_mutex != nullptr) {
+            held_mutex->waiters.emplace_back(*chosen)->await_mutex_of(thread_);
+        } else {
+            (*chosen)->wake();
+        }
         waiters.erase(chosen);
     }
     return woken;

@@ -120,6 +120,7 @@ public:
             case TIOCMBIC: return modem_lines(request, argument.one<int>());
             case TIOCEXCL:
             case TIOCNXCL: tty_.is_exclusive = request == TIOCEXCL; return 0;
+            case TIOCGWINSZ: argument.one<winsize>() = {}; return 0;
             // As with a pty and many USB adapters.
             case TIOCGSERIAL:
             case TIOCSSERIAL:
@@ -128,8 +129,7 @@ public:
             case TIOCGICOUNT:
             case TIOCSERGETLSR:
             case TCGETX:
-            case TIOCGPGRP:
-            case TIOCGWINSZ: return -ENOTTY;
+            case TIOCGPGRP: return -ENOTTY;
             default: caller.process.refuse(caller, "ioctl " + std::to_string(request) + " on " + path_);
         }
     }

@@ -7,7 +7,6 @@
 
 #include "call_sites.hpp"
 #include "deadlocks.hpp"
-#include "engine/host_faults.hpp"
 
 namespace sluice::posix {
 
@@ -15,9 +14,7 @@ namespace {
 
 class Processes final : public detail::Extension, private detail::SignalTargets {
 public:
-    explicit Processes(detail::SimExecutor& executor) : executor_(executor) {
-        executor.extension<detail::HostFaults>().guests = this;
-    }
+    explicit Processes(detail::SimExecutor& executor) : executor_(executor) { executor.guests = this; }
 
     void record(const Event& event, const Caption& caption) override {
         wall_clock_changed_ |= event.kind == EventKind::Note && caption.name.text() == "wall clock";
@@ -179,8 +176,6 @@ Thread* Process::thread_with(pthread_t its_id) const {
     const auto found = std::ranges::find(named_, its_id, [](const Thread* one) { return one->side->id(); });
     return found != named_.end() ? *found : nullptr;
 }
-
-bool Process::has_company() const { return machine.live_threads > 1 || !executor.kernel.detached().children.empty(); }
 
 void Process::end() {
     if (std::exchange(ended_, true)) {

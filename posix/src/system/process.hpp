@@ -77,9 +77,6 @@ public:
     // Those that run, or can still be joined.
     [[nodiscard]] const std::vector<Thread*>& threads() const { return named_; }
 
-    // Whether the order of threads and jobs could matter now.
-    [[nodiscard]] bool has_company() const;
-
     // Its threads die when they next run, and its descriptors close.
     void end();
     [[nodiscard]] bool has_ended() const { return ended_; }

@@ -150,7 +150,7 @@ void Thread::check_alive(bool was_resumed) {
     }
 }
 
-Woke Thread::wait(const ThreadWait& wait) {
+Woke Thread::wait(ThreadWait wait) {
     if (wait.interruptible && is_interrupted()) {
         return Woke::ByASignal;
     }
@@ -184,6 +184,13 @@ void Thread::wake() {
     }
 }
 
+void Thread::await_mutex_of(const Thread& holder) {
+    if (waiting_ != nullptr) {
+        waiting_->what = "a mutex";
+        waiting_->holder = &holder;
+    }
+}
+
 void Thread::wall_clock_changed() {
     if (waiting_ != nullptr && waiting_->until.on_wall_clock) {
         alone_.wake_all();
@@ -192,7 +199,7 @@ void Thread::wall_clock_changed() {
 
 void Thread::yield() {
     note_poll();
-    if (process.has_company()) {
+    if (!process.executor.ready().empty()) {
         check_alive(scope_->yield({}, site()).has_value());
     }
 }

@@ -50,14 +50,17 @@ public:
     void interrupt();
     void wall_clock_changed();
 
+    // It has been notified by the thread that holds its mutex, and sleeps on until that is free.
+    void await_mutex_of(const Thread& holder);
+
     // The rest are for the thread's own job.
 
-    Woke wait(const ThreadWait& wait);
+    Woke wait(ThreadWait wait);
 
     // Call it after any other kind of wait. It throws `Killed` if that was refused, or the guest has ended.
     void check_alive(bool was_resumed);
 
-    // Lets any other thread or job go first.
+    // Lets any other thread or job go first, if one is ready.
     void yield();
 
     // For a call that does not wait. Many in a row take virtual time, so that a loop which polls is no livelock.
@@ -114,7 +117,7 @@ private:
     detail::JobType type_;
     Scope* scope_ = nullptr;
     WaitList alone_;
-    const ThreadWait* waiting_ = nullptr;
+    ThreadWait* waiting_ = nullptr;
     std::uint64_t site_ = 0;
     bool at_cancellation_point_ = false;
     std::optional<std::uint64_t> blocked_after_return_;

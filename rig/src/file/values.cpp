@@ -46,7 +46,9 @@ std::size_t choice_at(const ScriptTable& table, std::string_view key, const std:
     const auto found =
         std::ranges::find(words, table.has(key) ? detail::plain_spelling(table.name(key)) : std::string{words.front()});
     if (found == words.end()) {
-        table.refuse(key, fmt::format("it takes one of {}", fmt::join(words, ", ")));
+        table.refuse(key,
+                     "it cannot be that" +
+                         detail::suggestion_for(table.name(key), detail::SeenNames::Names(words.begin(), words.end())));
     }
     return found - words.begin();
 }

@@ -130,9 +130,8 @@ Launched::Launched(const Command& command) {
     const Descriptor errors = file_in_memory({});
     {
         const Descriptor theirs{ends[1]};
-        const Descriptor image =
-            file_in_memory({&sluice_preload_begin, static_cast<std::size_t>(as_argument(&sluice_preload_end) -
-                                                                            as_argument(&sluice_preload_begin))});
+        image_ = file_in_memory({&sluice_preload_begin, static_cast<std::size_t>(as_argument(&sluice_preload_end) -
+                                                                                 as_argument(&sluice_preload_begin))});
         id_ = or_throw(fork(), "fork");
         if (id_ == 0) {
             become(command, owner_, theirs.get(), image_.get(), errors.get());
@@ -202,8 +201,13 @@ void Launched::attach_gdb() {
         "-ex", "handle SIGSYS nostop noprint pass",
         "-ex", "set breakpoint pending on",
         "-ex", R"(echo The program has not begun. Set breakpoints, and then type `continue`.\n)"};
-    if (const int error = posix_spawnp(&gdb_, "gdb", nullptr, nullptr, pointers_to(words).data(), environ);
-        error != 0) {
+    // It looks for the preloaded object under the path that the program has loaded it by.
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, image_.get(), preload_descriptor);
+    const int error = posix_spawnp(&gdb_, "gdb", &actions, nullptr, pointers_to(words).data(), environ);
+    posix_spawn_file_actions_destroy(&actions);
+    if (error != 0) {
         throw runner::CommandError{std::string{"cannot run gdb: "} + std::strerror(error)};
     }
     std::signal(SIGINT, SIG_IGN);  // it is for gdb

@@ -1,5 +1,6 @@
 #include "program.hpp"
 
+#include <sched.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -11,6 +12,25 @@ namespace {
 
 using posix::Operation;
 using posix::Request;
+
+// To wake a process on another processor costs several times what a call does. So for the length of a run, the
+// simulation stays on the processor where it is, and takes the program there.
+class OneProcessor {
+public:
+    explicit OneProcessor(pid_t program) {
+        cpu_set_t here{};
+        CPU_SET(std::max(sched_getcpu(), 0), &here);
+        sched_getaffinity(0, sizeof before_, &before_);
+        sched_setaffinity(0, sizeof here, &here);
+        sched_setaffinity(program, sizeof here, &here);
+    }
+    OneProcessor(const OneProcessor&) = delete;
+    OneProcessor& operator=(const OneProcessor&) = delete;
+    ~OneProcessor() { sched_setaffinity(0, sizeof before_, &before_); }
+
+private:
+    cpu_set_t before_{};
+};
 
 // One real process of the program.
 class Copy {
@@ -49,6 +69,7 @@ public:
 
 private:
     std::shared_ptr<Launched> launched_;
+    OneProcessor together_{launched_->id()};
     std::optional<Request> unanswered_;
     Request request_;
     pid_t id_;

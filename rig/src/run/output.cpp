@@ -1,11 +1,7 @@
 #include "output.hpp"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <sstream>
 
-#include "inside/trap.hpp"
 #include "text/varying.hpp"
 
 namespace sluice::rig {
@@ -49,8 +45,6 @@ Output::Complaint traceback_in(std::string_view text) {
 }  // namespace
 
 void Output::add(bool is_error, std::string_view text) {
-    // The runner shows this for a single run, and with --show-output.
-    posix::real_call(SYS_write, {STDERR_FILENO, reinterpret_cast<long>(text.data()), std::ssize(text)});
     for (const char letter : text) {
         std::string& line = streams_.at(is_error ? 1 : 0).line;
         line += letter;

@@ -1,8 +1,11 @@
 #include "rig_scenario.hpp"
 
+#include <sys/syscall.h>
+
 #include <filesystem>
 
 #include "bench.hpp"
+#include "inside/trap.hpp"
 #include "output.hpp"
 #include "program/program.hpp"
 
@@ -30,7 +33,7 @@ void judge_exit(posix::Process& process, const Rig& rig, const Output& output) {
     }
 }
 
-void run_rig(Simulation& sim, const Rig& rig, Program& program) {
+void run_rig(Simulation& sim, const Rig& rig, Program& program, bool echoes) {
     Bench& bench = Bench::set_up(sim, rig);
     posix::Process& process = posix::process_named(sim, "program");
     for (std::size_t at = 0; at < rig.wires.size(); ++at) {
@@ -40,7 +43,12 @@ void run_rig(Simulation& sim, const Rig& rig, Program& program) {
         detail::arm_step(process.executor, step);
     }
     auto& output = sim.make<Output>(process.executor, rig);
-    process.on_output = [&output](bool is_error, std::string_view text) { output.add(is_error, text); };
+    process.on_output = [&output, echoes](bool is_error, std::string_view text) {
+        if (echoes) {
+            posix::real_call(SYS_write, {STDERR_FILENO, reinterpret_cast<long>(text.data()), std::ssize(text)});
+        }
+        output.add(is_error, text);
+    };
     sim.boot(Builder<>{}).value();
     program.start_in(process);
     process.await_end(rig.limit);
@@ -59,7 +67,8 @@ std::string folder_of(const std::string& path) {
     return std::filesystem::canonical(std::filesystem::absolute(path).parent_path());
 }
 
-runner::LoadedRig load_rig(const std::string& path, const std::string& text, bool under_gdb) {
+runner::LoadedRig load_rig(const runner::Isolation& isolation, const std::string& text) {
+    const std::string& path = isolation.rig_file;
     const auto rig = std::make_shared<const Rig>(read_and_try_rig(text, folder_of(path)));
     const Result<Command, std::string> command =
         rig->command.words.empty() ? std::unexpected(R"(a rig needs one, such as command = ["python3", "expose.py"])")
@@ -68,8 +77,9 @@ runner::LoadedRig load_rig(const std::string& path, const std::string& text, boo
         detail::throw_script_error(rig->command_line, "command", command.error());
     }
     static_cast<void>(Launched{*command});  // so that a library which is missing is an error, and no failed run
-    const auto program = std::make_shared<Program>(*command, under_gdb);
-    return {{std::filesystem::path{path}.stem(), [rig, program](Simulation& sim) { run_rig(sim, *rig, *program); }},
+    const auto program = std::make_shared<Program>(*command, isolation.under_gdb);
+    return {{std::filesystem::path{path}.stem(),
+             [rig, program, echoes = isolation.echo](Simulation& sim) { run_rig(sim, *rig, *program, echoes); }},
             files_of(*command)};
 }
 

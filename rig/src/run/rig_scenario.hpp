@@ -6,7 +6,7 @@
 namespace sluice::rig {
 
 // As `RigSupport::load`.
-runner::LoadedRig load_rig(const std::string& path, const std::string& text, bool under_gdb);
+runner::LoadedRig load_rig(const runner::Isolation& isolation, const std::string& text);
 
 // Of the rig file at that path.
 std::string folder_of(const std::string& path);

@@ -18,6 +18,15 @@ namespace sluice::detail {
 
 struct BlockingCall;
 
+// What a `signal` fault is sent to. With an empty name, each of these means every guest.
+class SignalTargets {
+public:
+    virtual ~SignalTargets() = default;
+
+    [[nodiscard]] virtual bool is_running(std::string_view name) const = 0;
+    virtual void send(std::string_view name, int signal) = 0;
+};
+
 // Passes events on to all but the checkers.
 class Publisher final : public EventSink {
 public:
@@ -117,6 +126,7 @@ public:
     // Set while a guest's own code runs. It runs a function with the simulation's thread-local storage, and with real
     // system calls.
     void (*leave_guest)(const std::function<void()>& function) = nullptr;
+    SignalTargets* guests = nullptr;
     std::vector<std::shared_ptr<void>> kept;
 
 private:
