@@ -8,7 +8,8 @@ port = serial.Serial("/dev/ttyUSB0", 9600, timeout=0.5)
 
 def command(text: str) -> str:
     port.write(f"{text}\n".encode())
-    return port.readline().decode().strip()
+    reply: str = port.readline().decode().strip()
+    return reply
 
 
 command("OUTPUT ON")

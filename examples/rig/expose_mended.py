@@ -10,7 +10,7 @@ def command(text: str, *answers: str) -> str:
     port.write(f"{text}\n".encode())
     while reply := port.readline().decode().strip():
         if reply in answers:
-            return reply
+            return str(reply)
     raise TimeoutError(f"the laser did not answer {text}")
 
 

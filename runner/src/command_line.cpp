@@ -78,7 +78,7 @@ private:
         const auto command = std::make_shared<Command>();
         CLI::App& app = *app_.add_subcommand(name, help);
         app.callback([this, command] {
-            chosen_ = [this, command] {
+            chosen_ = [&, command] {
                 if constexpr (requires { command->settings; }) {
                     prepare(command->settings.isolation);
                 } else if constexpr (requires { command->isolation; }) {

@@ -103,6 +103,13 @@ TEST_CASE("a power loss kills a guest without unwinding it, and it can run again
     CHECK_THROWS_AS(program.run([&] { rig.sim.heal(); }), Misuse);
 }
 
+TEST_CASE("an exit whose status nobody reads fails the run") {
+    Simulation sim;
+    guest(sim, "driver").run([] { std::exit(0); });
+    CHECK_THROWS_AS(guest(sim, "driver").run([] { std::exit(1); }), GuestKilled);
+    CHECK(sim.finish().message == "the guest 'driver' called exit(1)");
+}
+
 TEST_CASE("a name that is attached is found, and a guest at another rate than its device hears garbage") {
     Rig rig;
     rig.sim.device<PeerModel>("plc");

@@ -21,7 +21,7 @@ TEST_CASE("a mistake is named with its file, line and key, and the nearest known
              {device + "terminator = '\\r\\n'", "line 7, key 'terminator': write a line's end in double quotes"},
              {device + "rule = [{ request = 'OUT {ouput}' }]",
               "line 7, key 'request': the state has no part 'ouput'; did you mean 'output'?"},
-             {device + "rule = [{ request = \"OUT?\\n\" }]", "so this would never fit"},
+             {device + R"(rule = [{ request = "OUT?\n" }])", "so this would never fit"},
              {device + "rule = [{ request = 'OUT?', reply = '{state}' }]",
               "key 'reply': the state has no part 'state'"},
              {device + "rule = [{ request = 'OUT {' }]", "braces go round a name"},

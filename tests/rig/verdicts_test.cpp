@@ -58,6 +58,63 @@ TEST_CASE("each kind of check can fail") {
     }
 }
 
+TEST_CASE("a check that could never fire is refused, or errs towards failing") {
+    const auto with = [](const std::string& request, const std::string& check) {
+        return outcome_of(with_meter + ("ask('" + request + "')"), meter + ("[[check]]\n" + check));
+    };
+    CHECK_SAYS(with("LEVEL 9V", "never = { meter.level = { least = 8 } }"), "level of meter is 9V");
+    CHECK_SAYS(with("LEVEL HIGH", "never = { meter.level = 'high' }"), "level of meter is HIGH");
+    const std::string laser = "device = [{ name = 'laser', model = 'laser', serial = '/dev/ttyUSB0' }]\n";
+    CHECK_SAYS(outcome_of("", laser + "check = [{ never = { laser.open = 0 } }]"), "open of laser is false");
+    CHECK_SAYS(Desk("", laser + "check = [{ never = { laser.open = 'yes' } }]").run().err, "never 'yes'");
+
+    const std::string lamp = R"([[device]]
+name = "lamp"
+model = "dialogue"
+serial = "/dev/ttyUSB0"
+state = { output = "OFF" }
+rule = [{ request = "ON", set = { output = "ON" })";
+    CHECK_SAYS(Desk("", lamp + "}]\n[[check]]\nnever = { lamp.output = 'on' }").run().err, "only 'OFF' or 'ON'");
+    CHECK_SAYS(Desk("", lamp + ", when = { output = 'Off' } }]").run().err, "never 'Off'");
+}
+
+TEST_CASE("checks on a device that understood nothing are not covered") {
+    const auto campaign_of = [](const std::string& script) {
+        return Desk(with_meter + script, meter + std::string{"[[check]]\nat-end = { meter.level = 7 }"})(
+            "campaign --rig rig.toml --runs 2 --workers 1 --require-coverage");
+    };
+    CHECK(campaign_of("ask('LEVEL?')").status == 0);
+    const Ran misspelt = campaign_of("ask('level?')");
+    CHECK(misspelt.status != 0);
+    CHECK_SAYS(misspelt.out, "no rule fits \"level?\"");
+    CHECK(campaign_of("port.baudrate = 115200; ask('LEVEL?')").status != 0);
+}
+
+TEST_CASE("an exception that Python survives fails the run, whatever is printed after it") {
+    for (const char* const script :
+         {"import sys, threading\nt = threading.Thread(target=lambda: 1 / 0)\nt.start(); t.join()\n"
+          "for _ in range(200): print('x' * 999, file=sys.stderr)",
+          "import atexit\natexit.register(lambda: 1 / 0)",
+          "import asyncio\nasync def task(): 1 / 0\n"
+          "async def main():\n    asyncio.create_task(task())\n    await asyncio.sleep(1)\nasyncio.run(main())"}) {
+        CHECK_SAYS(outcome_of(script, ""), "ZeroDivisionError");
+    }
+}
+
+TEST_CASE("links lead to attached devices and never to real ones, and nothing of the machine or of other runs shows") {
+    const Desk desk{R"(import mmap, os, serial
+shared = mmap.mmap(-1, 1)
+port = serial.Serial("port", timeout=2)
+port.write(b"LEVEL?\n")
+assert port.readline() == b"7\n" and shared[0] == 0 and not os.path.exists("/proc/uptime")
+shared[0] = 1
+os.rename("outside", "moved")
+assert os.readlink("moved") == "fifo" and not os.path.exists("moved"))",
+                    meter};
+    REQUIRE(desk.shell("ln -s /dev/ttyUSB0 port && mkfifo fifo && ln -s fifo outside").status == 0);
+    CHECK(desk("campaign --rig rig.toml --runs 5 --workers 1").status == 0);
+}
+
 TEST_CASE("a command that is still on the wire at the exit counts, however long it takes, and can still be lost") {
     const std::string rig = R"(
 [[device]]

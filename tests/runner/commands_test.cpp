@@ -153,7 +153,7 @@ TEST_CASE("bad usage exits 2, and names what was wrong") {
     const std::vector<std::pair<std::string, std::string>> mistakes{
         {"", "Run many seeds"},
         {"campain", "did you mean campaign?"},
-        {"run", "name is required"},
+        {"run", "the name of a scenario, or --rig, is required"},
         {"run good/plian", "did you mean good/plain"},
         {"campaign 'fials/*'", "did you mean fails/race"},
         {"run good/plain --seed -1", "--seed \"-1\""},

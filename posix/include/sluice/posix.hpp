@@ -50,8 +50,9 @@ public:
 
     /// Drives the simulation until the function has returned, and gives what it returned or rethrows what it threw. Its
     /// other threads then end without unwinding, and its descriptors close. If it calls `exit`, a function that
-    /// returns `int` gives that status, and if a `signal` fault kills it, 128 plus the signal's number. A guest that is
-    /// still running after `limit` fails the run.
+    /// returns `int` gives that status, and if a `signal` fault kills it, 128 plus the signal's number. For any other
+    /// function, an `exit` with a status other than 0 fails the run. So does a guest that is still running after
+    /// `limit`.
     ///
     /// It boots the simulation if that is not booted, so boot an application first. Of the simulation's functions, the
     /// guest may call only `always`, `sometimes` and `now`.
@@ -59,10 +60,10 @@ public:
     std::invoke_result_t<Function> run(Function function, Duration limit = std::chrono::hours{24}) {
         using Value = std::invoke_result_t<Function>;
         if constexpr (std::is_void_v<Value>) {
-            run_to_end(std::move(function), limit);
+            run_to_end(std::move(function), limit, false);
         } else {
             std::optional<Value> value;
-            const int status = run_to_end([&] { value.emplace(function()); }, limit);
+            const int status = run_to_end([&] { value.emplace(function()); }, limit, std::same_as<Value, int>);
             if constexpr (std::same_as<Value, int>) {
                 return value.value_or(status);
             } else if (value) {
@@ -84,7 +85,7 @@ protected:
 
 private:
     // Gives the status of `exit`, or 0.
-    virtual int run_to_end(std::move_only_function<void()> function, Duration limit) = 0;
+    virtual int run_to_end(std::move_only_function<void()> function, Duration limit, bool gives_status) = 0;
 };
 
 /// The guest of that name. The first use of a name makes it.

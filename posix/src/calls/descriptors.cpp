@@ -56,6 +56,12 @@ long Calls::read(int descriptor, std::span<const iovec> parts, Envelope& envelop
         done += std::max(count, 0L);
     } while (count > 0 && done < room.size() && (envelope.flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
              envelope.whole_size == 0);
+    // A short count tells that a stream is drained, so what is left has to come with a new edge.
+    if (process_.uses_epoll && done > 0 && done < room.size() && envelope.whole_size == 0 &&
+        (envelope.flags & MSG_PEEK) == 0) {
+        ++from->times_emptied;
+        process_.machine.file_changes.wake_all();
+    }
     std::string_view rest{room.data(), done};
     for (const iovec& part : parts) {
         memory_.store(reinterpret_cast<long>(part.iov_base), rest.substr(0, part.iov_len));
@@ -82,6 +88,10 @@ long Calls::write(int descriptor, std::span<const iovec> parts, const Envelope& 
         done += std::max(count, 0L);
         if (count == -EPIPE && (envelope.flags & MSG_NOSIGNAL) == 0) {
             process_.signal(SIGPIPE, &thread_);
+        }
+        if (process_.uses_epoll && count > 0 && done < bytes.size()) {
+            ++to->times_filled;  // as after a short read
+            process_.machine.file_changes.wake_all();
         }
         if (count <= 0 || done == bytes.size() || !blocks) {
             return done > 0 ? static_cast<long>(done) : count;

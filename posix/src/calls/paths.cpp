@@ -42,10 +42,11 @@ Node Calls::look_up(const std::string& path, bool follows) const {
 }
 
 long Calls::error_for_new(const std::string& path) const {
-    if (const Node node = look_up(path, false); node.kind != Node::Kind::Missing) {
+    const Node node = look_up(path, false);
+    if (node.kind != Node::Kind::Missing) {
         return node.exists() ? -EEXIST : -EACCES;
     }
-    const Node parent = look_up(std::filesystem::path{path}.parent_path());
+    const Node parent = look_up(std::filesystem::path{node.place}.parent_path());
     return parent.is_folder() ? 0 : parent.exists() ? -ENOTDIR : -ENOENT;
 }
 
@@ -62,7 +63,7 @@ long Calls::open(const std::string& path, int flags) {
         return -ENOENT;
     }
     if ((flags & O_CREAT) != 0 && (!node.exists() || (flags & O_EXCL) != 0)) {
-        if (const long error = error_for_new(path); error != 0) {
+        if (const long error = error_for_new((flags & O_EXCL) != 0 ? path : node.place); error != 0) {
             return error;
         }
     } else if (!node.exists() || ((flags & O_DIRECTORY) != 0 && !node.is_folder())) {
@@ -74,11 +75,11 @@ long Calls::open(const std::string& path, int flags) {
     }
     const bool changes = (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC) != 0 || !node.exists();
     if (node.is_folder()) {
-        return changes ? -EISDIR : process_.add_file(std::make_shared<OpenFolder>(path, node.status), flags);
+        return changes ? -EISDIR : process_.add_file(std::make_shared<OpenFolder>(node.place, node.status), flags);
     }
     if (changes && !S_ISCHR(node.status.st_mode)) {
-        node =
-            process_.machine.files.make_writable(process_, path, (flags & O_TRUNC) != 0 && !node.copy ? Node{} : node);
+        const bool starts_empty = (flags & O_TRUNC) != 0 && !node.copy;
+        node = process_.machine.files.make_writable(process_, starts_empty ? Node{.place = node.place} : node);
     }
     const std::shared_ptr<File> opened = node.kind == Node::Kind::Entropy ? entropy_file() : ordinary_file(node, flags);
     return opened ? process_.add_file(opened, flags) : -errno;
@@ -107,12 +108,10 @@ long Calls::access(const std::string& path, int mode) {
 
 long Calls::readlink(const std::string& path, Argument into, std::size_t size) {
     const Node node = look_up(path, false);
-    if (!node.exists() || !S_ISLNK(node.status.st_mode)) {
+    if (!node.is_link()) {
         return node.exists() ? -EINVAL : -ENOENT;
     }
-    std::error_code ignored;
-    const std::string target =
-        node.kind == Node::Kind::Link ? node.path : std::filesystem::read_symlink(node.path, ignored).string();
+    const std::string target = node.target();
     memory_.store(into.value, std::string_view{target}.substr(0, size));
     return static_cast<long>(std::min(size, target.size()));
 }
@@ -122,44 +121,40 @@ long Calls::remove(const std::string& path, bool is_folder) {
     if (!node.exists() || node.is_folder() != is_folder) {
         return !node.exists() ? -ENOENT : is_folder ? -ENOTDIR : -EISDIR;
     }
-    if (is_folder && process_.machine.files.list(process_, thread_.side->process(), path).size() > 2) {
+    if (is_folder && process_.machine.files.list(process_, thread_.side->process(), node.place).size() > 2) {
         return -ENOTEMPTY;
     }
-    process_.machine.files.put(path, {});
+    process_.machine.files.remove(node.place);
     return 0;
 }
 
 long Calls::add_node(const std::string& path, Node::Kind kind, const std::string& target) {
     const long error = error_for_new(path);
     if (error == 0) {
-        process_.machine.files.put(
-            path, {kind, target, {}, File::status_of_type(kind == Node::Kind::Link ? S_IFLNK : S_IFDIR)});
+        process_.machine.files.add(look_up(path, false).place, kind, target);
     }
     return error;
 }
 
-// A folder seems to be on another file system, so a caller that can copy it does.
 long Calls::link(const std::string& from, const std::string& to, bool moves, bool replaces) {
-    FileSystem& files = process_.machine.files;
     const Node node = look_up(from, false);
-    if (!node.exists() || node.is_folder() || S_ISCHR(node.status.st_mode)) {
-        return node.exists() ? -EXDEV : -ENOENT;
+    const Node there = look_up(to, false);
+    if (!node.exists() || S_ISCHR(node.status.st_mode) || (node.is_folder() && !moves)) {
+        return !node.exists() ? -ENOENT : node.is_folder() ? -EPERM : -EXDEV;
     }
-    if (const long error = error_for_new(to);
-        error != 0 && (error != -EEXIST || !replaces || look_up(to, false).is_folder())) {
-        return error == -EEXIST && replaces ? -EISDIR : error;
+    if (node.place == there.place ? replaces : node.is_folder() && is_within(there.place, node.place)) {
+        return node.place == there.place ? 0 : -EINVAL;
     }
-    const Node kept = node.kind == Node::Kind::Real ? files.make_writable(process_, from, node) : node;
-    if (moves) {
-        files.put(from, {});
+    const long error = there.exists() && replaces ? remove(to, node.is_folder()) : error_for_new(to);
+    if (error == 0) {
+        process_.machine.files.link(process_, thread_.side->process(), node, there.place, moves);
     }
-    files.put(to, kept);
-    return 0;
+    return error;
 }
 
 long Calls::chdir(const std::string& path) {
     const Node node = look_up(path);
-    return node.is_folder() ? (process_.folder = path, 0) : node.exists() ? -ENOTDIR : -ENOENT;
+    return node.is_folder() ? (process_.folder = node.place, 0) : node.exists() ? -ENOTDIR : -ENOENT;
 }
 
 long Calls::getdents(int descriptor, Argument into, std::size_t size) {

@@ -33,6 +33,9 @@ public:
         if (information.ssi_signo == 0) {
             return -EAGAIN;
         }
+        information.ssi_code = caller.timer_value ? SI_TIMER : SI_USER;
+        information.ssi_ptr = caller.timer_value.value_or(0);
+        information.ssi_int = static_cast<int>(information.ssi_ptr);
         std::memcpy(into.data(), &information, sizeof information);
         return sizeof information;
     }
@@ -96,6 +99,8 @@ long Calls::sigtimedwait(std::uint64_t signals, siginfo_t* information, const ti
     if (number != 0 && information != nullptr) {
         *information = {};
         information->si_signo = number;
+        information->si_code = thread_.timer_value ? SI_TIMER : SI_USER;
+        information->si_value.sival_ptr = pointer<void>(thread_.timer_value.value_or(0));
     }
     return number != 0 ? number : woke == Woke::ByASignal ? -EINTR : -EAGAIN;
 }

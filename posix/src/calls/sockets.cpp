@@ -145,7 +145,7 @@ long Calls::socketpair(int family, int type, std::span<int> ends) {
     }
     const auto one = std::make_shared<DatagramSocket>(process_, family, type);
     const auto other = std::make_shared<DatagramSocket>(process_, family, type);
-    DatagramSocket::join(one, other);
+    DatagramSocket::join(one, other, type & ~(SOCK_NONBLOCK | SOCK_CLOEXEC));
     return add_pair({one, other}, ends, type);
 }
 

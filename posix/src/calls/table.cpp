@@ -88,7 +88,12 @@ void Calls::refuse_request() {
                number == SYS_execve || number == SYS_execveat) {
         name += " to start another program";
     }
-    process_.refuse(thread_, name);
+    process_.refuse(
+        thread_, name,
+        number != SYS_execve
+            ? ""
+            : "That program is " + argument(0).text() +
+                  ". If the command is only a wrapper, such as a shim of pyenv, name the real program in its place.");
 }
 
 std::optional<long> Calls::call_on_time() {

@@ -37,6 +37,7 @@ long Calls::operate() {
             thread_.yield();
             return with_time(d, e, [&](const Limit& until) { return lock(first, second, third, until); });
         case Operation::Unlock: return unlock(a, b);
+        case Operation::NewLock: process_.machine.lock_at(a) = {}; return 0;
         case Operation::AwaitCondition:
             return with_time(d, e, [&](const Limit& until) { return await_condition(first, second, third, until); });
         case Operation::AwaitPost: return with_time(b, c, [&](const Limit& until) { return await_post(first, until); });
@@ -162,6 +163,10 @@ long Calls::await_condition(long condition, long mutex, long kind, const Limit& 
 }
 
 long Calls::await_post(long semaphore, const Limit& until) {
+    // The first word is its value. The call is repeated after a signal's handler, which may have posted.
+    if (Argument{memory_, semaphore}.one<const std::uint32_t>() != 0) {
+        return 0;
+    }
     process_.machine.lock_at(semaphore).waiters.push_back(&thread_);
     thread_.relocks = 0;
     const Woke woke = thread_.wait({.what = "a semaphore", .until = until});

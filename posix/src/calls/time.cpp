@@ -27,6 +27,7 @@ void arm(Process& process, SignalTimer& timer, Instant due) {
         if (timer.period > Duration{}) {
             arm(process, timer, due + timer.period);
         }
+        timer.is_pending = !process.ignores(timer.signal);
         process.signal(timer.signal, nullptr);
     });
 }
@@ -99,9 +100,11 @@ bool is_valid(const timespec& time) {
 
 Limit Calls::limit_at(clockid_t clock, const timespec* time) const {
     Limit limit;
-    if (const Duration shown = time != nullptr ? length_of(*time) : Duration::max(); shown == Duration::max()) {
+    const Duration shown = time != nullptr ? length_of(*time) : Duration::max();
+    if (shown == Duration::max()) {
         return limit;
-    } else if (is_wall_clock(clock)) {
+    }
+    if (is_wall_clock(clock)) {
         limit.on_wall_clock = shown;
     } else {
         limit.at = Instant{shown - uptime};
@@ -151,7 +154,8 @@ long Calls::timer_create(clockid_t clock, const sigevent* event, int& id) {
         process_.refuse(thread_, "timer_create with anything but a signal to the process");
     }
     id = process_.timers.empty() ? 0 : process_.timers.rbegin()->first + 1;
-    process_.timers.try_emplace(id, process_, event != nullptr ? event->sigev_signo : SIGALRM, clock);
+    process_.timers.try_emplace(id, process_, event != nullptr ? event->sigev_signo : SIGALRM, clock)
+        .first->second.value = event != nullptr ? reinterpret_cast<long>(event->sigev_value.sival_ptr) : id;
     return 0;
 }
 

@@ -19,9 +19,14 @@ DatagramSocket::~DatagramSocket() {
         far_end_->on_datagram = nullptr;
     }
     std::erase_if(process_.machine.datagram_ports, [this](const auto& entry) { return entry.second == this; });
+    if (family == AF_UNIX) {
+        process_.machine.file_changes.wake_all();
+    }
 }
 
-void DatagramSocket::join(const std::shared_ptr<DatagramSocket>& one, const std::shared_ptr<DatagramSocket>& other) {
+void DatagramSocket::join(const std::shared_ptr<DatagramSocket>& one, const std::shared_ptr<DatagramSocket>& other,
+                          int its_kind) {
+    one->kind_ = other->kind_ = its_kind;
     one->twin_ = other;
     other->twin_ = one;
     one->is_connected_ = other->is_connected_ = true;
@@ -89,21 +94,31 @@ std::size_t DatagramSocket::waiting_bytes() {
     return inbox_.empty() ? 0 : inbox_.front().bytes.size();
 }
 
+// A local socket makes its writer wait, and loses nothing.
+bool DatagramSocket::has_room() const {
+    const std::shared_ptr<DatagramSocket> twin = twin_.lock();
+    return !twin || twin->inbox_.size() < most_datagrams;
+}
+
 unsigned DatagramSocket::events() {
     collect();
-    return POLLOUT | (!inbox_.empty() || has_shut_reading_ ? POLLIN : 0) | (error_ != 0 ? POLLERR : 0);
+    return (has_room() ? POLLOUT : 0) | (has_hung_up() ? POLLIN | POLLHUP : 0) |
+           (!inbox_.empty() || has_shut_reading_ ? POLLIN : 0) | (error_ != 0 ? POLLERR : 0);
 }
 
 long DatagramSocket::read(Thread& /*caller*/, std::span<char> into, Envelope& envelope) {
     collect();
     if (error_ != 0 || inbox_.empty()) {
-        return error_ != 0 ? -take_error() : has_shut_reading_ ? 0 : -EAGAIN;
+        return error_ != 0 ? -take_error() : has_shut_reading_ || has_hung_up() ? 0 : -EAGAIN;
     }
     const std::size_t count = inbox_.front().bytes.copy(into.data(), into.size());
     envelope.whole_size = inbox_.front().bytes.size();
     envelope.address = family == AF_INET ? std::optional{inbox_.front().from} : std::nullopt;
     if ((envelope.flags & MSG_PEEK) == 0) {
         inbox_.pop_front();
+        if (inbox_.size() + 1 == most_datagrams) {
+            process_.machine.file_changes.wake_all();
+        }
     }
     return static_cast<long>(count);
 }
@@ -111,7 +126,11 @@ long DatagramSocket::read(Thread& /*caller*/, std::span<char> into, Envelope& en
 long DatagramSocket::write(Thread& caller, std::string_view bytes, const Envelope& envelope) {
     if (family == AF_UNIX) {
         const std::shared_ptr<DatagramSocket> twin = twin_.lock();
-        return twin ? (twin->deliver(bytes, {}), std::ssize(bytes)) : -ECONNREFUSED;
+        if (!twin || !has_room()) {
+            return twin ? -EAGAIN : has_hung_up() ? -EPIPE : -ECONNREFUSED;
+        }
+        twin->deliver(bytes, {});
+        return std::ssize(bytes);
     }
     if (error_ != 0 || bytes.size() > detail::longest_datagram || (!envelope.address && !is_connected_)) {
         return error_ != 0 ? -take_error() : bytes.size() > detail::longest_datagram ? -EMSGSIZE : -EDESTADDRREQ;

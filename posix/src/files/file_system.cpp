@@ -12,10 +12,6 @@ namespace sluice::posix {
 
 namespace {
 
-bool is_within(std::string_view path, std::string_view folder) {
-    return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/' || folder == "/");
-}
-
 Node node_of(Node::Kind kind, unsigned type, std::string path = {}) {
     return {.kind = kind, .path = std::move(path), .status = File::status_of_type(type)};
 }
@@ -47,20 +43,22 @@ Node count_of_processors() {
     return node;
 }
 
-Node real_node(pid_t memory, std::string path, bool follows) {
+Node real_node(pid_t memory, std::string path) {
     if (is_within(path, "/sys")) {
         const bool counts = path == "/sys/devices/system/cpu/online" || path == "/sys/devices/system/cpu/possible";
         const bool is_hardware = is_within(path, "/sys/class") || is_within(path, "/sys/bus");
         return counts ? count_of_processors() : Node{.kind = is_hardware ? Node::Kind::Hidden : Node::Kind::Missing};
     }
-    if (is_within(path, "/proc/self/fd") || is_within(path, "/proc/self/task")) {
-        return {};
-    }
-    if (constexpr std::string_view own = "/proc/self"; memory != 0 && is_within(path, own)) {
-        path = "/proc/" + std::to_string(memory) + path.substr(own.size());
+    if (constexpr std::string_view own = "/proc/self"; path.starts_with("/proc/")) {
+        // The rest tells the real time, or describes the real machine.
+        constexpr std::array<std::string_view, 6> shown{"", "/exe", "/maps", "/cmdline", "/environ", "/auxv"};
+        if (!is_within(path, own) || std::ranges::count(shown, path.substr(own.size())) == 0) {
+            return {};
+        }
+        path = "/proc/" + std::to_string(memory != 0 ? memory : getpid()) + path.substr(own.size());
     }
     Node node{.kind = Node::Kind::Real, .path = std::move(path)};
-    if (fstatat(AT_FDCWD, node.path.c_str(), &node.status, follows ? 0 : AT_SYMLINK_NOFOLLOW) != 0) {
+    if (fstatat(AT_FDCWD, node.path.c_str(), &node.status, AT_SYMLINK_NOFOLLOW) != 0) {
         const bool is_device = is_within(node.path, "/dev") && !is_within(node.path, "/dev/shm");
         return {.kind = is_device ? Node::Kind::Hidden : Node::Kind::Missing};
     }
@@ -78,31 +76,49 @@ Node real_node(pid_t memory, std::string path, bool follows) {
 
 }  // namespace
 
+std::string Node::target() const {
+    std::error_code ignored;
+    return kind == Kind::Link ? path : std::filesystem::read_symlink(path, ignored).string();
+}
+
+bool is_within(std::string_view path, std::string_view folder) {
+    return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/' || folder == "/");
+}
+
 std::string normal_path(const std::string& folder, const std::string& path) {
     std::string whole = (std::filesystem::path{folder} / path).lexically_normal();
     return whole.size() > 1 && whole.ends_with('/') ? whole.erase(whole.size() - 1) : whole;
 }
 
+// It follows every link itself, since one may lead to an attached device, or to a file that has been changed.
 Node FileSystem::look_up(const Process& process, pid_t memory, const std::string& path, bool follows) const {
-    constexpr int most_links = 40;
-    std::string at = path;
     const std::map<std::string, Node> devices = nodes_of_devices(process);
-    for (int links = 0; links < most_links; ++links) {
-        const auto& known = changes_.contains(at) ? changes_ : devices;
-        const auto found = known.find(at);
-        if (found == known.end()) {
-            const Node real = real_node(memory, at, follows);
-            const auto holds = [&](const auto& entry) { return is_within(entry.first, at); };
-            return !real.exists() && std::ranges::any_of(devices, holds) ? node_of(Node::Kind::Folder, S_IFDIR) : real;
+    const auto node_at = [&](const std::string& place) {
+        const auto& known = changes_.contains(place) ? changes_ : devices;
+        const auto found = known.find(place);
+        Node node = found != known.end() ? found->second : real_node(memory, place);
+        if (!node.exists() &&
+            std::ranges::any_of(devices, [&](const auto& entry) { return entry.first.starts_with(place + "/"); })) {
+            node = node_of(Node::Kind::Folder, S_IFDIR);
         }
-        Node node = found->second;
         if (struct stat now{}; node.copy && fstat(node.copy->get(), &now) == 0) {
             node.status.st_size = now.st_size;
         }
-        if (node.kind != Node::Kind::Link || !follows) {
+        node.place = place;
+        return node;
+    };
+    constexpr int most_links = 40;
+    std::string at = path;
+    for (std::size_t end = 0, links = 0; !at.empty() && links < most_links;) {
+        end = devices.contains(at) ? at.size() : std::min(at.find('/', end + 1), at.size());
+        Node node = node_at(at.substr(0, end));
+        if (node.is_link() && (follows || end < at.size())) {
+            at = normal_path(at.substr(0, node.place.rfind('/') + 1), node.target() + at.substr(end));
+            end = 0;
+            ++links;
+        } else if (end == at.size()) {
             return node;
         }
-        at = normal_path(at.substr(0, at.rfind('/') + 1), node.path);
     }
     return {};
 }
@@ -111,7 +127,7 @@ std::map<std::string, Node> FileSystem::list(const Process& process, pid_t memor
     const std::string start = folder == "/" ? folder : folder + "/";
     std::set<std::string> names{".", ".."};
     std::error_code ignored;
-    if (const Node real = real_node(memory, folder, true); real.is_folder()) {
+    if (const Node real = real_node(memory, folder); real.is_folder()) {
         for (const auto& entry : std::filesystem::directory_iterator{real.path, ignored}) {
             names.insert(entry.path().filename());
         }
@@ -132,20 +148,46 @@ std::map<std::string, Node> FileSystem::list(const Process& process, pid_t memor
     return nodes;
 }
 
-Node FileSystem::make_writable(const Process& process, const std::string& path, Node node) {
+Node FileSystem::make_writable(const Process& process, Node node) {
+    const std::string place = node.place;
     if (node.kind != Node::Kind::Copy) {
-        const detail::Descriptor original{node.exists() ? open(node.path.c_str(), O_RDONLY | O_CLOEXEC) : -1};
+        const bool is_file = node.exists() && S_ISREG(node.status.st_mode);
+        const detail::Descriptor original{is_file ? open(node.path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW) : -1};
         node = empty_copy();
-        node.status.st_ino = changes_.size() + 1;
+        node.status.st_ino = ++last_inode_;
         while (original && sendfile(node.copy->get(), original.get(), nullptr, std::size_t{1} << 30U) > 0) {
         }
     }
     const time_t now = process.executor.wall_time().since_1970 / std::chrono::seconds{1};
     node.status.st_atim = node.status.st_mtim = node.status.st_ctim = {now, 0};
-    put(path, node);
-    return node;
+    return changes_[place] = node;
 }
 
-void FileSystem::put(const std::string& path, Node node) { changes_.insert_or_assign(path, std::move(node)); }
+void FileSystem::add(const std::string& path, Node::Kind kind, const std::string& target) {
+    Node& node = changes_[path] = node_of(kind, kind == Node::Kind::Link ? S_IFLNK : S_IFDIR, target);
+    node.status.st_ino = ++last_inode_;
+}
+
+void FileSystem::link(const Process& process, pid_t memory, Node node, const std::string& to, bool moves) {
+    for (std::vector<std::pair<Node, std::string>> left{{std::move(node), to}}; !left.empty();) {
+        const auto [one, place] = std::move(left.back());
+        left.pop_back();
+        for (auto& [name, within] : one.is_folder() ? list(process, memory, one.place) : decltype(changes_){}) {
+            if (name != "." && name != "..") {
+                left.emplace_back(std::move(within), normal_path(place, name));
+            }
+        }
+        if (one.kind != Node::Kind::Real) {
+            changes_[place] = one;
+        } else if (one.is_folder() || one.is_link()) {
+            add(place, one.is_link() ? Node::Kind::Link : Node::Kind::Folder, one.target());
+        } else {
+            changes_[place] = make_writable(process, one);
+        }
+        if (moves) {
+            remove(one.place);
+        }
+    }
+}
 
 }  // namespace sluice::posix

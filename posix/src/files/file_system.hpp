@@ -1,5 +1,6 @@
 // The file system. Ordinary files are read from the real one. What guests write goes to copies in memory, which end
-// with the run. No real device, pipe or socket can be opened, by whatever path, nor anything in /sys.
+// with the run. No real device, pipe or socket can be opened, by whatever path, nor anything that
+// describes the real machine.
 #pragma once
 
 #include <map>
@@ -23,11 +24,14 @@ struct Node {
 
     [[nodiscard]] bool exists() const { return kind != Kind::Missing && kind != Kind::Hidden; }
     [[nodiscard]] bool is_folder() const { return exists() && S_ISDIR(status.st_mode); }
+    [[nodiscard]] bool is_link() const { return exists() && S_ISLNK(status.st_mode); }
+    [[nodiscard]] std::string target() const;  // of a link
 
     Kind kind = Kind::Missing;
     std::string path{};                          // of a Real node, as this process can open it; of a Link, its target
     std::shared_ptr<detail::Descriptor> copy{};  // shared by the names of one file
     struct stat status{};
+    std::string place{};  // where `look_up` has found it or missed it, with no link on the way
 };
 
 // Every path is absolute, and has no "." or "..".
@@ -41,16 +45,21 @@ public:
     [[nodiscard]] std::map<std::string, Node> list(const Process& process, pid_t memory,
                                                    const std::string& folder) const;
 
-    // Makes a copy of that node, or a new file if it is missing, and puts it at the path.
-    Node make_writable(const Process& process, const std::string& path, Node node);
+    // Makes a copy of that node, or a new file if it is missing, and puts it at the node's place.
+    Node make_writable(const Process& process, Node node);
 
-    // With a missing node, it removes what is there.
-    void put(const std::string& path, Node node);
+    // Gives the node a further name, or with `moves` another one. A folder takes along all that is in it.
+    void link(const Process& process, pid_t memory, Node node, const std::string& to, bool moves);
+
+    void add(const std::string& path, Node::Kind kind, const std::string& target);
+    void remove(const std::string& path) { changes_.insert_or_assign(path, Node{}); }
 
 private:
     std::map<std::string, Node> changes_;
+    ino_t last_inode_ = 1;
 };
 
+bool is_within(std::string_view path, std::string_view folder);
 std::string normal_path(const std::string& folder, const std::string& path);
 
 // In ordinary_files.cpp. It gives null, with errno set, if the system refuses.

@@ -1,5 +1,7 @@
 #include "line_settings.hpp"
 
+#include <sys/ttydefaults.h>
+
 #include <algorithm>
 
 namespace sluice::posix {
@@ -26,7 +28,15 @@ KernelTermios termios_of(const SerialSettings& settings) {
                        (settings.flow_control == FlowControl::RtsCts ? CRTSCTS : 0) |
                        (settings.close_drops_dtr.value_or(true) ? HUPCL : 0);
     termios.input = settings.flow_control == FlowControl::XonXoff ? IXON | IXOFF : 0;
-    termios.characters[VMIN] = 1;
+    for (const auto& [which, usual] : {std::pair{VINTR, CINTR},
+                                       {VQUIT, CQUIT},
+                                       {VERASE, CERASE},
+                                       {VKILL, CKILL},
+                                       {VEOF, CEOF},
+                                       {VSUSP, CSUSP},
+                                       {VMIN, CMIN}}) {
+        termios.characters.at(which) = static_cast<cc_t>(usual);
+    }
     termios.input_rate = termios.output_rate = settings.baud;
     return termios;
 }

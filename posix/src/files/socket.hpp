@@ -108,9 +108,10 @@ public:
     using Socket::Socket;
     ~DatagramSocket() override;
 
-    static void join(const std::shared_ptr<DatagramSocket>& one, const std::shared_ptr<DatagramSocket>& other);
+    static void join(const std::shared_ptr<DatagramSocket>& one, const std::shared_ptr<DatagramSocket>& other,
+                     int its_kind);
 
-    [[nodiscard]] int kind() const override { return SOCK_DGRAM; }
+    [[nodiscard]] int kind() const override { return kind_; }
     long bind(Thread& caller, Address address) override;
     long connect(Thread& caller, Address address) override;
     long shut_down(bool reading, bool writing) override;
@@ -133,6 +134,10 @@ private:
     long send_to(Thread& caller, std::string_view bytes, Address to);
     PortChannel& channel_to(Thread& caller, Address address, Link& link);
 
+    [[nodiscard]] bool has_hung_up() const { return kind_ == SOCK_SEQPACKET && twin_.expired(); }
+    [[nodiscard]] bool has_room() const;
+
+    int kind_ = SOCK_DGRAM;
     bool is_connected_ = false;
     bool has_shut_reading_ = false;
     int error_ = 0;

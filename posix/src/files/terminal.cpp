@@ -45,49 +45,36 @@ public:
         return (readable() >= wanted ? POLLIN : 0) | (unsent() <= detail::SerialMedium::low_water ? POLLOUT : 0);
     }
 
-    // It waits by itself, because VTIME counts from the last byte.
     long read(Thread& caller, std::span<char> into, Envelope& /*envelope*/) override {
-        const std::size_t least = is_canonical() ? 1 : termios_.characters[VMIN];
-        const Duration pause = std::chrono::milliseconds{100} * (is_canonical() ? 0 : termios_.characters[VTIME]);
-        const std::size_t wanted = std::min(std::max<std::size_t>(least, 1), into.size());
-        Instant until = least == 0 ? caller.scope().now() + pause : Instant::max();
-        for (std::size_t had = 0; channel_->is_open() && readable() < wanted;) {
-            if (readable() > had && pause > Duration{}) {
-                had = readable();
-                until = caller.scope().now() + pause;
+        // Mapping can drop bytes, and the caller's buffer must not change beyond those that are left.
+        std::string bytes(std::min(into.size(), detail::SerialMedium::kernel_buffer), '\0');
+        for (;;) {
+            const long taken = take_input(caller, bytes);
+            if (taken <= 0) {
+                return taken;
             }
-            if (caller.scope().now() >= until || (!blocks() && readable() > 0)) {
-                break;
-            }
-            if (!blocks()) {
-                return -EAGAIN;
-            }
-            if (caller.wait({.what = path_, .until = until, .for_a_file = true}) == Woke::ByASignal) {
-                if (readable() == 0) {
-                    return restart_call;
-                }
-                break;
+            const bool ends_the_file = is_canonical() && is_special(VEOF, bytes[taken - 1]);
+            if (const long left = map_input(std::span{bytes}.first(taken)); left > 0 || ends_the_file) {
+                return static_cast<long>(bytes.copy(into.data(), left));
             }
         }
-        into = into.first(channel_->is_open() ? std::min(readable(), into.size()) : 0);
-        return into.empty()
-                   ? 0
-                   : map_input(into.first(channel_->take(caller, into, is_canonical() ? into.size() : wanted)));
     }
 
     long write(Thread& caller, std::string_view bytes, const Envelope& /*envelope*/) override {
         if (!channel_->is_open()) {
             return -EIO;
         }
-        const bool adds_returns = (termios_.output & OPOST) != 0 && (termios_.output & ONLCR) != 0;
+        const tcflag_t modes = (termios_.output & OPOST) != 0 ? termios_.output & (ONLCR | OCRNL) : 0;
         std::size_t taken = 0;
-        if (!adds_returns) {
+        if (modes == 0) {
             taken = channel_->give(caller, bytes, blocks());
         } else {
             std::string mapped;
             for (const std::size_t room = detail::SerialMedium::kernel_buffer - unsent();
                  taken < bytes.size() && mapped.size() + 2 <= room; ++taken) {
-                mapped += bytes[taken] == '\n' ? "\r\n" : bytes.substr(taken, 1);
+                mapped += bytes[taken] == '\n' && (modes & ONLCR) != 0   ? "\r\n"
+                          : bytes[taken] == '\r' && (modes & OCRNL) != 0 ? "\n"
+                                                                         : bytes.substr(taken, 1);
             }
             channel_->put(mapped);
         }
@@ -138,11 +125,50 @@ private:
     [[nodiscard]] bool is_canonical() const { return (termios_.local & ICANON) != 0; }
     [[nodiscard]] std::size_t unsent() const { return far_end_ == nullptr ? line_.unsent() : 0; }
 
+    [[nodiscard]] bool is_special(int which, char byte) const {
+        return byte != _POSIX_VDISABLE && termios_.characters.at(which) == static_cast<cc_t>(byte);
+    }
+
+    // It waits by itself, because VTIME counts from the last byte.
+    long take_input(Thread& caller, std::span<char> into) {
+        const std::size_t least = is_canonical() ? 1 : termios_.characters[VMIN];
+        const Duration pause = std::chrono::milliseconds{100} * (is_canonical() ? 0 : termios_.characters[VTIME]);
+        const std::size_t wanted = std::min(std::max<std::size_t>(least, 1), into.size());
+        Instant until = least == 0 ? caller.scope().now() + pause : Instant::max();
+        for (std::size_t had = 0; channel_->is_open() && readable() < wanted;) {
+            if (readable() > had && pause > Duration{}) {
+                had = readable();
+                until = caller.scope().now() + pause;
+            }
+            if (caller.scope().now() >= until || (!blocks() && readable() > 0)) {
+                break;
+            }
+            if (!blocks()) {
+                return -EAGAIN;
+            }
+            if (caller.wait({.what = path_, .until = until, .for_a_file = true}) == Woke::ByASignal) {
+                if (readable() == 0) {
+                    return restart_call;
+                }
+                break;
+            }
+        }
+        into = into.first(channel_->is_open() ? std::min(readable(), into.size()) : 0);
+        return into.empty() ? 0
+                            : static_cast<long>(channel_->take(caller, into, is_canonical() ? into.size() : wanted));
+    }
+
     // In canonical mode, only the first whole line.
     [[nodiscard]] std::size_t readable() const {
         const std::string_view bytes = channel_->unread();
         const bool ends_at_return = (termios_.input & (ICRNL | IGNCR)) == ICRNL;
-        return is_canonical() ? bytes.find_first_of(ends_at_return ? "\r\n" : "\n") + 1 : bytes.size();
+        if (!is_canonical()) {
+            return bytes.size();
+        }
+        const auto* const end = std::ranges::find_if(bytes, [&](char byte) {
+            return byte == '\n' || (byte == '\r' && ends_at_return) || is_special(VEOL, byte) || is_special(VEOF, byte);
+        });
+        return end != bytes.end() ? end - bytes.begin() + 1 : 0;
     }
 
     // Gives how many bytes are left.
@@ -151,13 +177,18 @@ private:
         long count = 0;
         for (char byte : bytes) {
             byte = (modes & ISTRIP) != 0 ? static_cast<char>(byte & 0x7f) : byte;
-            if (byte != '\r' || (modes & IGNCR) == 0) {
+            const bool signals = is_special(VINTR, byte) || is_special(VQUIT, byte) || is_special(VSUSP, byte);
+            if ((termios_.local & ISIG) != 0 && signals) {
+                count = (termios_.local & NOFLSH) != 0 ? count : 0;
+            } else if (is_canonical() && (is_special(VERASE, byte) || is_special(VKILL, byte))) {
+                count = is_special(VKILL, byte) ? 0 : std::max(count - 1, 0L);
+            } else if ((byte != '\r' || (modes & IGNCR) == 0) && !(is_canonical() && is_special(VEOF, byte))) {
                 bytes[count++] = byte == '\r' && (modes & ICRNL) != 0   ? '\n'
                                  : byte == '\n' && (modes & INLCR) != 0 ? '\r'
                                                                         : byte;
             }
         }
-        return count > 0 ? count : -EAGAIN;
+        return count;
     }
 
     void drain(Thread& caller) {

@@ -34,6 +34,12 @@ int post(sem_t* semaphore);
 
 }  // namespace
 
+// The memory may have held a lock that was never unlocked.
+SLUICE_INTERPOSE(pthread_mutex_init, int, (pthread_mutex_t * mutex, const pthread_mutexattr_t* kind), (mutex, kind),
+                 (call(Operation::NewLock, mutex), real_pthread_mutex_init(mutex, kind)))
+SLUICE_INTERPOSE(pthread_rwlock_init, int, (pthread_rwlock_t * rwlock, const pthread_rwlockattr_t* kind),
+                 (rwlock, kind), (call(Operation::NewLock, rwlock), real_pthread_rwlock_init(rwlock, kind)))
+
 SLUICE_INTERPOSE(pthread_mutex_lock, int, (pthread_mutex_t * mutex), (mutex), lock(mutex, kind_of(mutex)))
 SLUICE_INTERPOSE(pthread_mutex_trylock, int, (pthread_mutex_t * mutex), (mutex), try_lock(mutex, kind_of(mutex)))
 SLUICE_INTERPOSE(pthread_mutex_timedlock, int, (pthread_mutex_t * mutex, const timespec* time), (mutex, time),

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 namespace sluice::posix {
 
@@ -17,6 +18,7 @@ enum class Operation : std::uint16_t {
     Yield = 10'000,   //
     Lock,             // address, LockKind, whether it waits, clock, time
     Unlock,           // address, LockKind
+    NewLock,          // address
     AwaitCondition,   // condition, mutex, LockKind, clock, time
     AwaitPost,        // semaphore, clock, time
     Notify,           // condition or semaphore, whether all wake
@@ -86,6 +88,7 @@ struct Reply {
     int signal = 0;
     std::uintptr_t handler = 0;
     std::uint64_t mask = 0;  // of blocked signals, for after the handler
+    std::optional<long> timer_value{};
 };
 
 // An address that has been passed as a number.

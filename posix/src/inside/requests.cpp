@@ -17,7 +17,6 @@ namespace {
 // It touches nothing but the process's own memory, or reads what does not change, so it goes to the kernel as it is.
 bool is_harmless(long number, const Arguments& arguments) {
     switch (number) {
-        case SYS_mmap: return (arguments[3] & MAP_ANONYMOUS) != 0;
         case SYS_sigaltstack: return arguments[0] == 0;  // AddressSanitizer asks at each throw
         case SYS_brk:
         case SYS_munmap:
@@ -62,6 +61,8 @@ Reply show_frames() {
 void run_handler(const Reply& reply) {
     siginfo_t information{};
     information.si_signo = reply.signal;
+    information.si_code = reply.timer_value ? SI_TIMER : SI_USER;
+    information.si_value.sival_ptr = pointer<void>(reply.timer_value.value_or(0));
     ucontext_t context{};
     pointer<void(int, siginfo_t*, void*)>(static_cast<long>(reply.handler))(reply.signal, &information, &context);
 }
@@ -86,7 +87,12 @@ long exchange(const Request& first) {
     }
 }
 
-long map_file(Arguments arguments) {
+long map(Arguments arguments) {
+    if ((arguments[3] & MAP_ANONYMOUS) != 0) {
+        // A guest cannot fork, so it could share this only with other runs.
+        arguments[3] = (arguments[3] & ~MAP_TYPE) | MAP_PRIVATE;
+        return real_call(SYS_mmap, arguments);
+    }
     const long found = exchange({as_argument(Operation::RealDescriptor), {arguments[4]}});
     const bool is_writable = found % 2 == 1;
     if (found < 0 || (!is_writable && (arguments[3] & MAP_SHARED) != 0 && (arguments[2] & PROT_WRITE) != 0)) {
@@ -103,7 +109,7 @@ long request(long number, const Arguments& arguments) {
         return real_call(number, arguments);
     }
     if (number == SYS_mmap) {
-        return map_file(arguments);
+        return map(arguments);
     }
     if (number == SYS_exit) {
         return exchange({as_argument(Operation::Ended), {as_argument(own_thread.result)}});

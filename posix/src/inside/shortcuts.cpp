@@ -53,8 +53,8 @@ SLUICE_INTERPOSE_GUARDED(gettimeofday, int, (timeval * time, [[maybe_unused]] vo
 SLUICE_INTERPOSE_GUARDED(time, time_t, (time_t* copy), (copy), whole_seconds(copy))
 SLUICE_INTERPOSE_GUARDED(timespec_get, int, (timespec * time, int base), (time, base),
                          (*time = read_wall_clock(), base == TIME_UTC ? base : 0))
-SLUICE_INTERPOSE_GUARDED(_ZNSt13random_device9_M_getvalEv, unsigned, ([[maybe_unused]] void* device), (device),
-                         random_word())
+SLUICE_INTERPOSE_GUARDED(_ZNSt13random_device9_M_getvalEv, unsigned, (void* device), (device),
+                         (static_cast<void>(device), random_word()))
 
 SLUICE_INTERPOSE_GUARDED(nanosleep, int, (const timespec* length, timespec* left), (length, left),
                          as_status(call(SYS_nanosleep, length, left)))

@@ -99,7 +99,7 @@ public:
 
     void attach(std::string_view where, Link& link) override { process_.attach(where, link); }
     void attach(std::string_view where, PortListener& listener) override { process_.attach(where, listener); }
-    void start(std::move_only_function<void()> function) override { launch(std::move(function), false); }
+    void start(std::move_only_function<void()> function) override { launch(std::move(function), false, false); }
     [[nodiscard]] bool running() const override { return !process_.has_ended(); }
 
     void run_calls_of(std::string_view boundary) override {
@@ -110,7 +110,7 @@ public:
     std::map<std::string, BoundaryHost> hosts;
 
 private:
-    void launch(std::move_only_function<void()> function, bool is_awaited) {
+    void launch(std::move_only_function<void()> function, bool is_awaited, bool gives_status) {
         if (process_.executor.leave_guest != nullptr) {
             throw Misuse("a guest cannot start a guest");
         }
@@ -118,6 +118,7 @@ private:
             process_.sim.boot(Builder<>{}).value();
         }
         process_.begin(Process::Role::RunsFunction);
+        process_.is_status_read = gives_status;
         start_thread_in(process_, [this, is_awaited, body = std::move(function)]() mutable {
             std::exception_ptr thrown = thrown_by(body);
             destroy_thread_values();
@@ -134,9 +135,9 @@ private:
         });
     }
 
-    int run_to_end(std::move_only_function<void()> function, Duration limit) override {
+    int run_to_end(std::move_only_function<void()> function, Duration limit, bool gives_status) override {
         detail::Kernel::require_outside("Guest::run");
-        launch(std::move(function), true);
+        launch(std::move(function), true, gives_status);
         process_.await_end(limit);
         if (thrown_) {
             std::rethrow_exception(std::exchange(thrown_, nullptr));

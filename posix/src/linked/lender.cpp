@@ -33,6 +33,24 @@ bool has_base_instructions() {
     return has;
 }
 
+constexpr std::size_t stack_size = std::size_t{4} << 20U;
+
+// With a stack of ours, the C library never gives its control block to another thread after a fork. A thread's id is an
+// address in its stack, and guests sort by it, so the stacks rise through one region and the lowest free one is lent.
+void* next_stack() {
+    constexpr std::size_t region_size = 256 * stack_size;
+    static constinit thread_local std::span<char> left;
+    if (left.empty()) {
+        void* const region = mmap(nullptr, region_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (region == MAP_FAILED) {
+            return nullptr;
+        }
+        left = {static_cast<char*>(region), region_size};
+    }
+    char* const stack = std::exchange(left, left.subspan(stack_size)).data();
+    return mprotect(stack, stack_size, PROT_READ | PROT_WRITE) == 0 ? stack : nullptr;
+}
+
 struct Birth {
     Lender* lender;
     sem_t done;
@@ -55,11 +73,8 @@ Lender* borrow_lender() {
     if (free_lenders != nullptr) {
         return std::exchange(free_lenders, free_lenders->next_free);
     }
-    // With a stack of ours, the C library never gives its control block to another thread after a fork.
-    constexpr std::size_t stack_size = std::size_t{4} << 20U;
-    void* const stack =
-        mmap(nullptr, stack_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (stack == MAP_FAILED) {
+    void* const stack = next_stack();
+    if (stack == nullptr) {
         return nullptr;
     }
     // The record lasts as long as the thread, so it lies at the far end of that stack.
@@ -79,7 +94,6 @@ Lender* borrow_lender() {
     const int error = create(&birth.lender->id, &attributes, sleep_for_ever, &birth);
     pthread_attr_destroy(&attributes);
     if (error != 0) {
-        munmap(stack, stack_size);
         return nullptr;
     }
     while (sem_wait(&birth.done) != 0) {
@@ -87,7 +101,13 @@ Lender* borrow_lender() {
     return birth.lender;
 }
 
-void return_lender(Lender& lender) { lender.next_free = std::exchange(free_lenders, &lender); }
+void return_lender(Lender& lender) {
+    Lender** place = &free_lenders;
+    while (*place != nullptr && (*place)->id < lender.id) {
+        place = &(*place)->next_free;
+    }
+    lender.next_free = std::exchange(*place, &lender);
+}
 
 // The first word of a thread's control block points to itself.
 std::uintptr_t current_storage() {

@@ -197,6 +197,11 @@ void Process::end() {
 }
 
 void Process::exit(int its_status) {
+    if (its_status != 0 && role == Role::RunsFunction && !is_status_read) {
+        const std::string call = "exit(" + std::to_string(its_status) + ")";
+        fail(Verdict::Panicked, name + ": " + call, "the guest '" + name + "' called " + call);
+        throw Killed{};
+    }
     status = its_status;
     end();
     throw Killed{};
@@ -229,10 +234,10 @@ void Process::die_of(int signal, Thread* at_fault) {
          "the guest '" + name + "' was killed by " + cause + ", for which it has no handler");
 }
 
-void Process::refuse(Thread& caller, const std::string& call) {
+void Process::refuse(Thread& caller, const std::string& call, const std::string& advice) {
     const std::string site = call_site_of(*caller.side);
     fail(Verdict::Panicked, name + ": " + call, caller.name + " called " + call + ", which Sluice does not simulate",
-         site.empty() ? "" : "\n  " + site);
+         (site.empty() ? "" : "\n  " + site) + (advice.empty() ? "" : "\n  " + advice));
     throw Killed{};
 }
 

@@ -30,6 +30,8 @@ struct SignalTimer {
     int signal;
     clockid_t clock;
     Duration period{};
+    std::optional<long> value{};  // for its handler; an `alarm` has none
+    bool is_pending = false;
 };
 
 // The links and listeners that a guest can reach.
@@ -85,7 +87,7 @@ public:
     void fail(Verdict verdict, const std::string& property, const std::string& message, const std::string& detail = {});
     void die_of(int signal, Thread* at_fault);
     [[noreturn]] void exit(int its_status);
-    [[noreturn]] void refuse(Thread& caller, const std::string& call);
+    [[noreturn]] void refuse(Thread& caller, const std::string& call, const std::string& advice = {});
 
     // To this thread, or with null to any that does not block it.
     void signal(int number, Thread* thread);
@@ -111,7 +113,8 @@ public:
     std::set<std::string> misses;
 
     std::map<long, OpenFile> files;
-    std::string folder;  // its working directory
+    std::string folder;           // its working directory
+    bool is_status_read = false;  // by the caller of its function
     bool uses_epoll = false;
 
     std::array<SignalAction, 65> signal_actions{};

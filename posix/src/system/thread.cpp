@@ -95,8 +95,11 @@ void Thread::add_signal(Reply& reply) {
             process.signal_actions.at(number) = {};
         }
         reply = {reply.value == restart_call && (action.flags & SA_RESTART) == 0 ? -EINTR : reply.value,
-                 Reply::Then::RunHandler, number, action.handler,
-                 std::exchange(blocked_after_return_, std::nullopt).value_or(blocked_signals)};
+                 Reply::Then::RunHandler,
+                 number,
+                 action.handler,
+                 std::exchange(blocked_after_return_, std::nullopt).value_or(blocked_signals),
+                 timer_value};
         blocked_signals |= action.mask | ((action.flags & SA_NODEFER) != 0 ? 0 : signal_bit(number));
         return;
     }
@@ -110,6 +113,16 @@ int Thread::take_signal(std::uint64_t among) {
     }
     const int number = std::countr_zero(pending() & among) + 1;
     ((own_signals & signal_bit(number)) != 0 ? own_signals : process.pending_signals) &= ~signal_bit(number);
+    // Each timer's signal arrives, even where several send the same one.
+    timer_value.reset();
+    for (auto& [timer_id, timer] : process.timers) {
+        if (timer.is_pending && timer.signal == number && timer_value) {
+            own_signals |= signal_bit(number);
+        } else if (timer.is_pending && timer.signal == number) {
+            timer.is_pending = false;
+            timer_value = timer.value;
+        }
+    }
     return number;
 }
 

@@ -100,7 +100,8 @@ public:
     bool is_cancellable = true;
     long result = 0;
     Thread* joiner = nullptr;
-    long relocks = 0;  // the mutex that it takes after the condition that it waits for
+    std::optional<long> timer_value;  // of the timer that sent the signal which it last took
+    long relocks = 0;                 // the mutex that it takes after the condition that it waits for
     std::uint64_t own_signals = 0;
     std::uint64_t blocked_signals = 0;
     std::uint64_t awaited_signals = 0;  // by `sigwait`

@@ -60,7 +60,20 @@ public:
         for (const toml::node* const name : table_.elements("persistent")) {
             script.persistent.push_back(known(table_, "persistent", table_.text_in(*name, "persistent")));
         }
+        for (const auto& [name, value] : script.initial) {
+            sets_[name].insert(value);
+        }
+        std::erase_if(sets_, [this](const auto& part) { return open_parts_.contains(part.first); });
+        for (const auto& [name, value] : needs_) {
+            const auto only = sets_.find(name);
+            if (const std::string why = only != sets_.end() ? why_impossible(value_in(*value, name), only->second) : "";
+                !why.empty()) {
+                refuse_node(*value, name, why);
+            }
+        }
     }
+
+    [[nodiscard]] const decltype(State::only_values)& only_values() const { return sets_; }
 
     Dialogue::Script script;
 
@@ -123,6 +136,7 @@ private:
             }
             if (!name.empty()) {
                 script.initial.try_emplace(name);
+                open_parts_.insert(name);
             }
         }
         return request;
@@ -142,8 +156,7 @@ private:
         return lines;
     }
 
-    void read_act(const ScriptTable& table, std::string_view text_key, std::string_view delay_key,
-                  Dialogue::Act& act) const {
+    void read_act(const ScriptTable& table, std::string_view text_key, std::string_view delay_key, Dialogue::Act& act) {
         act.lines = lines_in(table, text_key);
         act.delay = table.span(delay_key).value_or(act.delay);
         if (act.delay.least < Duration{} || act.delay.least > act.delay.most) {
@@ -151,10 +164,16 @@ private:
         }
         for (const auto& [name, value] : table_at(table, "when")) {
             act.when.emplace(known(table, "when", std::string{name.str()}), value_in(value, name.str()));
+            needs_.emplace_back(name.str(), &value);
         }
         for (const auto& [name, value] : table_at(table, "set")) {
             act.sets.emplace_back(known(table, "set", std::string{name.str()}),
                                   text_to_fill(table, "set", value_in(value, name.str())));
+            if (const auto& [part, text] = act.sets.back(); text.names.empty()) {
+                sets_[part].insert(text.texts.front());
+            } else {
+                open_parts_.insert(part);
+            }
         }
     }
 
@@ -174,13 +193,18 @@ private:
 
     const ScriptTable& table_;
     detail::SeenNames::Names declared_;
+    decltype(State::only_values) sets_;
+    std::set<std::string> open_parts_;  // they take text from a request
+    std::vector<std::pair<std::string, const toml::node*>> needs_;
 };
 
 Model read_dialogue(const ModelSource& source) {
-    return {[script = std::make_shared<const Dialogue::Script>(DialogueReader{source}.script)](
+    const DialogueReader reader{source};
+    return {[script = std::make_shared<const Dialogue::Script>(reader.script), only = reader.only_values()](
                 Simulation& sim, const Placement& placement) {
-        State state;
-        for (const auto& [name, value] : sim.device<Dialogue>(placement, script).state) {
+        const Dialogue& dialogue = sim.device<Dialogue>(placement, script);
+        State state{.only_values = only, .why_unused = [&dialogue] { return dialogue.why_unused(); }};
+        for (const auto& [name, value] : dialogue.state) {
             state.parts[name] = [&kept = value] { return kept; };
         }
         return state;

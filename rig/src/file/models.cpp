@@ -233,9 +233,10 @@ ModelKind model_kind_of(const toml::table& device) {
         {"recording", {{"trace", "port"}, read_recording}},
     };
     for (const auto& [name, make] : own_models()) {
-        const Model model{
-            [own = make](Simulation& sim, const Placement& placement) { return State{own(sim, placement)}; }};
-        kinds[detail::plain_spelling(name)] = {{}, [model](const ModelSource& /*source*/) { return model; }};
+        const auto made = [own = make](Simulation& sim, const Placement& placement) {
+            return State{own(sim, placement)};
+        };
+        kinds[detail::plain_spelling(name)] = {{}, [made](const ModelSource& /*source*/) { return Model{made}; }};
     }
     detail::SeenNames::Names names;
     std::ranges::for_each(kinds, [&](const auto& kind) { names.insert(kind.first); });

@@ -10,6 +10,8 @@ using detail::ScriptTable;
 // values.cpp
 
 // Text, a number or a truth value, as the state of a device holds it.
+// Empty if the value is one of those, and else why it is refused.
+std::string why_impossible(const std::string& value, const std::set<std::string>& only);
 std::string value_in(const toml::node& node, std::string_view key);
 std::int64_t whole_in(const toml::node& node, std::string_view key, std::int64_t least, std::int64_t most);
 std::optional<std::int64_t> whole_at(const ScriptTable& table, std::string_view key, std::int64_t least,

@@ -33,6 +33,8 @@ struct State {
 
     RigState parts{};
     std::function<Part(std::string_view)> further{};
+    std::map<std::string, std::set<std::string>, std::less<>> only_values{};  // of the parts that cannot take any other
+    std::function<std::string()> why_unused{};  // for a model that can tell; empty text if it has been used
 };
 
 struct Model {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "models/dialogue.hpp"
 #include "readers.hpp"
 
 namespace sluice::rig {
@@ -18,6 +19,12 @@ std::string value_in(const toml::node& node, std::string_view key) {
         case toml::node_type::boolean: return node.as_boolean()->get() ? "true" : "false";
         default: refuse_node(node, key, "it takes text, a number, true or false");
     }
+}
+
+std::string why_impossible(const std::string& value, const std::set<std::string>& only) {
+    return std::ranges::any_of(only, [&](const std::string& one) { return is_same_value(one, value); })
+               ? ""
+               : fmt::format("it is never '{}', but only '{}'", value, fmt::join(only, "' or '"));
 }
 
 std::int64_t whole_in(const toml::node& node, std::string_view key, std::int64_t least, std::int64_t most) {

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "text/printable.hpp"
 #include "world/sim_device.hpp"
 
 namespace sluice::rig {
@@ -25,7 +26,10 @@ std::optional<double> number_in(std::string_view text) {
 }
 
 bool is_same_value(std::string_view left, std::string_view right) {
-    return left == right || (number_in(left) && number_in(left) == number_in(right));
+    const auto number = [](std::string_view text) {
+        return text == "true" ? 1 : text == "false" ? 0 : number_in(text);
+    };
+    return left == right || (number(left) && number(left) == number(right));
 }
 
 bool Dialogue::holds(const Values& wanted) const {
@@ -58,6 +62,7 @@ void Dialogue::receive(Device& device, std::string_view request) {
     request.remove_suffix(script_->drops_return && request.ends_with('\r') ? 1 : 0);
     for (const Rule& rule : script_->rules) {
         if (std::optional<Values> found = holds(rule.when) ? rule.request.fit(request) : std::nullopt) {
+            has_understood_ = true;
             return device.after(draw_from(device, rule.delay), [this, &device, &rule, taken = std::move(*found)] {
                 std::ranges::for_each(taken, [this](const auto& one) { state[one.first] = one.second; });
                 set(rule);
@@ -66,6 +71,14 @@ void Dialogue::receive(Device& device, std::string_view request) {
             });
         }
     }
+    unfit_ = request;
+}
+
+std::string Dialogue::why_unused() const {
+    if (has_understood_ || script_->rules.empty()) {
+        return {};
+    }
+    return unfit_ ? "no rule fits \"" + escaped_bytes(*unfit_) + "\"" : std::string{heard_nothing};
 }
 
 void Dialogue::plan_messages(Device& device) {

@@ -10,9 +10,12 @@
 
 namespace sluice::rig {
 
-// Whether two values are the same text or the same number.
+// Whether two values are the same text or the same number. True is 1 and false is 0.
 bool is_same_value(std::string_view left, std::string_view right);
 std::optional<double> number_in(std::string_view text);
+
+inline constexpr std::string_view heard_nothing =
+    "no request reached it; compare the program's port, baud rate and line ends with the device's";
 
 class Dialogue {
 public:
@@ -50,6 +53,9 @@ public:
 
     Values state;
 
+    // Empty once a rule has fitted, or if it has none.
+    [[nodiscard]] std::string why_unused() const;
+
     // The simulation calls these: see <sluice/device.hpp>.
     [[nodiscard]] Framing framing() const { return script_->framing; }
     static bool waits_its_turn(std::string_view /*request*/) { return true; }
@@ -71,6 +77,8 @@ private:
 
     std::shared_ptr<const Script> script_;
     std::vector<std::optional<Device::Timer>> timers_;  // for each message, while its `when` holds
+    bool has_understood_ = false;
+    std::optional<std::string> unfit_;  // the last request that fitted no rule
 };
 
 }  // namespace sluice::rig

@@ -17,6 +17,11 @@ public:
         if (!is_alone_ || request.is(Operation::Notify)) {
             return is_alone_;
         }
+        if (request.is(Operation::NewLock)) {
+            while (unlock(request.arguments)) {
+            }
+            return true;
+        }
         if (request.is(Operation::Yield)) {
             return ++yields_ % yields_for_each_request != 0;
         }

@@ -28,7 +28,7 @@ Result<std::string, std::string> find_program(const std::string& name, const std
         const char* const folders = std::getenv("PATH");
         std::istringstream list{folders != nullptr ? folders : "/usr/bin:/bin"};
         for (std::string one; std::getline(list, one, ':');) {
-            if (const std::string there = posix::normal_path(one, name);
+            if (std::string there = posix::normal_path(one, name);
                 one.starts_with('/') && is_file(there) && access(there.c_str(), X_OK) == 0) {
                 return there;
             }

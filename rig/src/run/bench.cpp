@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "file/readers.hpp"
 #include "models/dialogue.hpp"
 #include "system/process.hpp"
 #include "world/sim_device.hpp"
@@ -10,17 +11,28 @@ namespace sluice::rig {
 
 namespace {
 
-// A condition with bounds is false for text that is no number.
-bool is_met(const Condition& condition, const std::string& value) {
+// `if_unclear` is the answer for text that is no number where there are bounds, and for a value in another case.
+bool is_met(const Condition& condition, const std::string& value, bool if_unclear) {
     if (!condition.values.empty()) {
-        return std::ranges::any_of(condition.values, [&](const std::string& one) { return is_same_value(one, value); });
+        return std::ranges::any_of(condition.values, [&](const std::string& one) {
+            return is_same_value(one, value) || (if_unclear && strcasecmp(one.c_str(), value.c_str()) == 0);
+        });
     }
     const std::optional<double> number = number_in(value);
-    return number && *number >= condition.least.value_or(*number) && *number <= condition.most.value_or(*number);
+    return number ? *number >= condition.least.value_or(*number) && *number <= condition.most.value_or(*number)
+                  : if_unclear && !value.empty();
 }
 
-bool are_all_met(const auto& parts) {
-    return std::ranges::all_of(parts, [](const auto& one) { return is_met(*one.first, one.second()); });
+bool are_all_met(const auto& parts, bool if_unclear) {
+    return std::ranges::all_of(parts, [&](const auto& one) { return is_met(*one.first, one.second(), if_unclear); });
+}
+
+std::string described(const auto& parts) {
+    std::string text;
+    for (const auto& [condition, value] : parts) {
+        text += (text.empty() ? "" : ", and ") + condition->part + " of " + condition->device + " is " + value();
+    }
+    return text;
 }
 
 Link& make_link(Simulation& sim, const Wire& wire) {
@@ -71,6 +83,38 @@ State::Part Bench::part(std::string_view device, std::string_view name) const {
                  detail::suggestion_for(name, names));
 }
 
+// A check that waits for a value which cannot come would check nothing.
+void Bench::refuse_impossible(const Condition& condition, const std::string& first_value) const {
+    const State& state = states_.at(condition.device);
+    const auto listed = state.only_values.find(condition.part);
+    const bool is_flag = !state.why_unused && (first_value == "true" || first_value == "false");
+    if (listed == state.only_values.end() && !is_flag) {
+        return;
+    }
+    for (const std::string& value : condition.values) {
+        if (const std::string why =
+                why_impossible(value, is_flag ? std::set<std::string>{"false", "true"} : listed->second);
+            !why.empty()) {
+            detail::throw_script_error(condition.line, condition.part, why);
+        }
+    }
+}
+
+void Bench::fail(const std::string& check, const std::string& why) {
+    executor_.verdicts.fail({.time = executor_.now()}, Verdict::PropertyFailed, check,
+                            "\"" + check + "\" is false: " + why);
+}
+
+// A device that understood nothing keeps its first state, in which most checks hold.
+void Bench::finish() {
+    for (const auto& [name, count] : requests_) {
+        const State& state = states_.at(name);
+        const std::string why{state.why_unused ? state.why_unused() : count > 0 ? "" : heard_nothing};
+        executor_.verdicts.report.exercised.push_back(
+            {Tally::Kind::Job, "the checks on '" + name + "'", 1, why.empty() ? 1U : 0U, why});
+    }
+}
+
 void Bench::add_check(Simulation& sim, const Check& check) {
     Parts parts;
     for (const Condition& condition : check.conditions) {
@@ -79,21 +123,33 @@ void Bench::add_check(Simulation& sim, const Check& check) {
         } catch (const Misuse& error) {
             detail::throw_script_error(condition.line, condition.part, error.what());
         }
+        refuse_impossible(condition, parts.back().second());
+        requests_.try_emplace(condition.device);
     }
     if (check.kind == Check::Kind::AtEnd) {
         at_end_.emplace_back(check.name, parts);
     } else if (check.kind == Check::Kind::Never && check.longer_than) {
-        sim.never_for(*check.longer_than, check.name, [parts] { return are_all_met(parts); });
+        sim.never_for(*check.longer_than, check.name, [parts] { return are_all_met(parts, true); });
     } else if (check.kind == Check::Kind::Never || check.kind == Check::Kind::Always) {
-        sim.always(check.name,
-                   [parts, wanted = check.kind == Check::Kind::Always] { return are_all_met(parts) == wanted; });
+        sim.always(check.name, [this, parts, name = check.name, is_never = check.kind == Check::Kind::Never] {
+            const bool holds = are_all_met(parts, is_never) != is_never;
+            if (!holds) {
+                fail(name, described(parts));
+            }
+            return holds;
+        });
     } else if (check.kind == Check::Kind::Own) {
         check.add_own(sim);
     }
 }
 
 // What a device sends does not count, or one that streams would never be quiet.
-void Bench::record(const Event& event, const Caption& /*caption*/) {
+void Bench::record(const Event& event, const Caption& caption) {
+    if (event.kind == EventKind::DeviceReceived) {
+        if (const auto checked = requests_.find(caption.name.text()); checked != requests_.end()) {
+            ++checked->second;
+        }
+    }
     if (event.kind == EventKind::Sent || event.kind == EventKind::DeviceReceived ||
         event.kind == EventKind::Disconnected) {
         busy_until_ = std::max(busy_until_, event.time);
@@ -121,12 +177,8 @@ void Bench::await_quiet() {
 
 void Bench::check_the_end() {
     for (const auto& [name, parts] : at_end_) {
-        for (const auto& [condition, value] : parts) {
-            if (!is_met(*condition, value())) {
-                executor_.verdicts.fail({.time = executor_.now()}, Verdict::PropertyFailed, name,
-                                        "\"" + name + "\" is false: at the end, " + condition->part + " of " +
-                                            condition->device + " is " + value());
-            }
+        if (!are_all_met(parts, false)) {
+            fail(name, "at the end, " + described(parts));
         }
     }
 }

@@ -20,6 +20,7 @@ public:
     [[nodiscard]] State::Part part(std::string_view device, std::string_view name) const;
 
     void record(const Event& event, const Caption& caption) override;
+    void finish() override;
 
     std::vector<Link*> links;  // for each of the rig's wires
 
@@ -28,11 +29,14 @@ private:
 
     void add_device(Simulation& sim, const Rig& rig, const RigDevice& device);
     void add_check(Simulation& sim, const Check& check);
+    void refuse_impossible(const Condition& condition, const std::string& first_value) const;
+    void fail(const std::string& check, const std::string& why);
 
     detail::SimExecutor& executor_;
     std::map<std::string, State, std::less<>> states_;
     std::vector<const Device*> devices_;
     std::vector<std::pair<std::string, Parts>> at_end_;
+    std::map<std::string, std::uint64_t, std::less<>> requests_;  // to each device that is checked
     Instant busy_until_;
 };
 

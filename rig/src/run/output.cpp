@@ -1,5 +1,6 @@
 #include "output.hpp"
 
+#include <algorithm>
 #include <sstream>
 
 #include "text/varying.hpp"
@@ -16,6 +17,13 @@ void keep_last(std::string& text, std::size_t size) {
     if (text.size() > 2 * size) {
         text.erase(0, text.size() - size);
     }
+}
+
+bool tells_of_survived_exception(std::string_view line) {
+    return std::ranges::any_of(
+        std::array{"Exception in thread ", "Exception ignored in thread started by", "Exception ignored in atexit",
+                   "Task exception was never retrieved", "Exception in callback "},
+        [line](std::string_view words) { return line.contains(words); });
 }
 
 // The key is the exception's type, and the innermost line that is in the rig's folder, or else in any file.
@@ -65,6 +73,9 @@ void Output::end_line(bool is_error) {
     executor_.kernel.announce(EventKind::Printed, {"program", std::string_view{shown}.substr(0, shown.find('\n'))},
                               is_error ? 1 : 0);
     errors_ += is_error ? shown : "";
+    if (is_error && (survived_.empty() ? tells_of_survived_exception(shown) : survived_.size() < kept_errors)) {
+        survived_ += shown;
+    }
     keep_last(errors_, kept_errors);
     keep_last(stream.recent, longest_line);
     stream.recent += line;
@@ -111,9 +122,9 @@ Output::Complaint Output::complaint() const {
     return {detail::without_numbers(lines), lines.empty() ? "" : "\n" + lines};
 }
 
-std::optional<Output::Complaint> Output::exception_in_a_thread() const {
-    const std::size_t at = errors_.find(traceback_start, errors_.find("Exception in thread "));
-    return at != std::string::npos ? std::optional{traceback_in(std::string_view{errors_}.substr(at))} : std::nullopt;
+std::optional<Output::Complaint> Output::survived_exception() const {
+    const std::size_t at = survived_.find(traceback_start);
+    return at != std::string::npos ? std::optional{traceback_in(std::string_view{survived_}.substr(at))} : std::nullopt;
 }
 
 }  // namespace sluice::rig

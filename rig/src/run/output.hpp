@@ -26,8 +26,8 @@ public:
     // From its standard error: Python's last traceback, or else the last line. Both are empty if it wrote none.
     [[nodiscard]] Complaint complaint() const;
 
-    // Python prints an exception that ends another thread than the first, and goes on.
-    [[nodiscard]] std::optional<Complaint> exception_in_a_thread() const;
+    // Python prints an exception that ends a further thread, an asyncio task or an `atexit` function, and goes on.
+    [[nodiscard]] std::optional<Complaint> survived_exception() const;
 
 private:
     struct Stream {
@@ -42,6 +42,7 @@ private:
     std::array<Stream, 2> streams_;
     std::vector<bool> seen_;  // the text of each check
     std::string errors_;      // the last of them
+    std::string survived_;    // those from the first such exception on
 };
 
 }  // namespace sluice::rig

@@ -27,9 +27,9 @@ void judge_exit(posix::Process& process, const Rig& rig, const Output& output) {
             (signal.empty() ? "the program exited with status " + status
                             : "the program was killed by " + signal + site + ", which counts as status " + status) +
                 (explains ? text : ""));
-    } else if (const auto thrown = output.exception_in_a_thread()) {
+    } else if (const auto thrown = output.survived_exception()) {
         process.fail(Verdict::Panicked, "in a thread: " + thrown->key,
-                     "an exception ended a thread of the program" + thrown->text);
+                     "an exception ended a thread of the program, a task or an exit handler" + thrown->text);
     }
 }
 

@@ -51,7 +51,7 @@ struct Recording {
 // Every member throws Nondeterminism if the guard catches a call, and Interrupted at the next Ctrl-C.
 class Sandbox {
 public:
-    Sandbox(const Scenario& scenario, const Isolation& isolation) : scenario_(scenario), isolation_(isolation) {}
+    Sandbox(const Scenario& scenario, Isolation isolation) : scenario_(scenario), isolation_(std::move(isolation)) {}
 
     [[nodiscard]] Result<Product, Death> attempt(const Task& task) const;
 

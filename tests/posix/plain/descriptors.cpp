@@ -157,6 +157,48 @@ PLAIN_CASE("a terminal that is open twice, keeps its settings, and maps line end
     close(second);
 }
 
+PLAIN_CASE("a terminal's special characters", true) {
+    const int terminal = probe.open_raw(1, 0);
+    termios line{};
+    tcgetattr(terminal, &line);
+    line.c_lflag |= ICANON | ISIG | NOFLSH;
+    line.c_cc[VEOL] = ';';
+    tcsetattr(terminal, TCSANOW, &line);
+    const std::string sent =
+        "no\x15"
+        "ab\x7f"
+        "c\x03;d\x04"
+        "e\n";
+    NOTE(write(terminal, sent.data(), sent.size()));
+    for (int lines = 0; lines < 3; ++lines) {
+        std::string got(20, '\0');
+        NOTE(read(terminal, got.data(), got.size()));
+        probe.notes.push_back(got);
+    }
+    close(terminal);
+}
+
+PLAIN_CASE("folders are renamed, and links are followed on the way", false) {
+    const auto at = [&](const char* name) { return probe.folder + "/" + name; };
+    const auto status_of = [&](const char* name) {
+        struct stat status{};
+        NOTE(stat(at(name).c_str(), &status));
+        return status;
+    };
+    NOTE(mkdir(at("old").c_str(), 0700) + mkdir(at("old/deep").c_str(), 0700));
+    NOTE(symlink("old/deep", at("way").c_str()) + symlink("way/file", at("short").c_str()));
+    const int file = open(at("short").c_str(), O_WRONLY | O_CREAT, 0600);
+    NOTE(write(file, "text", 4) + close(file));
+    NOTE(rename(at("old").c_str(), at("old/deep/self").c_str()));
+    NOTE(rename(at("old").c_str(), at("new").c_str()));
+    NOTE(status_of("new/deep/file").st_size + status_of("short").st_size + status_of("old/deep/file").st_size);
+    NOTE(static_cast<long>(status_of("new").st_ino != status_of("new/deep").st_ino));
+    NOTE(rename(at("new/deep").c_str(), at("new").c_str()));
+    for (const char* const name : {"short", "way", "new/deep/file", "new/deep", "new"}) {
+        NOTE(remove(at(name).c_str()));
+    }
+}
+
 PLAIN_CASE("flags of descriptors, vectors, and bad arguments", false) {
     std::array<int, 2> ends{};
     NOTE(pipe2(ends.data(), O_CLOEXEC));

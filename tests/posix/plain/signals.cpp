@@ -146,4 +146,27 @@ PLAIN_CASE("a handler runs while its thread waits for a mutex, a condition or an
     NOTE(sem_trywait(&handler_ran));
 }
 
+PLAIN_CASE("a timer's handler gets its value, and its post ends a wait that is restarted", false) {
+    struct sigaction posting{};
+    struct sigaction before{};
+    posting.sa_flags = SA_SIGINFO | SA_RESTART;
+    posting.sa_sigaction = [](int, siginfo_t* information, void*) {
+        signals_seen = information->si_code;
+        sem_post(static_cast<sem_t*>(information->si_value.sival_ptr));
+    };
+    sigaction(SIGUSR2, &posting, &before);
+    sem_t posted;
+    sem_init(&posted, 0, 0);
+    sigevent event{};
+    event.sigev_signo = SIGUSR2;
+    event.sigev_value.sival_ptr = &posted;
+    timer_t timer{};
+    const itimerspec soon{{}, {0, 20'000'000}};
+    NOTE(timer_create(CLOCK_MONOTONIC, &event, &timer));
+    NOTE(timer_settime(timer, 0, &soon, nullptr));
+    NOTE(sem_wait(&posted));
+    NOTE(static_cast<long>(signals_seen == SI_TIMER) + timer_delete(timer));
+    sigaction(SIGUSR2, &before, nullptr);
+}
+
 }  // namespace plain

@@ -1,6 +1,7 @@
 // Clients and servers.
 #include <netdb.h>
 #include <netinet/tcp.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 
 #include <array>
@@ -166,6 +167,41 @@ PLAIN_CASE("a UDP server, a pair of datagram sockets, and the name localhost", f
     close(ends[1]);
     const hostent* const host = gethostbyname("localhost");
     NOTE(host != nullptr ? host->h_addr_list[0][0] : -1);
+}
+
+PLAIN_CASE("a pair of packet sockets loses nothing, and ends", false) {
+    std::array<int, 2> ends{};
+    NOTE(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends.data()));
+    std::thread writer{[&] {
+        for (int count = 0; count < 600 && write(ends[0], "x", 1) == 1; ++count) {
+        }
+        close(ends[0]);
+    }};
+    std::this_thread::sleep_for(20ms);
+    long count = 0;
+    for (char byte = 0; read(ends[1], &byte, 1) == 1;) {
+        ++count;
+    }
+    writer.join();
+    NOTE(count + close(ends[1]));
+}
+
+PLAIN_CASE("a reader that takes a short count to mean that it has drained the socket gets a new edge", true) {
+    const int client = probe.connect_to_peer(SOCK_STREAM);
+    const int set = epoll_create1(0);
+    epoll_event event{EPOLLIN | EPOLLET, {}};
+    NOTE(epoll_ctl(set, EPOLL_CTL_ADD, client, &event));
+    for (int round = 0; round < 30; ++round) {
+        NOTE(write(client, "a line\n", 7));
+        std::array<char, 100> bytes{};
+        long count = 0;
+        while (count < 7 && epoll_wait(set, &event, 1, long_enough) == 1) {
+            count += std::max(recv(client, bytes.data(), bytes.size(), MSG_DONTWAIT), 0L);
+        }
+        NOTE(count);
+    }
+    close(set);
+    close(client);
 }
 
 }  // namespace plain

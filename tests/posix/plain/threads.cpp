@@ -156,4 +156,13 @@ PLAIN_CASE("cancelling a thread, and pthread_exit, unwind it", false) {
     }
 }
 
+PLAIN_CASE("a lock that is made where a held one lay is free", false) {
+    pthread_mutex_t mutex;
+    for (int round = 0; round < 2; ++round) {
+        NOTE(pthread_mutex_init(&mutex, nullptr));
+        NOTE(pthread_mutex_trylock(&mutex));
+    }
+    NOTE(pthread_mutex_unlock(&mutex));
+}
+
 }  // namespace plain
