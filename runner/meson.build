@@ -24,6 +24,7 @@ main_lib = library(
     'src/commands/export.cpp',
     'src/commands/list.cpp',
     'src/commands/merge.cpp',
+    'src/commands/recover.cpp',
     'src/commands/replay.cpp',
     'src/commands/run.cpp',
     'src/commands/search.cpp',

@@ -33,7 +33,11 @@ traces_sources = files(
   'src/file/trace_source.cpp',
   'src/file/trace_writer.cpp',
   'src/file/whole_file.cpp',
-  'src/flight_recorder.cpp',
+  'src/recorder/earlier_events.cpp',
+  'src/recorder/flight_recorder.cpp',
+  'src/recorder/recovery.cpp',
+  'src/recorder/ring_file.cpp',
+  'src/recorder/verdict_keeper.cpp',
   'src/roster.cpp',
   'src/text/difference.cpp',
   'src/text/kinds.cpp',
@@ -44,6 +48,7 @@ traces_sources = files(
   'src/text/table.cpp',
   'src/text/tallies.cpp',
   'src/text/varying.cpp',
+  'src/text/wire_difference.cpp',
   'src/text/wording.cpp',
 )
 

@@ -281,7 +281,13 @@ private:
         auto [diff, comparing] = add<DiffCommand>("diff", "Print the first event at which two traces differ");
         comparing.text("a", "TRACE", diff.left, "One trace")->required();
         comparing.text("b", "TRACE", diff.right, "The other")->required();
+        comparing.flag("--wire", diff.wire_only, "Compare only the bytes that each port sent and received");
         add_json(comparing, diff.json);
+
+        auto [recover, recovering] = add<RecoverCommand>("recover", "Make a trace from a flight recorder's file");
+        recovering.text("ring", "FILE", recover.ring, "The recorder's file")->required();
+        recovering.text("--out", "FILE", recover.out, "The trace to write")->required();
+        add_json(recovering, recover.json);
 
         auto [page, exporting] =
             add<ExportCommand>("export", "Write a trace as a timeline page, or for other programs");

@@ -21,7 +21,8 @@ namespace sluice {
 
 namespace detail {
 struct RecordedTraffic;
-}
+class Playback;
+}  // namespace detail
 
 /// Which request a reply belongs to. A trace does not say, so by default it is the latest before the reply. That
 /// repeats the incident, but ties a late reply to the wrong request, which matters once the driver is changed.
@@ -30,6 +31,11 @@ struct Pairing {
     std::function<bool(std::string_view request, std::string_view reply)> answers{};
     /// Cuts what arrived into the replies that `answers` is given.
     Framing replies = Framing::delimited();
+    /// Two requests are the same if this gives the same for both, so it can leave out a counter or a time stamp. The
+    /// other two functions are given the request as it was sent.
+    std::function<std::string(std::string_view request)> mask{};
+    /// Changes a recorded reply to fit the request that has come, as when it has to repeat that one's counter.
+    std::function<std::string(std::string_view request, std::string_view reply)> adapt{};
 };
 
 /// Each write to a port, and what followed it: bytes that arrived, and connections that broke. It never changes, so
@@ -44,6 +50,10 @@ public:
 
     [[nodiscard]] const std::string& port() const;
 
+    /// Empty, unless the recording starts in mid-conversation and lacks the traffic that followed the port's connect.
+    /// A run with its stand-in then lists that as not covered.
+    [[nodiscard]] std::string warning() const;
+
 private:
     friend class StandIn;
     explicit PortRecording(std::shared_ptr<const detail::RecordedTraffic> traffic) : traffic_(std::move(traffic)) {}
@@ -56,13 +66,13 @@ private:
 class StandIn {
 public:
     /// True while the host has sent just what the recording has, in that order.
-    [[nodiscard]] bool in_step() const { return in_step_; }
+    [[nodiscard]] bool in_step() const;
     /// Recorded requests that have not come yet.
     [[nodiscard]] std::size_t unplayed() const;
     /// Requests that came more often than in the recording. Each got the last answer that those bytes had there.
-    [[nodiscard]] std::size_t repeated() const { return repeated_; }
+    [[nodiscard]] std::size_t repeated() const;
     /// Requests that the recording does not have at all.
-    [[nodiscard]] std::size_t unknown() const { return unknown_; }
+    [[nodiscard]] std::size_t unknown() const;
 
     /// Handles requests that the recording does not have. Without it, they get no reply.
     std::function<void(Device&, std::string_view request)> otherwise{};
@@ -76,22 +86,12 @@ public:
     [[nodiscard]] std::string describe() const;
 
 private:
-    void play(Device& device, std::size_t cue, bool again);
-
-    Simulation* sim_;
-    std::shared_ptr<const detail::RecordedTraffic> traffic_;
-    std::vector<std::size_t> times_asked_;  // for each distinct request
-    std::vector<Instant> due_;              // for each recorded piece
-    std::size_t played_ = 0;
-    std::size_t repeated_ = 0;
-    std::size_t unknown_ = 0;
-    std::size_t connections_ = 0;
-    bool started_ = false;
-    bool in_step_ = true;
+    std::shared_ptr<detail::Playback> playback_;
 };
 
 /// Puts a stand-in on the link that has the recorded port's name. The recorded delays include the wire's, so the link's
-/// latency becomes zero. Faults affect it like any other device.
+/// latency becomes zero. Faults affect it like any other device. For a port that a listener had accepted, such as
+/// "console#3", it is a client of `sim.listener("console")`. Stand-ins from one trace keep the order of their events.
 StandIn& stand_in(Simulation& sim, const PortRecording& recording);
 
 }  // namespace sluice

@@ -1,4 +1,5 @@
 faults_sources += files(
+  'playback.cpp',
   'port_recording.cpp',
   'stand_in.cpp',
 )

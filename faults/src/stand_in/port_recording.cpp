@@ -5,6 +5,9 @@
 
 #include <sluice/stand_in.hpp>
 
+#include "base/hash.hpp"
+#include "port_events.hpp"
+#include "recorder/window_start.hpp"
 #include "text/printable.hpp"
 #include "traffic.hpp"
 
@@ -13,33 +16,25 @@ namespace sluice {
 namespace detail {
 namespace {
 
-class TrafficReader final : public EventSink {
+class TrafficReader {
 public:
-    TrafficReader(std::string_view port, const Pairing& pairing, bool starts_midway)
-        : traffic_{.port = std::string{port}, .cues = {{}}}, pairing_(pairing), starts_midway_(starts_midway) {}
+    explicit TrafficReader(RecordedTraffic traffic) : traffic_(std::move(traffic)), pairing_(traffic_.pairing) {
+        traffic_.cues.emplace_back();
+    }
 
-    void record(const Event& event, const Caption& caption) override {
-        const EventKind kind = event.kind;
-        if (kind != EventKind::Sent && kind != EventKind::Arrived && kind != EventKind::Connected &&
-            kind != EventKind::Disconnected) {
-            return;
+    void read(const PortEvents& events, bool has_wrapped) {
+        std::span<const PortEvent> window = events.window;
+        if (has_wrapped) {
+            const std::span<const PortEvent> opening = events.opening(traffic_);
+            std::ranges::for_each(opening, [this](const PortEvent& one) { add(one); });
+            abandon_frame();
+            traffic_.opening_requests = traffic_.request_count;
+            traffic_.window_began = events.window_began;
+            traffic_.lacks_opening =
+                !events.has_opening() && !window.empty() && window.front().event.kind != EventKind::Connected;
+            window = join_window(window, opening.size() > 1);
         }
-        ports.emplace(caption.name.text());
-        if (caption.name.text() != traffic_.port) {
-            return;
-        }
-        if (starts_midway_ && kind != EventKind::Connected) {
-            join_midway(event);
-        }
-        if (kind == EventKind::Sent) {
-            sent(event.time, caption.text);
-        } else if (kind == EventKind::Arrived) {
-            arrived(event.time, caption.text);
-        } else if (kind == EventKind::Connected) {
-            connected(event.time);
-        } else {
-            disconnected(event.time, event.code != 0);
-        }
+        std::ranges::for_each(window, [this](const PortEvent& one) { add(one); });
     }
 
     RecordedTraffic finish() && {
@@ -58,12 +53,10 @@ public:
         return std::move(traffic_);
     }
 
-    std::set<std::string, std::less<>> ports;
-
 private:
     struct Asked {
         std::size_t cue;
-        std::string_view bytes;
+        std::string bytes;
     };
 
     // Bytes of a reply that is not whole yet.
@@ -72,20 +65,41 @@ private:
         std::size_t latest_cue;
     };
 
-    // The connection may be hours older than the first traffic that the recorder kept.
-    void join_midway(const Event& first) {
-        starts_midway_ = false;
-        for (RecordedTraffic::Cue& cue : traffic_.cues) {
-            cue.time = first.time;
+    void add(const PortEvent& one) {
+        now_ = &one;
+        switch (one.event.kind) {
+            case EventKind::Sent: return sent(one.event.time, one.bytes);
+            case EventKind::Arrived: return arrived(one.event.time, one.bytes);
+            case EventKind::Connected: return connected(one.event.time);
+            default: return disconnected(one.event.time, one.event.code != 0);
         }
     }
 
+    // The opening may be hours older than the window, so its times are moved up to that. After an opening, what arrived
+    // before the window's first request answers one that is gone.
+    std::span<const PortEvent> join_window(std::span<const PortEvent> window, bool follows_traffic) {
+        const auto first_request =
+            std::ranges::find(window, EventKind::Sent, [](const PortEvent& one) { return one.event.kind; });
+        while (follows_traffic && first_request != window.end() && window.front().event.kind == EventKind::Arrived) {
+            window = window.subspan(1);
+        }
+        const Instant start =
+            traffic_.listener.empty() && !window.empty() ? window.front().event.time : traffic_.window_began;
+        const Instant last = now_ != nullptr ? now_->event.time : Instant{};
+        std::ranges::for_each(traffic_.cues, [&](auto& cue) { cue.time = cue.time + (start - last); });
+        std::ranges::for_each(traffic_.pieces, [&](auto& piece) { piece.time = piece.time + (start - last); });
+        traffic_.cues.front().time = traffic_.cues.size() > 1 ? traffic_.cues[1].time : start;
+        return window;
+    }
+
     std::size_t add_cue(Instant time) {
-        traffic_.cues.push_back({time, traffic_.pieces.size(), traffic_.request_count});
+        traffic_.cues.push_back(
+            {time, now_->index, now_->caused_before, traffic_.pieces.size(), traffic_.request_count});
         return traffic_.cues.size() - 1;
     }
 
     std::size_t add_piece(RecordedTraffic::Piece piece, std::size_t cue) {
+        piece.event = now_->index;
         traffic_.cues[cue].pieces.push_back(traffic_.pieces.size());
         traffic_.pieces.push_back(std::move(piece));
         return traffic_.pieces.size() - 1;
@@ -93,11 +107,13 @@ private:
 
     void sent(Instant time, std::string_view bytes) {
         open_ = true;
-        auto& [key, request] = *traffic_.requests.try_emplace(std::string{bytes}, traffic_.requests.size()).first;
+        RecordedTraffic::Request& request =
+            traffic_.requests.try_emplace(traffic_.key_of(bytes), traffic_.requests.size()).first->second;
+        traffic_.sequence.push_back(request.number);
         request.cues.push_back(add_cue(time));
         traffic_.request_sizes.insert(bytes.size());
         ++traffic_.request_count;
-        asked_.push_back({request.cues.back(), key});
+        asked_.push_back({request.cues.back(), std::string{bytes}});
         // A reply that nothing claims must not cost a look at every request of a long recording.
         if (constexpr std::size_t most_outstanding = 1024; asked_.size() > most_outstanding) {
             asked_.pop_front();
@@ -107,7 +123,7 @@ private:
     void arrived(Instant time, std::string_view bytes) {
         open_ = true;
         if (!pairing_.answers) {
-            add_piece({time, std::string{bytes}}, traffic_.cues.size() - 1);
+            add_piece({.time = time, .bytes = std::string{bytes}}, traffic_.cues.size() - 1);
             return;
         }
         while (!bytes.empty()) {
@@ -116,7 +132,7 @@ private:
             const Framing::Cut cut = pairing_.replies.cut(frame_, before);
             const std::size_t size = cut.taken > before ? cut.taken - before : bytes.size();
             fragments_.push_back({traffic_.pieces.size(), traffic_.cues.size() - 1});
-            traffic_.pieces.push_back({time, std::string{bytes.substr(0, size)}});
+            traffic_.pieces.push_back({time, now_->index, std::string{bytes.substr(0, size)}});
             bytes.remove_prefix(size);
             if (cut.taken != 0) {
                 assign_frame(asker_of(std::string_view{frame_}.substr(0, cut.frame)));
@@ -156,7 +172,11 @@ private:
         outage_.reset();
         last_refusal_.reset();
         open_ = true;
-        traffic_.connections.push_back(add_cue(time));
+        if (traffic_.listener.empty()) {
+            traffic_.connections.push_back(add_cue(time));
+        } else {
+            add_piece({.time = time}, 0);
+        }
     }
 
     void disconnected(Instant time, bool by_host) {
@@ -176,7 +196,7 @@ private:
 
     RecordedTraffic traffic_;
     const Pairing& pairing_;
-    bool starts_midway_;
+    const PortEvent* now_ = nullptr;
     std::deque<Asked> asked_;
     std::string frame_;
     std::vector<Fragment> fragments_;
@@ -191,20 +211,26 @@ private:
 
 Result<PortRecording, std::string> PortRecording::of(const TraceSource& trace, std::string_view port,
                                                      const Pairing& pairing) {
-    detail::TrafficReader reader{port, pairing, trace.header().options.contains("events-dropped")};
+    const std::optional<std::uint64_t> window_start = detail::window_start(trace.header());
+    detail::PortEvents events{port, window_start};
     try {
-        trace.play(reader);
+        trace.play(events);
     } catch (const TraceError& error) {
         return std::unexpected(error.what());
     }
-    if (!reader.ports.contains(port)) {
+    if (!events.ports.contains(port)) {
         std::string listed;
-        for (const std::string& name : reader.ports) {
+        for (const std::string& name : events.ports) {
             listed += (listed.empty() ? "" : ", ") + name;
         }
         return std::unexpected(printable("the trace has no port \"" + std::string{port} + "\"; it has " +
                                          (listed.empty() ? "none" : listed)));
     }
+    const std::uint64_t source =
+        detail::combine(trace.event_count(), static_cast<std::uint64_t>(trace.report().elapsed.count()));
+    detail::TrafficReader reader{
+        {.port = std::string{port}, .pairing = pairing, .source = source, .listener = events.listener}};
+    reader.read(events, window_start.has_value());
     return PortRecording{std::make_shared<const detail::RecordedTraffic>(std::move(reader).finish())};
 }
 
@@ -215,5 +241,7 @@ Result<PortRecording, std::string> PortRecording::load(const std::string& path, 
 }
 
 const std::string& PortRecording::port() const { return traffic_->port; }
+
+std::string PortRecording::warning() const { return std::string{traffic_->lacks_opening ? detail::starts_midway : ""}; }
 
 }  // namespace sluice

@@ -9,14 +9,18 @@
 #include <string>
 #include <vector>
 
-#include <sluice/time.hpp>
+#include <sluice/stand_in.hpp>
 
 namespace sluice::detail {
 
+inline constexpr std::string_view starts_midway =
+    "the recording starts in mid-conversation, so the scenario has to start there too";
+
 struct RecordedTraffic {
-    // Bytes that arrived together, or a connection that the far side broke.
+    // Bytes that arrived together, a connection that the far side broke, or with neither, one that a client made.
     struct Piece {
         Instant time;
+        std::uint64_t event = 0;  // its index in the trace
         std::string bytes{};
         std::optional<Duration> outage{};  // for how long new connections were then refused
     };
@@ -24,6 +28,9 @@ struct RecordedTraffic {
     // Something that the host did, and the pieces that are timed from it.
     struct Cue {
         Instant time;
+        std::uint64_t event = 0;
+        // The first mark since the host's action before it, or else its own event. What came later was no cause of it.
+        std::uint64_t caused_before = 0;
         std::size_t first_piece = 0;        // how many pieces had come before it
         std::size_t request = 0;            // how many requests had
         std::vector<std::size_t> pieces{};  // in order
@@ -35,13 +42,26 @@ struct RecordedTraffic {
         std::optional<std::size_t> last_answered{};
     };
 
+    [[nodiscard]] std::string key_of(std::string_view request) const {
+        return pairing.mask ? pairing.mask(request) : std::string{request};
+    }
+
     std::string port;
+    Pairing pairing;
+    std::uint64_t source = 0;  // the same for the ports of one trace
+    std::string listener{};    // that had accepted the port, if one had
     std::vector<Piece> pieces{};
     std::vector<Cue> cues{};  // the first is the start of the recording
     std::vector<std::size_t> connections{};
-    std::map<std::string, Request, std::less<>> requests{};  // by their bytes
+    std::map<std::string, Request, std::less<>> requests{};  // by their keys
     std::set<std::size_t, std::greater<>> request_sizes{};
     std::size_t request_count = 0;
+    std::vector<std::size_t> sequence{};  // the number of each request, in the order that they were sent
+
+    // These are for a recording whose window had wrapped. Its opening comes first, and then a gap.
+    std::optional<std::size_t> opening_requests{};
+    Instant window_began{};
+    bool lacks_opening = false;
 };
 
 }  // namespace sluice::detail

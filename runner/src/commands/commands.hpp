@@ -119,9 +119,16 @@ struct ShowCommand {
     bool json = false;
 };
 
+struct RecoverCommand {
+    std::string ring{};
+    std::string out{};
+    bool json = false;
+};
+
 struct DiffCommand {
     std::string left{};
     std::string right{};
+    bool wire_only = false;
     bool json = false;
 };
 
@@ -146,6 +153,7 @@ Exit execute(const ReplayCommand& command);
 Exit execute(const ShrinkCommand& command);
 Exit execute(const ServeCommand& command);
 Exit execute(const ShowCommand& command);
+Exit execute(const RecoverCommand& command);
 Exit execute(const DiffCommand& command);
 Exit execute(const ExportCommand& command);
 Exit execute(const MergeCommand& command);

@@ -15,10 +15,13 @@ struct FlightRecorderOptions {
     std::string build{};                                     ///< the program's version, for people
     std::size_t events = 100'000;                            ///< It keeps at most this many,
     std::size_t text_bytes = std::size_t{16} * 1024 * 1024;  ///< with at most this much of names, text and wire bytes.
+    /// With a path, the window is in that file, so that it outlives SIGKILL and a crash: see `recover_trace`. The last
+    /// three recordings that were there are kept beside it, with ".1", ".2" and ".3" after the name.
+    std::string file{};
 };
 
 /// Keeps the latest events of one runtime, in memory that it allocates at the start. Of older events it keeps those
-/// that name each lane, each unfinished job and each open port, so the trace reads like any other.
+/// that name each lane and each unfinished job, and how each open port was set up, so the trace reads like any other.
 ///
 ///     FlightRecorder recorder{{.program = "scanner"}};  // before the runtime, which it must outlive
 ///     Runtime runtime;
@@ -26,9 +29,11 @@ struct FlightRecorderOptions {
 ///     ...
 ///     recorder.write("incident.trace");
 ///
-/// A false `always` is the trace's verdict for as long as its event is kept.
+/// The first false `always`, exception or failed cleanup in the window is the trace's verdict.
 class FlightRecorder final : public EventSink {
 public:
+    /// It throws `std::runtime_error`, and changes no earlier recording but the oldest, if the file's disk has no room
+    /// for all of it, if another recorder is using the file, or if that is some other kind of file.
     explicit FlightRecorder(const FlightRecorderOptions& options = {});
     ~FlightRecorder() override;
 
@@ -43,5 +48,10 @@ private:
     class Window;
     std::unique_ptr<Window> window_;
 };
+
+/// Reads a recorder's file. If its program had not stopped, the trace says that it ended suddenly. Of a file that is
+/// damaged, or that a power cut has left partly written, it gives the events that are sound, and the header's option
+/// "damage" says what is missing. The error names the file and the cause.
+[[nodiscard]] Result<Trace, std::string> recover_trace(const std::string& path);
 
 }  // namespace sluice

@@ -1,0 +1,86 @@
+// Picks one port's events out of a trace.
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "traffic.hpp"
+
+namespace sluice::detail {
+
+struct PortEvent {
+    Event event;
+    std::uint64_t index;
+    std::uint64_t caused_before;
+    std::string bytes;
+};
+
+class PortEvents final : public EventSink {
+public:
+    PortEvents(std::string_view port, std::optional<std::uint64_t> window_start)
+        : port_(port), window_start_(window_start) {}
+
+    void record(const Event& event, const Caption& caption) override {
+        const std::uint64_t index = count_++;
+        const EventKind kind = event.kind;
+        const std::string_view name = caption.name.text();
+        window_began = index == window_start_ ? event.time : window_began;
+        first_mark_ = kind == EventKind::Marked ? std::min(first_mark_, index) : first_mark_;
+        if (kind == EventKind::Listening && port_.starts_with(std::string{name} + "#")) {
+            listener = name;
+        } else if (kind == EventKind::StatusChanged && index < window_start_) {
+            opening_is_a_set_up_ = opening_is_a_set_up_ || std::ranges::any_of(opening_, [&](const PortEvent& one) {
+                                       return one.event.kind == EventKind::Sent && one.event.job == event.job;
+                                   });
+        } else if (kind == EventKind::Sent || kind == EventKind::Arrived || kind == EventKind::Connected ||
+                   kind == EventKind::Disconnected) {
+            ports.emplace(name);
+            if (name == port_) {
+                (index < window_start_ ? opening_ : window)
+                    .push_back({event, index, std::min(first_mark_, index), std::string{caption.text}});
+            }
+            first_mark_ = kind == EventKind::Sent ? UINT64_MAX : first_mark_;
+        }
+    }
+
+    // What was kept from before the window, as far as it belongs to setting up. Without a resident, that is as far as
+    // the last request that the window does not have. A client's old commands are left out.
+    [[nodiscard]] std::span<const PortEvent> opening(const RecordedTraffic& traffic) const {
+        if (!listener.empty() || opening_is_a_set_up_) {
+            return std::span{opening_}.first(listener.empty() ? opening_.size()
+                                                              : std::min<std::size_t>(opening_.size(), 1));
+        }
+        std::set<std::string> usual;
+        for (const PortEvent& one : window) {
+            if (one.event.kind == EventKind::Sent) {
+                usual.insert(traffic.key_of(one.bytes));
+            }
+        }
+        const auto is_sent = [](const PortEvent& one) { return one.event.kind == EventKind::Sent; };
+        const auto last = std::find_if(opening_.rbegin(), opening_.rend(), [&](const PortEvent& one) {
+            return is_sent(one) && !usual.contains(traffic.key_of(one.bytes));
+        });
+        const auto end = std::find_if(last.base(), opening_.end(), is_sent);
+        // A device that only ever sends has no setting up.
+        return end == opening_.end() && last == opening_.rend()
+                   ? std::span{opening_}.first(std::min<std::size_t>(opening_.size(), 1))
+                   : std::span{opening_.begin(), end};
+    }
+
+    [[nodiscard]] bool has_opening() const { return opening_.size() > 1 || !listener.empty(); }
+
+    std::set<std::string, std::less<>> ports;
+    std::vector<PortEvent> window;
+    std::string listener;
+    Instant window_began;
+
+private:
+    std::string_view port_;
+    std::optional<std::uint64_t> window_start_;
+    std::vector<PortEvent> opening_;
+    bool opening_is_a_set_up_ = false;
+    std::uint64_t count_ = 0;
+    std::uint64_t first_mark_ = UINT64_MAX;
+};
+
+}  // namespace sluice::detail
