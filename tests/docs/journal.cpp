@@ -8,6 +8,7 @@ struct Hardware {};
 
 void declare(sluice::Builder<Dispenser>& builder) {
 #include "journal-2.inc"
+#include "journal-7.inc"
 }
 
 struct SetSpeed {

@@ -1,4 +1,5 @@
 // The journal's reader, with the undo and redo of what it has read.
+#include <algorithm>
 #include <set>
 
 #include <sluice/runtime.hpp>
@@ -43,17 +44,26 @@ std::string with_sound_frames(std::string_view input) {
     return bytes;
 }
 
+// Likewise, what follows the head of the input's first frame is given a sound one, as a snapshot.
+std::string with_sound_snapshot(std::string_view input) {
+    const std::uint64_t length = detail::ByteReader{input.substr(std::min<std::size_t>(input.size(), 16))}.fixed(4);
+    return detail::compacted_journal(input.substr(std::min<std::size_t>(input.size(), 32), length));
+}
+
 bool open(const std::string& bytes) {
     MemoryStorage storage{bytes};
-    const auto builder = lab_with(journal<Lab, Remark, SetSpeed, Move, Moved, Nested, Add>().stored_in(storage));
+    const auto builder = lab_with(journal<Lab, Remark, SetSpeed, Move, Moved, Nested, Add>().stored_in(storage))
+                             .declare(compaction<Lab>({.every = 2, .keep = 4}));
     Runtime runtime;
     if (!runtime.boot(builder)) {
         require(storage.bytes() == bytes, "a refusal changes nothing");
         return false;
     }
     const auto before = runtime.journal<Lab>();
-    for (Position position{1}; position <= before.last(); ++position.value) {
-        require(!before.family(position).empty(), "each entry is in a family");
+    const bool compacted = bytes.starts_with(detail::journal_header(detail::compacted_format));
+    for (Position position{before.compacted().value + 1}; position <= before.last(); ++position.value) {
+        require(before.at(position).has_value(), "each recent entry is there");
+        require(!before.family(position).empty() || compacted, "each entry is in a family");
     }
     const auto edited = in_job(runtime, [](const Journal<Lab>& journal) {
         (void)journal.redo();
@@ -70,6 +80,7 @@ bool open(const std::string& bytes) {
 
 bool read_journal(std::string_view input) {
     lab::open(lab::with_sound_frames(input));
+    lab::open(lab::with_sound_snapshot(input));
     return lab::open(std::string{input});
 }
 

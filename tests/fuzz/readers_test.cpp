@@ -75,6 +75,10 @@ TEST_CASE("Frames are the same however their bytes trickle in") {
     CHECK(with_frames > 100);
 }
 
+TEST_CASE("A snapshot with nonsense under a checksum that matches is refused or read soundly") {
+    change_bytes(read_journal, contents_of("core/journal/version-2.journal"), 600);
+}
+
 TEST_CASE("Journal entries with any cause, role and subject are refused or read soundly") {
     Simulation dice;
     const auto small = [&](int bound) { return static_cast<char>(dice.random(bound)); };

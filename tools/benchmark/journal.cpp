@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -62,10 +63,13 @@ public:
     ScratchJournal& operator=(const ScratchJournal&) = delete;
     ~ScratchJournal() { std::remove(path_.c_str()); }
 
-    void boot(Runtime& runtime) const {
-        const auto booted = runtime.boot(Builder<Survey>{}
-                                             .declare(lanes<Lanes>())
-                                             .declare(journal<Survey, Reading>().stored_in(file_storage(path_))));
+    [[nodiscard]] double megabytes() const { return static_cast<double>(std::filesystem::file_size(path_)) / 1e6; }
+
+    void boot(Runtime& runtime, bool compacted = false) const {
+        auto builder = Builder<Survey>{}
+                           .declare(lanes<Lanes>())
+                           .declare(journal<Survey, Reading>().stored_in(file_storage(path_)));
+        const auto booted = runtime.boot(compacted ? std::move(builder).declare(compaction<Survey>()) : builder);
         require(booted.has_value(), booted ? "" : "it boots: " + booted.error().message);
     }
 
@@ -93,6 +97,27 @@ SLUICE_BENCHMARK("journal/replay") {
     report("ten million entries", ten_million, "s");
     report("ten million against one", ten_million / million, "times");
     report("peak memory", peak_megabytes(), "MB");
+}
+
+// The history ends just short of a compaction, which is the worst moment to boot. The peak includes writing it.
+SLUICE_BENCHMARK("journal/compacted") {
+    constexpr std::uint64_t entries = 10'099'000;
+    const ScratchJournal file;
+    Runtime runtime;
+    file.boot(runtime, true);
+    require(runtime.settle(runtime.submit(Take{entries, 1000})).has_value(), "every entry was committed");
+    runtime.stop();
+
+    const double took = wall_seconds_for([&] { file.boot(runtime, true); });
+    const Totals totals = runtime.journal<Survey>().state();
+    require(totals.readings == entries && totals.sum == entries * (entries + 1) / 2, "the boot rebuilt the state");
+    require(runtime.journal<Survey>().recovery().entries == 99'000, "it replayed nearly the most that it can have to");
+    report("boot after ten million entries", took, "s");
+    report("file", file.megabytes(), "MB");
+    report("peak memory", peak_megabytes(), "MB");
+    const double uncompacted = seconds_to_replay(10'000'000);
+    report("boot without compaction", uncompacted, "s");
+    report("without against with", uncompacted / took, "times");
 }
 
 double commits_a_second(std::uint64_t committers) {

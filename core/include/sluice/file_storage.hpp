@@ -13,6 +13,9 @@ namespace sluice {
 /// and synced on a thread of the storage's own, so they delay no job. Once the file is moved, replaced or truncated,
 /// every append fails.
 ///
+/// A compaction writes `PATH.compacting`, and renames that over the file, with the file's permissions and the lock. So
+/// it must be able to make files in that folder.
+///
 /// A simulation reads the file when it first opens it, and then works on a copy of its own, from boot to boot.
 [[nodiscard]] std::shared_ptr<Storage> file_storage(std::string path);
 

@@ -19,11 +19,15 @@
 // Durable: it survives a power cut, and so does every entry before it. Only a `commit`, `flush` or `issue` that
 // succeeds, or `durable()`, confirms that. Wait for that before you act on the world, or tell anyone, because of an
 // entry.
+//
+// A journal keeps every entry, unless it is compacted: see compaction.hpp.
 #pragma once
 
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -38,11 +42,24 @@ namespace sluice {
 
 /// What a boot found in the storage.
 struct Recovery {
-    std::uint64_t entries = 0;     ///< how many it replayed
+    std::uint64_t entries = 0;     ///< how many it replayed, after the snapshot if there is one
     std::uint64_t torn_bytes = 0;  ///< the size of the unfinished tail that it dropped
 };
 
 namespace detail {
+
+struct CompactionPlan {
+    std::uint64_t every = 0;
+    std::uint64_t keep = 0;
+    std::string (*save)(const void* state) = nullptr;
+    std::vector<const EntryType*> states{};  // the present one first; to play one restores the state
+};
+
+// A type whose entries outlive compactions: all of them, or those that `choose` picks.
+struct KeptType {
+    TypeId id{};
+    std::vector<Entry> (*choose)(const std::vector<Entry>& all) = nullptr;
+};
 
 struct JournalPlan {
     TypeId application{};
@@ -50,7 +67,26 @@ struct JournalPlan {
     std::vector<const EntryType*> types{};
     std::shared_ptr<Storage> storage{};
     std::optional<Duration> sync_limit{};
+    std::optional<CompactionPlan> compaction{};
+    std::vector<KeptType> kept{};
 };
+
+struct GroupMember {
+    TypeId type;
+    std::string value;
+};
+
+template <class T>
+void add_to_group(std::vector<GroupMember>& group, const T& entry) {
+    group.push_back({type_id<T>, encode(entry)});
+}
+
+template <class T>
+void add_to_group(std::vector<GroupMember>& group, const std::vector<T>& entries) {
+    for (const T& entry : entries) {
+        detail::add_to_group(group, entry);
+    }
+}
 
 using Recoverer = std::function<void(const Work& work, const Entry& command)>;
 
@@ -73,6 +109,7 @@ std::shared_ptr<Log> log_of(const Services& services, TypeId application);
 std::shared_ptr<Log> declared_log(const Services& services);
 const void* state_in(const Log& log);
 Result<Position> record_in(Log& log, TypeId type, std::string_view bytes, std::optional<Position> cause);
+Result<Position> record_group_in(Log& log, std::span<const GroupMember> group, std::optional<Position> cause);
 Result<std::optional<Position>> undo_in(Log& log, const Focus& focus, std::optional<Position> cause);
 Result<std::optional<Position>> redo_in(Log& log, const Focus& focus, std::optional<Position> cause);
 Result<void> flush_in(Log& log, Scope& scope, Site site);
@@ -112,16 +149,20 @@ public:
     /// The latest durable entry, or `Position{0}`.
     [[nodiscard]] Position durable() const;
 
+    /// Entries up to here may have been dropped by compaction, and no later one has. Without it, `Position{0}`.
+    [[nodiscard]] Position compacted() const;
+
+    /// Nothing if there is no such entry, or it has been dropped.
     [[nodiscard]] std::optional<Entry> at(Position position) const;
 
-    /// Every T, oldest first.
+    /// Every T, oldest first. With compaction, it throws `Misuse` unless T is among the types that are kept.
     template <class T>
     [[nodiscard]] std::vector<Recorded<T>> all() const {
-        return typed<T>(entries_of(&detail::type_tag<T>));
+        return typed<T>(entries_of(detail::type_id<T>));
     }
 
     /// The entry at the root of this entry's chain of causes, and every entry that the root led to, oldest first. Empty
-    /// if there is no entry at `member`.
+    /// if there is no entry at `member`, or compaction has dropped any of them.
     [[nodiscard]] std::vector<Entry> family(Position member) const;
 
     /// The commands that have no recorded outcome, oldest first. After a boot, each may or may not have reached its
@@ -143,7 +184,7 @@ protected:
     [[nodiscard]] detail::Log& log() const { return *log_; }
 
 private:
-    [[nodiscard]] std::vector<Entry> entries_of(const void* tag) const;
+    [[nodiscard]] std::vector<Entry> entries_of(detail::TypeId type) const;
 
     template <class T>
     static std::vector<Recorded<T>> typed(const std::vector<Entry>& entries) {
@@ -209,6 +250,18 @@ public:
         const Position position = SLUICE_TRY(record(entry));
         SLUICE_TRY(flush(site));
         return position;
+    }
+
+    /// Records entries that survive a power cut together or not at all, and gives the last position. Each argument is
+    /// an entry, or a `std::vector` of them. `flush` to wait for them. `undo` takes them back one at a time.
+    ///
+    /// Whatever `record` would refuse, this refuses before it records any. If an `apply` throws after the first
+    /// entry's, the state holds part of the group, so the journal fails, and the next boot finds none of it.
+    template <class... Ts>
+    Result<Position> record_group(const Ts&... entries) const {  // NOLINT(modernize-use-nodiscard)
+        std::vector<detail::GroupMember> group;
+        (detail::add_to_group(group, entries), ...);
+        return detail::record_group_in(this->log(), group, cause_);
     }
 
     /// Commits the command, and only then submits the job that answers it, as a child that the command causes. That job

@@ -5,6 +5,7 @@
 #include <sluice/budget.hpp>
 #include <sluice/builder.hpp>
 #include <sluice/channel.hpp>
+#include <sluice/compaction.hpp>
 #include <sluice/event.hpp>
 #include <sluice/fault_point.hpp>
 #include <sluice/file_storage.hpp>

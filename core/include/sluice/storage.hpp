@@ -63,6 +63,11 @@ public:
 
     /// Whether the next `open` would find all that has been appended. A journal asks at each stop.
     virtual Stored<void> verify_at_stop() { return {}; }
+
+    /// Puts the bytes in the place of the whole sequence, and succeeds only once they are durable. After a power cut or
+    /// an error there is all of the old sequence or all of the new. Only compaction needs these two.
+    virtual Stored<void> replace_all(Scope& scope, std::string bytes);
+    [[nodiscard]] virtual bool can_replace_all() const { return false; }
 };
 
 /// Bytes that last as long as this object does, and so through a simulated power loss. It takes no time, and never
@@ -80,6 +85,8 @@ public:
     Stored<void> read(std::uint64_t offset, std::span<char> into) override;
     Stored<void> rewrite_from(std::uint64_t offset, std::string_view bytes) override;
     Stored<void> append(Scope& scope, std::string bytes) override;
+    Stored<void> replace_all(Scope& scope, std::string bytes) override;
+    [[nodiscard]] bool can_replace_all() const override { return true; }
 
 protected:
     std::string& contents() { return bytes_; }

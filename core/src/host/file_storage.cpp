@@ -55,6 +55,14 @@ public:
         return call<void>(scope, "append", [file = opened(), owned = std::move(bytes)] { return file->append(owned); });
     }
 
+    Stored<void> replace_all(Scope& scope, std::string bytes) override {
+        SLUICE_TRY(leave_real_file_if_simulated());
+        return call<void>(scope, "replace",
+                          [file = opened(), owned = std::move(bytes)] { return file->replace_all(owned); });
+    }
+
+    [[nodiscard]] bool can_replace_all() const override { return true; }
+
     Stored<std::string> fetch(Scope& scope, std::uint64_t offset, std::size_t size) override {
         return call<std::string>(scope, "fetch", [file = opened(), offset, size]() -> Stored<std::string> {
             std::string bytes(size, '\0');

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <filesystem>
 
 #include "file_lock.hpp"
@@ -51,23 +52,53 @@ Stored<void> read_fully(const Descriptor& file, std::uint64_t offset, std::span<
     return {};
 }
 
+Stored<void> write_and_sync(const Descriptor& file, std::uint64_t offset, std::string_view bytes) {
+    while (!bytes.empty()) {
+        const ssize_t count =
+            despite_signals([&] { return pwrite(file.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
+        if (count < 0) {
+            return file_error("write");
+        }
+        offset += count;
+        bytes.remove_prefix(count);
+    }
+    return fdatasync(file.get()) == 0 ? Stored<void>{} : file_error("fdatasync");
+}
+
+struct LockedFile {
+    std::unique_ptr<FileLock> lock = std::make_unique<FileLock>();
+    struct stat status{};
+    Descriptor file;
+};
+
+Stored<LockedFile> open_locked(const std::string& path, int flags) {
+    const auto taken = [] {
+        return std::unexpected(StorageError{StorageError::Kind::Locked, "another writer has it open"});
+    };
+    Descriptor for_lock = open_path(path, O_RDWR | flags);
+    if (!for_lock) {
+        return file_error("open");
+    }
+    LockedFile opened;
+    opened.status = SLUICE_TRY(regular_status(for_lock));
+    if (!opened.lock->take(std::move(for_lock))) {
+        return errno == EWOULDBLOCK ? taken() : file_error("flock");
+    }
+    opened.file = open_path(path, O_RDWR);
+    if (!opened.file) {
+        return file_error("open");
+    }
+    // A writer that compacts lets go of the old file, whose lock is then worth nothing.
+    if (SLUICE_TRY(regular_status(opened.file)).st_ino != opened.status.st_ino) {
+        return taken();
+    }
+    return opened;
+}
+
 class RealFile final : public StoredFile {
 public:
     Stored<void> open(const std::string& path) {
-        Descriptor for_lock = open_path(path, O_RDWR | O_CREAT);
-        if (!for_lock) {
-            return file_error("open");
-        }
-        locked_ = SLUICE_TRY(regular_status(for_lock));
-        if (!lock_.take(std::move(for_lock))) {
-            return errno == EWOULDBLOCK
-                       ? std::unexpected(StorageError{StorageError::Kind::Locked, "another writer has it open"})
-                       : file_error("flock");
-        }
-        file_ = open_path(path, O_RDWR);
-        if (!file_) {
-            return file_error("open");
-        }
+        hold(SLUICE_TRY(open_locked(path, O_CREAT)));
         std::error_code error;
         path_ = std::filesystem::absolute(path, error);  // the process may change its folder later
         SLUICE_TRY(sync_folder());
@@ -95,14 +126,63 @@ public:
         return outcome_;
     }
 
+    Stored<void> replace_all(std::string_view bytes) override {
+        if (outcome_) {
+            outcome_ = checked_replace(bytes);
+        }
+        return outcome_;
+    }
+
     Stored<void> verify() override { return verify(size_); }
 
 private:
     static constexpr std::uint64_t remembered_bytes = 64;
 
+    void hold(LockedFile opened) {
+        lock_ = std::move(opened.lock);
+        locked_ = opened.status;
+        file_ = std::move(opened.file);
+    }
+
+    Stored<void> checked_replace(std::string_view bytes) {
+        SLUICE_TRY(verify());
+        std::error_code error;
+        const std::string target = std::filesystem::canonical(path_, error);  // a symbolic link stays one
+        if (error) {
+            return file_error("realpath", error.value());
+        }
+        const std::string draft = target + ".compacting";
+        ::unlink(draft.c_str());  // a process that was killed may have left one
+        if (Stored<void> moved = write_and_rename(draft, target, bytes); !moved) {
+            ::unlink(draft.c_str());
+            return moved;
+        }
+        SLUICE_TRY(sync_folder());
+        return remember_end(bytes.size());
+    }
+
+    // The new file is locked and durable before it has the name, so the name never leads to one that is not.
+    Stored<void> write_and_rename(const std::string& draft, const std::string& target, std::string_view bytes) {
+        const struct stat old = SLUICE_TRY(regular_status(file_));
+        LockedFile next = SLUICE_TRY(open_locked(draft, O_CREAT | O_EXCL));
+        // Few processes may give a file away, so the owner is kept only where that is allowed.
+        [[maybe_unused]] const bool owned = fchown(next.file.get(), old.st_uid, old.st_gid) == 0 ||
+                                            fchown(next.file.get(), static_cast<uid_t>(-1), old.st_gid) == 0;
+        if (next.status.st_mode != old.st_mode && fchmod(next.file.get(), old.st_mode & ALLPERMS) != 0) {
+            return file_error("fchmod");
+        }
+        SLUICE_TRY(write_and_sync(next.file, 0, bytes));
+        SLUICE_TRY(verify());
+        if (::rename(draft.c_str(), target.c_str()) != 0) {
+            return file_error("rename");
+        }
+        hold(std::move(next));
+        return {};
+    }
+
     Stored<void> checked_append(std::string_view bytes) {
         SLUICE_TRY(verify());
-        Stored<void> written = write_and_sync(bytes);
+        Stored<void> written = write_and_sync(file_, size_, bytes);
         if (!written) {
             if (!truncate(size_)) {
                 written.error().message += ", and what was written could not be taken back";
@@ -163,20 +243,7 @@ private:
         return despite_signals([&] { return ftruncate(file_.get(), static_cast<off_t>(size)); }) == 0;
     }
 
-    [[nodiscard]] Stored<void> write_and_sync(std::string_view bytes) const {
-        for (std::uint64_t offset = size_; !bytes.empty();) {
-            const ssize_t count = despite_signals(
-                [&] { return pwrite(file_.get(), bytes.data(), bytes.size(), static_cast<off_t>(offset)); });
-            if (count < 0) {
-                return file_error("write");
-            }
-            offset += count;
-            bytes.remove_prefix(count);
-        }
-        return fdatasync(file_.get()) == 0 ? Stored<void>{} : file_error("fdatasync");
-    }
-
-    FileLock lock_;
+    std::unique_ptr<FileLock> lock_;
     struct stat locked_{};
     Descriptor file_;
     std::filesystem::path path_;
@@ -196,6 +263,7 @@ public:
     Stored<void> read(std::uint64_t offset, std::span<char> into) override { return copy_->read(offset, into); }
     Stored<void> cut_to(std::uint64_t size) override { return copy_->rewrite_from(size, {}); }
     Stored<void> append(std::string_view bytes) override { return copy_->rewrite_from(size(), bytes); }
+    Stored<void> replace_all(std::string_view bytes) override { return copy_->rewrite_from(0, bytes); }
     Stored<void> verify() override { return {}; }
 
 private:

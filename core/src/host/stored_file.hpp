@@ -23,6 +23,7 @@ public:
     virtual Stored<void> read(std::uint64_t offset, std::span<char> into) = 0;
     virtual Stored<void> cut_to(std::uint64_t size) = 0;
     virtual Stored<void> append(std::string_view bytes) = 0;
+    virtual Stored<void> replace_all(std::string_view bytes) = 0;
     virtual Stored<void> verify() = 0;
 };
 

@@ -10,10 +10,10 @@ namespace sluice::detail {
 namespace {
 
 constexpr std::string_view journal_magic = "SLUICEJ\n";
-constexpr std::uint64_t journal_format = 1;
 constexpr std::size_t frame_head_size = 16;
 constexpr std::size_t sealed_size = 12;
 constexpr std::uint64_t has_cause_flag = 4;
+constexpr std::uint64_t group_flag = 8;
 
 std::uint64_t seal_of(std::string_view head) { return XXH3_64bits(head.data(), sealed_size) & 0xffffffffU; }
 
@@ -27,18 +27,36 @@ std::uint64_t body_checksum(std::string_view body, std::uint64_t position) {
 
 bool starts_with_head(std::string_view bytes) { return bytes.size() >= frame_head_size && is_sealed(bytes); }
 
+// Fills in the head at `start`, for the body that runs from there to the end.
+void finish_frame(std::string& out, std::size_t start, Position position) {
+    const std::string_view written = std::string_view{out}.substr(start + frame_head_size);
+    std::string head;
+    put_fixed(head, written.size(), 4);
+    put_fixed(head, body_checksum(written, position.value), 8);
+    std::string seal;
+    put_fixed(seal, seal_of(head), 4);
+    out.replace(start, sealed_size, head).replace(start + sealed_size, seal.size(), seal);
+}
+
 }  // namespace
 
-std::string journal_header() {
+std::string journal_header(std::uint64_t format) {
     std::string header{journal_magic};
-    put_fixed(header, journal_format, 4);
+    put_fixed(header, format, 4);
     put_fixed(header, seal_of(header), 4);
     return header;
 }
 
+std::string compacted_journal(std::string_view snapshot) {
+    std::string out = journal_header(compacted_format);
+    out.append(frame_head_size, '\0').append(snapshot);
+    finish_frame(out, journal_header_size, Position{0});
+    return out;
+}
+
 Result<bool, std::string> check_journal_header(std::string_view start, std::uint64_t size) {
     const std::string expected = journal_header();
-    if (start == expected) {
+    if (start == expected || start == journal_header(compacted_format)) {
         return true;
     }
     // A file system may give a file its size before its bytes, and then the rest reads as zeros.
@@ -52,19 +70,18 @@ Result<bool, std::string> check_journal_header(std::string_view start, std::uint
         return std::unexpected("its header is damaged");
     }
     return std::unexpected("it has format " + std::to_string(ByteReader{start.substr(journal_magic.size())}.fixed(4)) +
-                           ", and this version of Sluice reads format " + std::to_string(journal_format));
+                           ", and this version of Sluice reads up to format " + std::to_string(compacted_format));
 }
 
-void put_entry_frame(std::string& out, Position position, const EntryBody& body) {
-    const std::size_t start = out.size();
-    out.append(frame_head_size, '\0');
+void put_entry_body(std::string& out, const EntryBody& body) {
     put_number(out, body.type);
     if (body.definition) {
         put_text(out, body.definition->name);
         put_number(out, body.definition->version);
         put_text(out, body.definition->shape);
     }
-    put_number(out, std::to_underlying(body.role) | (body.cause ? has_cause_flag : 0));
+    put_number(
+        out, std::to_underlying(body.role) | (body.cause ? has_cause_flag : 0) | (body.group_goes_on ? group_flag : 0));
     if (body.cause) {
         put_number(out, body.cause->value);
     }
@@ -72,14 +89,13 @@ void put_entry_frame(std::string& out, Position position, const EntryBody& body)
         put_number(out, body.subject.value);
     }
     out += body.value;
+}
 
-    const std::string_view written = std::string_view{out}.substr(start + frame_head_size);
-    std::string head;
-    put_fixed(head, written.size(), 4);
-    put_fixed(head, body_checksum(written, position.value), 8);
-    std::string seal;
-    put_fixed(seal, seal_of(head), 4);
-    out.replace(start, sealed_size, head).replace(start + sealed_size, seal.size(), seal);
+void put_entry_frame(std::string& out, Position position, const EntryBody& body) {
+    const std::size_t start = out.size();
+    out.append(frame_head_size, '\0');
+    put_entry_body(out, body);
+    finish_frame(out, start, position);
 }
 
 std::optional<EntryBody> parse_entry_body(std::string_view bytes, std::uint64_t known_types) {
@@ -88,9 +104,10 @@ std::optional<EntryBody> parse_entry_body(std::string_view bytes, std::uint64_t 
     if (body.type == known_types) {
         body.definition = {.name = in.text(), .version = in.number(), .shape = in.text()};
     }
-    const std::uint64_t flags = in.number((2 * has_cause_flag) - 1);
+    const std::uint64_t flags = in.number((2 * group_flag) - 1);
     body.role = static_cast<Entry::Role>(flags % has_cause_flag);
-    if (flags >= has_cause_flag) {
+    body.group_goes_on = (flags & group_flag) != 0;
+    if ((flags & has_cause_flag) != 0) {
         body.cause = Position{in.number()};
     }
     if (body.role != Entry::Role::Plain) {
@@ -114,6 +131,19 @@ std::optional<std::string_view> EntryFrames::next() {
     offset_ += frame_head_size + length;
     ++position_;
     return body;
+}
+
+// A malformed body ends the group here, and is refused when its turn comes.
+bool EntryFrames::skip_group(const EntryBody& first, std::uint64_t known_types) {
+    for (std::optional<EntryBody> body = first; body && body->group_goes_on;) {
+        known_types += body->definition ? 1 : 0;
+        const std::optional<std::string_view> bytes = next();
+        if (!bytes) {
+            return false;
+        }
+        body = parse_entry_body(*bytes, known_types);
+    }
+    return true;
 }
 
 // A sound head's length is trusted, so an entry whose value looks like a frame can still be torn. After an unsound

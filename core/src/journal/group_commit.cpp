@@ -47,6 +47,12 @@ void GroupCommit::add(Position position, const EntryBody& body) {
     }
 }
 
+// The writer finds nothing more to write, and tells those who wait.
+void GroupCommit::abandon(std::string why) {
+    gathered_.clear();
+    failure_.emplace(StorageError::Kind::Failed, std::move(why));
+}
+
 Result<void> GroupCommit::flush(Scope& scope, Site site) {
     const Position wanted = added_;
     if (wanted <= durable_ || failure_) {
@@ -84,8 +90,7 @@ void GroupCommit::write_batches(Scope& scope) {
     while (!gathered_.empty()) {
         taken_ = added_;
         std::swap(for_taken_, for_gathered_);
-        Stored<void> written = scope.within(
-            sync_limit_, [this](Scope& inner) { return storage_->append(inner, std::exchange(gathered_, {})); });
+        Stored<void> written = scope.within(sync_limit_, [this](Scope& inner) { return write_batch(inner); });
         if (!written) {
             failure_ = std::move(written.error());
             if (*failure_ == Refusal::TimedOut) {
@@ -96,6 +101,14 @@ void GroupCommit::write_batches(Scope& scope) {
         durable_ = taken_;
         for_taken_->wake_all();
     }
+}
+
+Stored<void> GroupCommit::write_batch(Scope& scope) {
+    std::string batch = std::exchange(gathered_, {});
+    if (std::optional<Stored<std::string>> whole = compactor_()) {
+        return storage_->replace_all(scope, SLUICE_TRY(std::move(*whole)));
+    }
+    return storage_->append(scope, std::move(batch));
 }
 
 void GroupCommit::writer_ended() {

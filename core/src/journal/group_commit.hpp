@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -17,7 +18,10 @@ class Services;
 
 class GroupCommit {
 public:
-    explicit GroupCommit(Services& services) : services_(services) {}
+    // Asked before each batch. What it gives holds every entry so far, and takes the place of all that is stored.
+    using Compactor = std::function<std::optional<Stored<std::string>>()>;
+
+    GroupCommit(Services& services, Compactor compactor) : services_(services), compactor_(std::move(compactor)) {}
 
     // The storage is open, and durable up to `last`.
     void begin(Storage& storage, Position last, Duration sync_limit);
@@ -25,6 +29,8 @@ public:
 
     [[nodiscard]] bool accepting() const;
     void add(Position position, const EntryBody& body);
+    // Fails the journal, and writes nothing that has gathered.
+    void abandon(std::string why);
     Result<void> flush(Scope& scope, Site site);
     // Once the last batch has been written. A stop must not look clean if entries are lost.
     void check_at_stop();
@@ -36,9 +42,11 @@ private:
     struct Writer;
 
     void write_batches(Scope& scope);
+    Stored<void> write_batch(Scope& scope);
     void writer_ended();
 
     Services& services_;
+    Compactor compactor_;
     Storage* storage_ = nullptr;
     Duration sync_limit_;
     std::string gathered_;

@@ -67,6 +67,10 @@ Result<Position> record_in(Log& log, TypeId type, std::string_view bytes, std::o
     return log.record(type, bytes, cause);
 }
 
+Result<Position> record_group_in(Log& log, std::span<const GroupMember> group, std::optional<Position> cause) {
+    return log.record_group(group, cause);
+}
+
 Result<std::optional<Position>> undo_in(Log& log, const Focus& focus, std::optional<Position> cause) {
     return log.undo(focus, cause);
 }
@@ -83,19 +87,13 @@ Position JournalReader::last() const { return log_->last(); }
 
 Position JournalReader::durable() const { return log_->commits.durable(); }
 
+Position JournalReader::compacted() const { return log_->horizon(); }
+
 std::optional<Entry> JournalReader::at(Position position) const {
     return log_->has(position) ? std::optional{log_->entry(position)} : std::nullopt;
 }
 
-std::vector<Entry> JournalReader::entries_of(const void* tag) const {
-    std::vector<Entry> entries;
-    for (Position position{1}; position <= last(); ++position.value) {
-        if (log_->line(position).type->id.tag == tag) {
-            entries.push_back(log_->entry(position));
-        }
-    }
-    return entries;
-}
+std::vector<Entry> JournalReader::entries_of(detail::TypeId type) const { return log_->all(type); }
 
 std::vector<Entry> JournalReader::family(Position member) const { return log_->family(member); }
 

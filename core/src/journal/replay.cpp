@@ -9,13 +9,6 @@ namespace {
 
 constexpr Duration default_sync_limit = std::chrono::minutes{1};
 
-// The text comes from a file, and goes to a terminal.
-std::string quoted_from_journal(std::string_view text) {
-    std::string shown{text.substr(0, 200)};
-    std::ranges::replace_if(shown, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, '?');
-    return "'" + shown + "'";
-}
-
 std::string title_of_type(std::string_view name, std::uint64_t version) {
     return quoted_from_journal(name) + " version " + std::to_string(version);
 }
@@ -33,6 +26,12 @@ Result<O, std::string> with_message(Stored<O> result) {
 }
 
 }  // namespace
+
+std::string quoted_from_journal(std::string_view text) {
+    std::string shown{text.substr(0, 200)};
+    std::ranges::replace_if(shown, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }, '?');
+    return "'" + shown + "'";
+}
 
 Result<void, BootError> Log::declare(const JournalPlan& plan) {
     if (plan.application.tag != nullptr && plan.application.tag != services_.recipe().application) {
@@ -52,6 +51,10 @@ Result<void, BootError> Log::declare(const JournalPlan& plan) {
     }
     storage_ = plan.storage ? plan.storage : storage_;
     sync_limit_ = plan.sync_limit ? plan.sync_limit : sync_limit_;
+    if (plan.compaction) {
+        SLUICE_TRY(declare(*plan.compaction));
+    }
+    kept_.insert(kept_.end(), plan.kept.begin(), plan.kept.end());
     for (const EntryType* type : plan.types) {
         while (type != nullptr && find(type->id.tag) == nullptr) {
             SLUICE_TRY(declare(*type));
@@ -72,7 +75,31 @@ Result<void, BootError> Log::declare(const EntryType& type) {
     return {};
 }
 
+Result<void, BootError> Log::declare(const CompactionPlan& plan) {
+    if (compaction_) {
+        return refuse_boot("the journal's compaction is declared twice: declare it once");
+    }
+    if (plan.every == 0) {
+        return refuse_boot("the `every` of the journal's compaction must be positive");
+    }
+    std::set<std::uint32_t> versions;
+    for (const EntryType* state : plan.states) {
+        if (!versions.insert(state->version).second) {
+            return refuse_boot("two states in the journal's compaction are both version " +
+                               std::to_string(state->version) + ": give the newer a higher one");
+        }
+    }
+    compaction_ = plan;
+    return {};
+}
+
 Result<void, BootError> Log::open() {
+    for (const KeptType& kept : kept_) {
+        if (find(kept.id.tag) == nullptr) {
+            return refuse_boot("keeping<" + std::string{kept.id.name} +
+                               "> names a type that no sluice::journal<App, ...>() declares");
+        }
+    }
     for (const auto& [command, recoverer] : recoverers_) {
         if (find(command.tag) == nullptr) {
             return refuse_boot("on_unanswered<" + std::string{command.name} +
@@ -87,6 +114,9 @@ Result<void, BootError> Log::open() {
         storage_ = services_.lasting_objects.one<DefaultStorage>().storage;
     }
     const std::string name{storage_->name()};
+    if (compaction_ && !storage_->can_replace_all()) {
+        return refuse_boot("the journal in '" + name + "' cannot be compacted: its Storage needs a replace_all");
+    }
     if (const auto loaded = load(); !loaded) {
         return refuse_boot("the journal in '" + name + "' cannot be opened: " + loaded.error());
     }
@@ -109,10 +139,10 @@ Result<void, std::string> Log::load() {
         return with_message(storage_->rewrite_from(0, journal_header()));
     }
 
-    const std::span journal{static_cast<char*>(bytes_.allocate(size, 1)), size};
+    const std::span journal{static_cast<char*>(bytes_->allocate(size, 1)), size};
     SLUICE_TRY(with_message(storage_->read(0, journal)));
     const std::size_t sound = SLUICE_TRY(replay({journal.data(), journal.size()}));
-    recovery_ = {.entries = last().value, .torn_bytes = size - sound};
+    recovery_ = {.entries = last().value - snapshot_.at.value, .torn_bytes = size - sound};
     // Also with no tail to drop: a process that was killed may have left entries that were never synced.
     return with_message(storage_->rewrite_from(sound, {}));
 }
@@ -120,13 +150,37 @@ Result<void, std::string> Log::load() {
 // Gives the size of the part that is sound.
 Result<std::size_t, std::string> Log::replay(std::string_view journal) {
     EntryFrames frames{journal};
+    if (journal.starts_with(journal_header(compacted_format))) {
+        // A snapshot is durable before it is the journal, so an unsound one is never a torn tail.
+        EntryFrames first{journal, Position{0}};
+        const std::optional<std::string_view> snapshot = first.next();
+        if (!snapshot) {
+            return std::unexpected("its snapshot is damaged; nothing was changed");
+        }
+        if (const auto restored = restore(*snapshot); !restored) {
+            return std::unexpected("its snapshot " + restored.error());
+        }
+        frames = EntryFrames{journal, Position{last().value + 1}, first.offset()};
+    }
     const auto refuse = [this](std::size_t offset, const std::string& why) {
         return std::unexpected("the entry at position " + std::to_string(last().value + 1) + " (byte " +
                                std::to_string(offset) + ") " + why);
     };
-    for (std::size_t offset = frames.offset(); const auto bytes = frames.next(); offset = frames.offset()) {
+    std::size_t offset = frames.offset();
+    for (std::size_t group_end = 0; const auto bytes = frames.next(); offset = frames.offset()) {
+        const std::optional<EntryBody> body = parse_entry_body(*bytes, numbered_.size());
+        if (body && body->group_goes_on && offset >= group_end) {
+            EntryFrames ahead = frames;
+            if (!ahead.skip_group(*body, numbered_.size())) {
+                if (ahead.damaged()) {
+                    return refuse(offset, "begins a group that is damaged, and more follows it; nothing was changed");
+                }
+                return offset;
+            }
+            group_end = ahead.offset();
+        }
         try {
-            if (const auto replayed = replay_entry(*bytes); !replayed) {
+            if (const auto replayed = replay_entry(body); !replayed) {
                 return refuse(offset, replayed.error());
             }
         } catch (...) {
@@ -139,8 +193,7 @@ Result<std::size_t, std::string> Log::replay(std::string_view journal) {
     return frames.offset();
 }
 
-Result<void, std::string> Log::replay_entry(std::string_view bytes) {
-    const std::optional<EntryBody> body = parse_entry_body(bytes, numbered_.size());
+Result<void, std::string> Log::replay_entry(const std::optional<EntryBody>& body) {
     if (!body) {
         return std::unexpected("is malformed");
     }

@@ -13,6 +13,11 @@ Stored<std::string> Storage::fetch(Scope& scope, std::uint64_t offset, std::size
     return bytes;
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): those that override it keep the bytes
+Stored<void> Storage::replace_all(Scope& /*scope*/, std::string /*bytes*/) {
+    return std::unexpected(StorageError{StorageError::Kind::Failed, "it has no replace_all"});
+}
+
 Stored<std::uint64_t> MemoryStorage::open() {
     if (std::exchange(open_, true)) {
         return std::unexpected(StorageError{StorageError::Kind::Locked, "another writer has it open"});
@@ -38,6 +43,14 @@ Stored<void> MemoryStorage::rewrite_from(std::uint64_t offset, std::string_view 
 Stored<void> MemoryStorage::append(Scope& scope, std::string bytes) {
     if (!scope.marked()) {
         bytes_ += bytes;
+    }
+    SLUICE_TRY(scope.yield(name(), Site::here()));
+    return {};
+}
+
+Stored<void> MemoryStorage::replace_all(Scope& scope, std::string bytes) {
+    if (!scope.marked()) {
+        bytes_ = std::move(bytes);
     }
     SLUICE_TRY(scope.yield(name(), Site::here()));
     return {};

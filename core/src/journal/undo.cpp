@@ -25,7 +25,8 @@ void Log::follow_history(const Line& latest) {
         }
     }
     if (latest.type->inverse != nullptr) {
-        done_.push_back({.at = last(), .original = original, .inverse = keep(inverse_)});
+        done_.push_back(
+            {.at = last(), .original = original, .inverse_type = &latest.type->inverse(), .inverse = keep(inverse_)});
     }
 }
 
@@ -35,7 +36,7 @@ Result<std::optional<Position>> Log::undo(const Focus& focus, std::optional<Posi
     if (done == done_.rend()) {
         return std::nullopt;
     }
-    return SLUICE_TRY(add(*find(line(done->at).type->inverse().id.tag),
+    return SLUICE_TRY(add(*find(done->inverse_type->id.tag),
                           {.cause = cause, .role = Entry::Role::Undo, .subject = done->at, .value = done->inverse}));
 }
 

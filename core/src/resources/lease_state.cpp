@@ -1,6 +1,7 @@
 #include "lease_state.hpp"
 
 #include <algorithm>
+#include <map>
 #include <vector>
 
 #include "kernel/services.hpp"
@@ -16,6 +17,31 @@ struct LeaseEntry {
     std::uint64_t token = 0;
     Duration term;  // zero when none is running
 };
+
+// What `recover` needs, which is all that a compaction keeps.
+std::vector<Entry> latest_and_highest_leases(const std::vector<Entry>& all) {
+    struct Needed {
+        const Entry* latest = nullptr;
+        const Entry* highest = nullptr;
+        std::uint64_t token = 0;
+    };
+    std::map<std::string, Needed> by_lessor;
+    for (const Entry& entry : all) {
+        const LeaseEntry lease = entry.as<LeaseEntry>().value_or(LeaseEntry{});
+        Needed& needed = by_lessor[lease.lessor];
+        needed.latest = &entry;
+        if (lease.token >= needed.token) {
+            needed.highest = &entry;
+            needed.token = lease.token;
+        }
+    }
+    std::vector<Entry> kept;
+    for (const auto& [lessor, needed] : by_lessor) {
+        kept.push_back(*needed.highest);
+        kept.push_back(*needed.latest);
+    }
+    return kept;
+}
 
 struct LeaseStates {
     LeaseStates() = default;
@@ -47,8 +73,9 @@ Result<Lessor, BootError> install_lessor(Services& services, const std::string& 
     if (std::ranges::any_of(states, [&](const auto& state) { return state->name() == name; })) {
         return refuse_boot("the lessor name '" + name + "' is a duplicate: give each its own");
     }
-    const auto declaration = journal<void, LeaseEntry>();
-    SLUICE_TRY(declaration.install(services, states));
+    const JournalPlan plan{.types = {&entry_type<LeaseEntry, NoState>()},
+                           .kept = {{.id = type_id<LeaseEntry>, .choose = latest_and_highest_leases}}};
+    SLUICE_TRY(install_journal(services, plan));
     return states.emplace_back(std::make_shared<LeaseState>(services, name))->lessor();
 }
 

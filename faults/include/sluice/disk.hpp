@@ -4,6 +4,8 @@
 //     sim.inject({.kind = FaultKind::TornWrite, .at = "ssd", .when = {.chance = 0.5}});
 //
 // An append is a "write" and then a "sync"; a boot makes a "read" and a "sync". A trigger's `match` picks among those.
+// A compaction is a "write" and two of "sync". It leaves the old bytes until the second, which only `lose-unsynced` or
+// an error takes back, and it is never torn.
 //
 //     disk-error     a read, a write or a sync fails; a failed sync loses what it was to keep
 //     disk-full      a write keeps only its first part, and fails

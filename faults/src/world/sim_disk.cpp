@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
+#include <utility>
 
 #include "engine/injector.hpp"
 
@@ -53,7 +55,31 @@ public:
         return sync();
     }
 
+    // As a file does it: the new bytes are synced beside the old, and then the change of name is synced.
+    Stored<void> replace_all(Scope& scope, std::string whole) override {
+        if (scope.marked()) {
+            SLUICE_TRY(scope.yield());
+        }
+        SLUICE_TRY(attempt("write"));
+        if (strike(FaultKind::DiskFull, "write")) {
+            return no_space();
+        }
+        SLUICE_TRY(scope.sleep(sync_time + slowness("sync")));
+        if (scope.marked()) {
+            SLUICE_TRY(scope.yield());
+        }
+        SLUICE_TRY(attempt("sync"));
+        contents().resize(synced_);
+        replaced_ = std::exchange(contents(), std::move(whole));
+        synced_ = bytes().size();
+        SLUICE_TRY(scope.sleep(sync_time + slowness("sync")));
+        return sync();
+    }
+
     void host_lost_power() override {
+        if (replaced_) {
+            end_replacement(!strike(FaultKind::LoseUnsynced, "sync"));
+        }
         const std::size_t size = bytes().size();
         if (size == synced_) {
             return;
@@ -70,6 +96,17 @@ public:
     }
 
 private:
+    static Stored<void> no_space() {
+        return std::unexpected(StorageError{StorageError::Kind::Full, "write: No space left on device"});
+    }
+
+    void end_replacement(bool holds) {
+        if (std::optional<std::string> old = std::exchange(replaced_, std::nullopt); old && !holds) {
+            contents() = std::move(*old);
+            synced_ = bytes().size();
+        }
+    }
+
     std::optional<Strike> strike(FaultKind kind, std::string_view operation) {
         return injector_.strike(kind, {.target = this, .where = label(), .request = operation});
     }
@@ -100,7 +137,7 @@ private:
         SLUICE_TRY(attempt("write"));
         if (auto full = more.empty() ? std::nullopt : strike(FaultKind::DiskFull, "write")) {
             contents() += more.substr(0, part_of(more.size(), *full));
-            return std::unexpected(StorageError{StorageError::Kind::Full, "write: No space left on device"});
+            return no_space();
         }
         contents() += more;
         return {};
@@ -108,6 +145,7 @@ private:
 
     Stored<void> sync() {
         Stored<void> outcome = attempt("sync");
+        end_replacement(outcome.has_value());
         if (!outcome) {
             contents().resize(synced_);
         }
@@ -125,6 +163,7 @@ private:
 
     Injector& injector_;
     std::size_t synced_ = 0;
+    std::optional<std::string> replaced_;  // the old bytes, until their replacement is durable
 };
 
 struct DiskTable final : Extension {

@@ -40,7 +40,8 @@ void check_journal(Simulation& sim, JournalCheck check, const StateType& type);
 
 /// Fails the run if replaying the entries gives another state than the live one: an `apply` reads something beside its
 /// entry and the state, or the state was changed by other means. It checks after each step that recorded something, and
-/// replays from the start once a boot has ended.
+/// replays from the start, or from the snapshot, once a boot has ended. It also fails if a snapshot loses part of the
+/// state.
 template <class App>
 void check_replay(Simulation& sim) {
     detail::check_journal(sim, detail::JournalCheck::Replay, detail::state_type<App>());

@@ -50,15 +50,14 @@ private:
             shadow_.reset();
             found_journal_ = true;
         }
-        if (log_ && (!shadow_ || played_ != log_->last())) {
+        if (log_ && (!shadow_ || played_ != log_->last() || snapshot_at_ != log_->snapshot().at)) {
             catch_up();
         }
     }
 
     void catch_up() {
-        if (!shadow_) {
-            shadow_ = type_.make();
-            played_ = {};
+        if (!shadow_ || snapshot_at_ != log_->snapshot().at) {
+            start_from_snapshot();
         }
         while (played_ < log_->last()) {
             ++played_.value;
@@ -67,6 +66,18 @@ private:
         if (replay_ && !type_.equal(shadow_.get(), log_->state())) {
             fail("replay gives the live state", "they differ after " + latest());
         }
+    }
+
+    void start_from_snapshot() {
+        const Log::SavedState& saved = log_->snapshot();
+        const std::shared_ptr<void> before = std::exchange(shadow_, type_.make());
+        std::string unused;
+        const bool restored = saved.type == nullptr || saved.type->play(saved.value, shadow_.get(), unused);
+        if (replay_ && (!restored || (before && played_ == saved.at && !type_.equal(before.get(), shadow_.get())))) {
+            fail("a snapshot holds the whole state",
+                 "that at position " + std::to_string(saved.at.value) + " does not");
+        }
+        played_ = snapshot_at_ = saved.at;
     }
 
     void play(const Log::Line& line) {
@@ -85,6 +96,9 @@ private:
     }
 
     [[nodiscard]] std::string latest() const {
+        if (played_ > Position{} && played_ == snapshot_at_) {
+            return "the snapshot at position " + std::to_string(played_.value);
+        }
         return played_ == Position{} ? "no entry"
                                      : "the " + std::string{log_->line(played_).type->id.name} + " at position " +
                                            std::to_string(played_.value);
@@ -103,6 +117,7 @@ private:
     std::shared_ptr<Log> log_;
     std::shared_ptr<void> shadow_;
     Position played_;
+    Position snapshot_at_;
 };
 
 }  // namespace

@@ -210,7 +210,7 @@ TEST_CASE("another kind of file, or a later format, is refused and left alone") 
     check_refused("hi\n", "no Sluice journal");
     check_refused("well,dose\n1,20\n2,20\n3,25\n", "no Sluice journal");
     check_refused(std::string(4096, '\0'), "no Sluice journal");
-    check_refused("SLUICEJ\n\2\0\0\0\xb8\x0f\xc7\xb3"s, "it has format 2");
+    check_refused("SLUICEJ\n\3\0\0\0\x22\x13\x83\xf9"s, "it has format 3");
 }
 
 TEST_CASE("a sound frame with a body that makes no sense is refused") {

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 
+#include <sluice/compaction.hpp>
 #include <sluice/journal.hpp>
 
 #include "support/jobs.hpp"

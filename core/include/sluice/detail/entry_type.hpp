@@ -78,7 +78,13 @@ struct EntryType {
     // Decodes an entry, encodes its inverse if it has one, and applies it. False if the bytes are no such entry.
     bool (*play)(std::string_view bytes, void* state, std::string& inverse) = nullptr;
     const EntryType& (*inverse)() = nullptr;
+    bool (*fits)(std::string_view bytes) = nullptr;
 };
+
+template <class T>
+bool fits_entry(std::string_view bytes) {
+    return decode<T>(bytes).has_value();
+}
 
 template <class T, class State>
 bool play_entry(std::string_view bytes, [[maybe_unused]] void* state, [[maybe_unused]] std::string& inverse) {
@@ -112,7 +118,8 @@ consteval EntryType describe_entry() {
                    .version = version_of<T>(),
                    .is_command = Command<T>,
                    .shape = shape_of<T>,
-                   .play = play_entry<T, State>};
+                   .play = play_entry<T, State>,
+                   .fits = fits_entry<T>};
     if constexpr (requires { typename T::outcome_of; }) {
         static_assert(Command<typename T::outcome_of>,
                       "`outcome_of` names a command: give that type `static constexpr bool is_command = true`.");
