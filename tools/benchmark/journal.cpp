@@ -99,8 +99,8 @@ SLUICE_BENCHMARK("journal/replay") {
     report("peak memory", peak_megabytes(), "MB");
 }
 
-// The history ends just short of a compaction, which is the worst moment to boot. The peak includes writing it.
-SLUICE_BENCHMARK("journal/compacted") {
+// The history ends just short of a compaction, which is the worst moment to boot.
+double seconds_to_boot_compacted() {
     constexpr std::uint64_t entries = 10'099'000;
     const ScratchJournal file;
     Runtime runtime;
@@ -112,9 +112,14 @@ SLUICE_BENCHMARK("journal/compacted") {
     const Totals totals = runtime.journal<Survey>().state();
     require(totals.readings == entries && totals.sum == entries * (entries + 1) / 2, "the boot rebuilt the state");
     require(runtime.journal<Survey>().recovery().entries == 99'000, "it replayed nearly the most that it can have to");
-    report("boot after ten million entries", took, "s");
     report("file", file.megabytes(), "MB");
-    report("peak memory", peak_megabytes(), "MB");
+    return took;
+}
+
+SLUICE_BENCHMARK("journal/compacted") {
+    const double took = seconds_to_boot_compacted();
+    report("boot after ten million entries", took, "s");
+    report("peak memory, writing them included", peak_megabytes(), "MB");
     const double uncompacted = seconds_to_replay(10'000'000);
     report("boot without compaction", uncompacted, "s");
     report("without against with", uncompacted / took, "times");
