@@ -80,10 +80,12 @@ private:
         Place(std::shared_ptr<detail::StreamState<T>> its_stream, std::uint64_t from)
             : stream(std::move(its_stream)), next(from) {
             stream->demand.set(stream->demand.get() + 1);
+            stream->places.push_back(&next);
         }
 
         void orphan() {
             ended = true;
+            std::erase(stream->places, &next);
             stream->demand.set(stream->demand.get() - 1);
             stream->readers.wake_all();
         }
@@ -173,7 +175,8 @@ template <std::copyable T>
 struct [[nodiscard]] StreamLine {
     detail::StreamPlan plan;
 
-    /// Rows that leave the window go to this storage, until it holds `limit` bytes; later ones are dropped. T must be a
+    /// Rows that leave the window go to this storage, which never holds more than `limit` bytes. When it is full, the
+    /// rows that every subscription has read make room; while that is not possible, later ones are dropped. T must be a
     /// type that the journal could store. The storage is this stream's alone, and each boot empties it. If it holds
     /// anything but spilled rows, the boot is refused and the storage is left as it is.
     StreamLine spill_to(std::shared_ptr<Storage> storage, std::int64_t limit) && {

@@ -15,6 +15,8 @@ namespace {
 constexpr std::string_view spill_mark = "SLUICES\n";
 constexpr std::size_t spill_chunk_size = std::size_t{16} << 10U;
 constexpr std::size_t most_unstored_bytes = std::size_t{4} << 20U;
+// The unread rows wait in memory while the storage is emptied.
+constexpr std::uint64_t most_carried_bytes = most_unstored_bytes / 2;
 // A stop waits for the write in progress.
 constexpr Duration spill_write_limit = std::chrono::minutes{1};
 
@@ -36,12 +38,13 @@ struct Spill::Writer {
     }
 };
 
-Spill::Spill(Services& services, const StreamPlan& plan)
+Spill::Spill(Services& services, const StreamPlan& plan, const std::vector<const std::uint64_t*>& places)
     : services_(services),
       stream_(plan.id),
       storage_(plan.storage),
       storage_turn_("the spill of " + plan.id),
       limit_(static_cast<std::uint64_t>(plan.spill_limit)),
+      places_(places),
       used_(spill_mark.size()) {}
 
 Spill::~Spill() {
@@ -72,31 +75,59 @@ Stored<void> Spill::open() {
 void Spill::note(const std::string& text) { services_.announce(EventKind::Note, {stream_, text}); }
 
 void Spill::add(std::uint64_t number, std::string_view bytes) {
-    if (ended_ || unstored_bytes_ >= most_unstored_bytes) {
+    if (failed_ || unstored_bytes_ >= most_unstored_bytes) {
         return;
     }
     Chunk* last = chunks_.empty() || chunks_.rbegin()->second.sealed ? nullptr : &chunks_.rbegin()->second;
-    ended_ = used_ + bytes.size() > limit_;
-    if (last != nullptr && (ended_ || last->rows.first + last->rows.count != number)) {
+    const bool fits = !full_ && used_ + bytes.size() <= limit_;
+    if (last != nullptr && (!fits || last->rows.first + last->rows.count != number)) {
         seal(*std::exchange(last, nullptr));
     }
-    if (ended_) {
-        return note("its spill has reached the limit of " + std::to_string(limit_) + " bytes");
+    if (!fits && !make_room(bytes.size())) {
+        if (!std::exchange(full_, true)) {
+            note("its spill has reached the limit of " + std::to_string(limit_) + " bytes");
+        }
+        return;
     }
-    Chunk& chunk = last != nullptr ? *last : chunks_[number] = {.rows = {.first = number}, .offset = used_};
+    Chunk& chunk = last != nullptr ? *last : chunks_[number] = {.rows = {.first = number}, .preceded_by = taken_};
     chunk.rows.bytes += bytes;
     ++chunk.rows.count;
     used_ += bytes.size();
+    taken_ += bytes.size();
     unstored_bytes_ += bytes.size();
     if (chunk.rows.bytes.size() >= spill_chunk_size) {
         seal(chunk);
     }
 }
 
+// With no subscription, the rows are kept for one that may yet ask for them.
+bool Spill::make_room(std::size_t bytes) {
+    if (places_.empty()) {
+        return false;
+    }
+    const auto unread = chunk_from(*std::ranges::min(places_, {}, [](const std::uint64_t* next) { return *next; }));
+    const std::uint64_t carried = unread != chunks_.end() ? taken_ - unread->second.preceded_by : 0;
+    if (carried > std::min(limit_ / 2, most_carried_bytes) || spill_mark.size() + carried + bytes > limit_) {
+        return false;
+    }
+    while (chunks_.begin() != unread) {
+        unstored_bytes_ -= chunks_.extract(chunks_.begin()).mapped().rows.bytes.size();
+    }
+    used_ = spill_mark.size() + carried;
+    full_ = false;
+    must_empty_ = true;
+    start_writer();
+    return true;
+}
+
 void Spill::seal(Chunk& chunk) {
     chunk.sealed = true;
     chunk.size = chunk.rows.bytes.size();
     chunk.checksum = chunk_checksum(chunk.rows.bytes);
+    start_writer();
+}
+
+void Spill::start_writer() {
     if (services_.state() == RuntimeState::Running && !std::exchange(has_writer_, true)) {
         static constexpr JobType type = background_job_type<Writer>("spill");
         Writer writer{std::unique_ptr<Spill, Writer::Ended>{this}};
@@ -104,35 +135,67 @@ void Spill::seal(Chunk& chunk) {
     }
 }
 
+bool Spill::has_work() const {
+    const auto unstored = chunks_.lower_bound(first_unstored_);
+    return must_empty_ || (unstored != chunks_.end() && unstored->second.sealed);
+}
+
 // After a failure, the chunks that were not stored stay in memory, where they can still be read.
 void Spill::write_chunks(Scope& scope) {
-    while (services_.state() == RuntimeState::Running) {
-        std::vector<Chunk*> batch;
-        std::string bytes;
-        for (auto at = chunks_.lower_bound(first_unstored_); at != chunks_.end() && at->second.sealed; ++at) {
-            batch.push_back(&at->second);
-            bytes += at->second.rows.bytes;
-        }
-        if (batch.empty()) {
-            return;
-        }
+    while (services_.state() == RuntimeState::Running && has_work()) {
         const Stored<void> written = scope.within(spill_write_limit, [&](Scope& inner) -> Stored<void> {
             const Mutex::Guard turn = SLUICE_TRY(storage_turn_.lock(inner));
-            if (batch.front()->offset == spill_mark.size()) {
-                SLUICE_TRY(storage_->append(inner, std::string{spill_mark}));  // alone, so that it is whole before more
-            }
-            return storage_->append(inner, std::move(bytes));
+            return must_empty_ ? empty_storage(inner) : append_sealed(inner);
         });
         if (!written) {
-            ended_ = true;
+            failed_ = true;
             return note("its spill has failed: " + std::string{storage_->name()} + ": " + written.error().message);
         }
-        for (Chunk* const chunk : batch) {
-            chunk->stored = true;
-            unstored_bytes_ -= std::exchange(chunk->rows.bytes, {}).size();
-        }
-        first_unstored_ = batch.back()->rows.first + 1;
     }
+}
+
+// During any wait, `make_room` may forget chunks. So these look each one up again afterwards.
+Stored<void> Spill::empty_storage(Scope& scope) {
+    for (auto at = chunks_.begin(); at != chunks_.end() && at->second.stored;) {
+        const std::uint64_t first = at->first;
+        SpilledRows rows = SLUICE_TRY(read_back(scope, at->second));
+        if (const auto kept = chunks_.find(first); kept != chunks_.end()) {
+            unstored_bytes_ += rows.bytes.size();
+            kept->second.rows = std::move(rows);
+            kept->second.stored = false;
+        }
+        at = chunks_.upper_bound(first);
+    }
+    if (services_.state() != RuntimeState::Running) {
+        return {};
+    }
+    must_empty_ = false;
+    first_unstored_ = 0;
+    storage_size_ = 0;
+    return storage_->rewrite_from(0, {});
+}
+
+Stored<void> Spill::append_sealed(Scope& scope) {
+    std::vector<std::uint64_t> batch;
+    std::string bytes;
+    const std::uint64_t start = std::max<std::uint64_t>(storage_size_, spill_mark.size());
+    for (auto at = chunks_.lower_bound(first_unstored_); at != chunks_.end() && at->second.sealed; ++at) {
+        batch.push_back(at->first);
+        at->second.offset = start + bytes.size();
+        bytes += at->second.rows.bytes;
+    }
+    if (std::exchange(storage_size_, start + bytes.size()) == 0) {
+        SLUICE_TRY(storage_->append(scope, std::string{spill_mark}));  // alone, so that it is whole before more
+    }
+    SLUICE_TRY(storage_->append(scope, std::move(bytes)));
+    for (const std::uint64_t first : batch) {
+        if (const auto kept = chunks_.find(first); kept != chunks_.end()) {
+            kept->second.stored = true;
+            unstored_bytes_ -= std::exchange(kept->second.rows.bytes, {}).size();
+        }
+        first_unstored_ = first + 1;
+    }
+    return {};
 }
 
 Spill::Chunks::const_iterator Spill::chunk_from(std::uint64_t number) const {
@@ -151,11 +214,19 @@ std::optional<std::uint64_t> Spill::kept_from(std::uint64_t number) const {
 }
 
 Result<SpilledRows> Spill::fetch(Scope& scope, std::uint64_t number) {
-    Chunk chunk = chunk_from(number)->second;
-    if (!chunk.stored) {
-        return std::move(chunk.rows);
+    if (const Chunk& chunk = chunk_from(number)->second; !chunk.stored) {
+        return chunk.rows;
     }
     const Mutex::Guard turn = SLUICE_TRY(storage_turn_.lock(scope));
+    // The storage may have been emptied meanwhile.
+    const auto chunk = chunk_from(number);
+    if (chunk == chunks_.end()) {
+        return SpilledRows{};
+    }
+    return chunk->second.stored ? read_back(scope, chunk->second) : chunk->second.rows;
+}
+
+Result<SpilledRows> Spill::read_back(Scope& scope, Chunk chunk) {
     Stored<std::string> bytes = storage_->fetch(scope, chunk.offset, chunk.size);
     if (bytes && chunk_checksum(*bytes) == chunk.checksum) {
         chunk.rows.bytes = std::move(*bytes);

@@ -95,7 +95,7 @@ StreamCore::~StreamCore() = default;
 Result<void, BootError> StreamCore::open(Services& its_services, const StreamPlan& plan) {
     bind(its_services);
     if (plan.spills) {
-        spill_ = std::make_unique<Spill>(its_services, plan);
+        spill_ = std::make_unique<Spill>(its_services, plan, places);
         if (const Stored<void> opened = spill_->open(); !opened) {
             return refuse_boot("the stream '" + plan.id + "' cannot spill to '" + std::string{plan.storage->name()} +
                                "': " + opened.error().message);

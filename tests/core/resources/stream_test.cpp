@@ -204,6 +204,53 @@ TEST_CASE("a spill stops at its limit, and later rows are missed") {
     CHECK(mentions(limited.first_note(), "limit of 30500 bytes"));
 }
 
+TEST_CASE("a full spill makes room of the rows that all have read, so a subscriber that always lags misses none") {
+    for_many_schedules([](const SimulationOptions& options) {
+        Spilling limited{200'000, options};
+        limited.disk.delay = 3ms;
+        auto quick = limited.frames.subscribe();
+        auto slow = limited.frames.subscribe();
+        std::size_t largest = 0;
+        const auto follows = [&](Subscription<Frame>& subscription, std::uint64_t lag) {
+            return task([&, lag](Scope& scope) -> Result<bool> {
+                bool sound = true;
+                for (std::uint64_t next = 0; next < 500; ++next) {
+                    while (subscription.backlog() <= lag) {
+                        SLUICE_TRY(scope.sleep(4ms));
+                    }
+                    const Batch<Frame> batch = SLUICE_TRY(subscription.read(scope, 1));
+                    sound = sound && batch.rows.at(0).value.pixels == Frame::numbered(next).pixels;
+                    largest = std::max(largest, limited.disk.bytes().size());
+                }
+                return sound;
+            });
+        };
+        auto first = limited.rig.sim.submit(follows(quick, 0));
+        auto second = limited.rig.sim.submit(follows(slow, 40));
+        limited.publish(540);
+        limited.rig.sim.advance(1s);
+        second.cancel();  // if it has missed rows, it still waits for more
+        CHECK(limited.rig.sim.settle(first) == true);
+        CHECK(limited.rig.sim.settle(second) == true);
+        CHECK(largest > 150'000);
+        CHECK(largest <= 200'000);
+        CHECK_FALSE(limited.disk.overlapped);
+    });
+}
+
+TEST_CASE("a spill that a stalled subscriber has filled takes rows again once that one has gone") {
+    Spilling limited{100'000};
+    auto stalled = std::optional{limited.frames.subscribe()};
+    limited.publish(200);
+    CHECK(limited.rig.run(reads(*stalled)).value().missed == 0);
+    auto late = limited.frames.subscribe();
+    stalled.reset();
+    limited.publish(50);
+    CHECK(limited.disk.bytes().size() < 60'000);
+    CHECK(limited.rig.run(reads(late)).value().rows.front().number == 200);
+    CHECK(limited.read_all() == 50 + 4);
+}
+
 TEST_CASE_FIXTURE(Spilling, "damaged rows are missed, never handed out") {
     publish(100);
     disk.flip_bit(20'000);

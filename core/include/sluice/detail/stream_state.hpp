@@ -67,6 +67,7 @@ public:
     std::uint64_t next = 0;
     Watch<std::size_t> demand;
     WaitList readers;
+    std::vector<const std::uint64_t*> places;  // for each subscription, the number of the row that it reads next
 
 private:
     std::unique_ptr<Spill> spill_;
