@@ -41,6 +41,10 @@ Link& Simulation::udp_link(std::string_view name, const UdpSettings& settings) {
     return detail::link_with(detail::executor_of(*this), name, settings);
 }
 
+Link& Simulation::helper_link(std::string_view name, const HelperSettings& settings) {
+    return detail::link_with(detail::executor_of(*this), name, settings);
+}
+
 Link& Simulation::tcp_link(std::string_view name, const TcpSettings& settings, std::string_view device) {
     return detail::link_with(detail::executor_of(*this), name, settings, device);
 }

@@ -34,6 +34,7 @@ sluice::DeviceResult<> embed(sluice::Runtime& runtime, sluice::Scope& scope) {
 #include "production-2.inc"
 #include "production-3.inc"
 #include "production-4.inc"
+#include "production-5.inc"
     return {};
 }
 

@@ -23,6 +23,7 @@ enum class Trouble : std::uint8_t {
     Exception,    ///< The driver or the SDK threw.
     Latched,      ///< The resident refuses ordinary calls until its `reset`.
     Unavailable,  ///< The resident is degraded, quarantined or gone.
+    Exited,       ///< The process behind a `HelperPort` has ended. `DeviceError::exit` says how.
 };
 
 /// What became of a request that did not simply succeed.
@@ -38,6 +39,14 @@ std::string_view to_string(Effect effect);
 /// The error of a port, a resident or a blocking call. A `Refusal` converts to it, so a job can use it as its error
 /// type, alone or in a variant.
 struct DeviceError {
+    /// How a helper process ended.
+    struct Exit {
+        int status = 0;  ///< -1 after a signal, or if the program ignores SIGCHLD or has reaped the helper itself
+        int signal = 0;  ///< the one that ended it, or 0
+
+        friend bool operator==(const Exit&, const Exit&) = default;
+    };
+
     DeviceError(Trouble its_trouble, Effect its_effect, std::string its_message)
         : trouble(its_trouble), effect(its_effect), message(std::move(its_message)) {}
     DeviceError(Refusal its_refusal);
@@ -49,10 +58,11 @@ struct DeviceError {
     /// Whether an attempt that returns this error with `Effect::Unknown` is in doubt (contract T7). The runtime clears
     /// it for a query, and for a failure that came after every request had been answered.
     bool leaves_doubt = true;
+    std::optional<Exit> exit{};  ///< set with `Trouble::Exited`
 
     friend bool operator==(const DeviceError& one, const DeviceError& other) noexcept(false) {
         return one.trouble == other.trouble && one.effect == other.effect && one.message == other.message &&
-               one.refusal == other.refusal;
+               one.refusal == other.refusal && one.exit == other.exit;
     }
     friend bool operator==(const DeviceError& error, Refusal other) { return error.refusal == other; }
 };

@@ -1,5 +1,5 @@
-// Ports to real hardware. A driver sees only `Port&`, so a simulation gives it `sim.serial_link`, `sim.tcp_link` or
-// `sim.udp_link` in their place.
+// Ports to real hardware. A driver sees only `Port&`, so a simulation gives it `sim.serial_link`, `sim.tcp_link`,
+// `sim.udp_link` or `sim.helper_link` in their place.
 //
 // Nothing is opened until `connect`, which never blocks the runtime's thread and can be cancelled. Each connect starts
 // afresh from the path or the host name, so it finds a device that was unplugged or has moved.
@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include <sluice/listener.hpp>
 #include <sluice/port.hpp>
@@ -62,6 +63,18 @@ public:
 class UdpPort final : public detail::WiredPort {
 public:
     UdpPort(const std::string& name, std::string host, int port, const UdpSettings& settings = {});
+};
+
+/// The standard input and output of a helper process, so that a vendor's library can crash without the controller.
+/// `command` is a program, which is looked for in PATH, and its arguments. No shell reads it. An empty one throws
+/// `Misuse`.
+///
+/// Each connect starts the program, once the last helper has gone. One that cannot be started is `Trouble::DeviceLost`.
+/// When it ends, what it wrote can still be read, and after that the port gives `Trouble::Exited`. Closing the port
+/// ends it within `HelperSettings::grace`. If the controller dies, the system kills the helper.
+class HelperPort final : public detail::WiredPort {
+public:
+    HelperPort(const std::string& name, std::vector<std::string> command, const HelperSettings& settings = {});
 };
 
 /// Listens at a numeric address of this machine: "127.0.0.1" for its own programs alone, "0.0.0.0" for every IPv4

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -116,7 +117,7 @@ private:
 
     void begin_connecting(Scope& scope);
     void require_runtime(const detail::Services* services) const;
-    void end_connection(std::string_view why, Side by);
+    void end_connection(std::string_view why, Side by, std::optional<DeviceError::Exit> exit = {});
     void report(EventKind kind, std::string_view text, std::uint8_t code = 0) const;
     [[nodiscard]] bool carries_datagrams() const;
     [[nodiscard]] bool admit(std::string_view bytes);
@@ -132,11 +133,13 @@ private:
                                           Site site);
     [[nodiscard]] std::unexpected<DeviceError> failure(Trouble trouble, std::string_view what) const;
     [[nodiscard]] std::unexpected<DeviceError> failure(Refusal refusal) const;
+    [[nodiscard]] std::unexpected<DeviceError> failure_of_connection() const;
 
     std::string name_text_;
     Name name_;
     State state_ = State::Closed;
     std::string why_closed_ = "it has not been connected";
+    std::optional<DeviceError::Exit> exit_;  // if that is why it closed
     std::uint64_t connection_ = 0;
     bool given_up_ = false;  // since the last write, a job has been told that its outcome is unknown
     bool input_ended_ = false;

@@ -1,5 +1,5 @@
-// The settings of a serial line, a TCP connection and a UDP socket. A real port and its simulated link take the same
-// ones. Settings that no link could have throw `Misuse`.
+// The settings of a serial line, a TCP connection, a UDP socket and a helper process. A real port and its simulated
+// link take the same ones. Settings that no link could have throw `Misuse`.
 #pragma once
 
 #include <cstdint>
@@ -51,6 +51,12 @@ struct UdpSettings {
     /// The port number that the host sends from and receives on. With 0, the system picks a new one at each connect, so
     /// a device can only send to the host after it has heard from it.
     int local_port = 0;
+};
+
+struct HelperSettings {
+    /// How long a helper has to end once its port has closed, up to an hour. Its input ends at once, it gets SIGTERM
+    /// after half of this, and SIGKILL after all of it. The next `connect` waits for that, so give it a longer limit.
+    Duration grace = std::chrono::seconds{2};
 };
 
 }  // namespace sluice

@@ -32,6 +32,10 @@ struct RuntimeOptions {
 
     /// Calls `name_stack_overflows` on each thread that runs jobs.
     bool name_overflows = true;
+
+    /// How many jobs from other threads may wait for their first turn. One more answers `Exhausted` at once. A job that
+    /// waits for a slot counts against its lane's queue instead.
+    std::size_t submit_backlog = 65'536;
 };
 
 /// Runs jobs on the monotonic clock and the system's entropy, oldest first. It throws `std::system_error` if the system

@@ -42,6 +42,8 @@ struct Supervision {
 
     /// The application's handler for `Escalate`. It cannot wait. If it throws or gives `Escalate`, the runtime stops.
     std::function<Response(const DeviceError& error)> supervisor{};
+
+    Response on_exit = Response::Restart;  ///< when a helper process has ended
 };
 
 enum class Health : std::uint8_t {

@@ -25,18 +25,14 @@ struct FreeList {
 };
 
 constinit thread_local std::array<FreeList, (largest_pooled / grain) + 1> free_lists;
+constinit thread_local std::size_t blocks_not_kept = 0;
 
 // This is separate from `free_lists`, so that the fast path needs no check for thread-local initialisation.
 struct FreeListOwner {
     FreeListOwner() { free_lists.fill({.room = kept_per_size}); }
     ~FreeListOwner() {
-        for (FreeList& free_list : free_lists) {
-            while (FreeBlock* const block = free_list.first) {
-                free_list.first = block->next;
-                ::operator delete(block);
-            }
-            free_list.room = 0;
-        }
+        free_spare_blocks();
+        free_lists.fill({});
     }
 };
 
@@ -68,8 +64,21 @@ void free_block(void* block, std::size_t size) noexcept {
             --free_list.room;
             return;
         }
+        ++blocks_not_kept;
     }
     ::operator delete(block);
+}
+
+std::size_t& surplus_blocks() { return blocks_not_kept; }
+
+void free_spare_blocks() {
+    for (FreeList& free_list : free_lists) {
+        while (FreeBlock* const block = free_list.first) {
+            free_list.first = block->next;
+            ++free_list.room;
+            ::operator delete(block);
+        }
+    }
 }
 
 }  // namespace sluice::detail

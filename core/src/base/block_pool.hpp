@@ -9,6 +9,10 @@ namespace sluice::detail {
 void* allocate_block(std::size_t size);
 void free_block(void* block, std::size_t size) noexcept;
 
+// Counts the blocks that this thread has freed while its pool was full. The caller may reset it.
+std::size_t& surplus_blocks();
+void free_spare_blocks();
+
 // A base class that makes `new` and `delete` use the pool.
 struct Pooled {
     static void* operator new(std::size_t size) { return allocate_block(size); }  // NOLINT(misc-new-delete-overloads)

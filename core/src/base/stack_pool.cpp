@@ -106,8 +106,12 @@ void release_stack(Stack& stack) {
     ++stack_pool.count;
 }
 
-void trim_stacks(std::size_t jobs) {
-    while (stack_pool.count > std::max(jobs, kept_between_runtimes)) {
+void trim_stacks(std::size_t jobs) { keep_spare_stacks(std::max(jobs, kept_between_runtimes)); }
+
+std::size_t spare_stacks() { return stack_pool.count; }
+
+void keep_spare_stacks(std::size_t count) {
+    while (stack_pool.count > count) {
         unmap_first();
     }
 }

@@ -27,4 +27,8 @@ void release_stack(Stack& stack);
 // Frees pooled stacks, but keeps enough for an ordinary run, or for another run with that many jobs.
 void trim_stacks(std::size_t jobs);
 
+// How many stacks this thread has pooled, and a way to free all but `count` of them.
+std::size_t spare_stacks();
+void keep_spare_stacks(std::size_t count);
+
 }  // namespace sluice::detail

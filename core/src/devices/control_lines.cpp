@@ -23,7 +23,7 @@ DeviceResult<> Port::set_line(Scope& scope, ControlLine line, bool asserted, Sit
         return failure(turn ? detail::refuse(scope) : turn.error());
     }
     if (!connected()) {
-        return failure(Trouble::DeviceLost, why_closed_);
+        return failure_of_connection();
     }
     const auto change = std::make_shared<detail::LineChange>(line, asserted);
     if (medium_ == nullptr || !medium_->change_line(change)) {
@@ -46,7 +46,7 @@ DeviceResult<> Port::send_break(Scope& scope, Duration length, Site site) {
         medium_->change_line(end);
         result = result ? await_line(scope, *end, site) : result;
     } else if (result) {
-        result = failure(Trouble::DeviceLost, why_closed_);
+        result = failure_of_connection();
     }
     if (!result) {
         result.error().effect = Effect::Unknown;
@@ -60,7 +60,7 @@ DeviceResult<> Port::await_line(Scope& scope, const detail::LineChange& change, 
     while (!change.done) {
         const auto end = writers_.wait(scope, {.kind = WaitKind::Device, .object = name_, .site = site});
         if (!end || (!change.done && (!connected() || connection != connection_))) {
-            auto failed = end ? failure(Trouble::DeviceLost, why_closed_) : failure(end.error());
+            auto failed = end ? failure_of_connection() : failure(end.error());
             failed.error().effect = Effect::Unknown;
             detail::note_doubt(scope, name_);
             return failed;

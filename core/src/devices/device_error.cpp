@@ -36,6 +36,7 @@ std::string_view to_string(Trouble trouble) {
         case Trouble::Defect: return "defect";
         case Trouble::Exception: return "exception";
         case Trouble::Latched: return "latched";
+        case Trouble::Exited: return "helper exited";
         case Trouble::Unavailable: break;
     }
     return "unavailable";

@@ -6,6 +6,7 @@ core_sources += files(
   'fault_point.cpp',
   'frame_cutter.cpp',
   'framing.cpp',
+  'helper_run.cpp',
   'listener.cpp',
   'port.cpp',
   'port_settings.cpp',

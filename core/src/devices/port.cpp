@@ -60,6 +60,12 @@ std::unexpected<DeviceError> Port::failure(Refusal refusal) const {
     return std::unexpected(std::move(error));
 }
 
+std::unexpected<DeviceError> Port::failure_of_connection() const {
+    auto failed = failure(exit_ ? Trouble::Exited : Trouble::DeviceLost, why_closed_);
+    failed.error().exit = exit_;
+    return failed;
+}
+
 DeviceResult<> Port::connect(Scope& scope, Duration limit, Site site) {
     if (const auto turn = scope.yield(name_, site); !turn || scope.marked()) {
         return failure(turn ? scope.yield().error() : turn.error());
@@ -77,7 +83,7 @@ DeviceResult<> Port::connect(Scope& scope, Duration limit, Site site) {
                        : failure(end.error());
         }
     }
-    return connected() ? DeviceResult<>{} : failure(Trouble::DeviceLost, why_closed_);
+    return connected() ? DeviceResult<>{} : failure_of_connection();
 }
 
 DeviceResult<> Port::reconnect(Scope& scope, Duration limit, Site site) {
@@ -134,7 +140,7 @@ DeviceResult<Instant> Port::send(Scope& scope, std::string_view bytes, Duration 
         !turn     ? failure(turn.error())
         : expired ? failure(Trouble::TimedOut, "only " + std::to_string(sent) + " of " + std::to_string(bytes.size()) +
                                                    " bytes could be sent within " + to_string(limit))
-                  : failure(Trouble::DeviceLost, why_closed_);
+                  : failure_of_connection();
     if (sent > 0) {
         failed.error().effect = Effect::Unknown;
         detail::note_doubt(scope, name_);
@@ -223,7 +229,7 @@ DeviceResult<std::string> Port::await_frame(Scope& scope, const Framing& framing
         expired = (*end == WaitEnd::Expired && until == deadline) || scope.now() > deadline;
         searched = consumed == input_.consumed() ? searched : 0;
     }
-    return failure(Trouble::DeviceLost, why_closed_);
+    return failure_of_connection();
 }
 
 std::size_t Port::discard() {
@@ -307,12 +313,13 @@ void Port::writable() { wake(writers_); }
 
 void Port::lost(std::string_view why) { end_connection(why, Side::Device); }
 
-void Port::end_connection(std::string_view why, Side by) {
+void Port::end_connection(std::string_view why, Side by, std::optional<DeviceError::Exit> exit) {
     if (state_ == State::Closed) {
         return;
     }
     state_ = State::Closed;
     why_closed_ = why;
+    exit_ = exit;
     close();
     report(EventKind::Disconnected, why_closed_, by == Side::Host ? 1 : 0);
     wake(connectors_);

@@ -48,6 +48,9 @@ struct PortAccess {
     static void arrived(Port& port, std::string_view bytes) { port.arrived(bytes); }
     static void writable(Port& port) { port.writable(); }
     static void lost(Port& port, std::string_view why) { port.lost(why); }
+    static void exited(Port& port, std::string_view why, DeviceError::Exit exit) {
+        port.end_connection(why, Port::Side::Device, exit);
+    }
 
     // For bytes that were on the line from `began` to `ended`.
     static void arrived(Port& port, std::string_view bytes, Instant began, Instant ended);

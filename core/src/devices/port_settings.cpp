@@ -41,6 +41,12 @@ void require_possible(const std::string& owner, const UdpSettings& settings) {
     }
 }
 
+void require_possible(const std::string& owner, const HelperSettings& settings) {
+    if (settings.grace <= Duration{} || settings.grace > std::chrono::hours{1}) {
+        throw Misuse(owner + " needs a grace that is above zero, and at most an hour");
+    }
+}
+
 Duration time_for(std::uint64_t bytes, const SerialSettings& settings) {
     constexpr std::uint64_t second = 1'000'000'000;
     const std::uint64_t bits = bytes * bits_per_byte(settings);

@@ -12,6 +12,7 @@ namespace sluice::detail {
 void require_possible(const std::string& owner, const SerialSettings& settings);
 void require_possible(const std::string& owner, const TcpSettings& settings);
 void require_possible(const std::string& owner, const UdpSettings& settings);
+void require_possible(const std::string& owner, const HelperSettings& settings);
 
 inline constexpr std::string_view rts_is_in_use = "RTS cannot be set while flow control or RS-485 uses it";
 

@@ -71,7 +71,7 @@ DeviceResult<> ResidentCore::call(Scope& scope, const CallType& type, Serve serv
     SLUICE_TRY(take_turn(scope, type, site));
     DeviceResult<> served = exchange(scope, type, serve);
     // An emergency stop must not be lost just because it was the first to find the connection broken.
-    if (!served && type.urgency >= Urgency::Interrupts && served.error().trouble == Trouble::DeviceLost &&
+    if (!served && type.urgency >= Urgency::Interrupts && ends_the_connection(served.error().trouble) &&
         served.error().effect == Effect::NotSent && upkeep_ == Upkeep::NewDriver) {
         SLUICE_TRY(take_turn(scope, type, site));
         served = exchange(scope, type, serve);

@@ -17,6 +17,10 @@
 
 namespace sluice::detail {
 
+inline bool ends_the_connection(Trouble trouble) {
+    return trouble == Trouble::DeviceLost || trouble == Trouble::Exited;
+}
+
 class ResidentCore {
 public:
     ResidentCore(Services& services, std::string name, DriverType driver, ResidentOptions options);

@@ -29,6 +29,7 @@ Response response_to(Trouble trouble, const Supervision& supervision) {
         case Trouble::DeviceLost: return supervision.on_device_lost;
         case Trouble::WorkerLost: return supervision.on_worker_lost;
         case Trouble::Defect: return supervision.on_defect;
+        case Trouble::Exited: return supervision.on_exit;
         case Trouble::Rejected:
         case Trouble::Latched:
         case Trouble::Unavailable: break;
@@ -66,7 +67,7 @@ void ResidentCore::supervise(const DeviceError& failure, bool in_upkeep) {
     status_.trouble = failure;
     status_.degraded = status_.degraded || response == Response::Degrade;
     // A driver that failed in its upkeep, or has no device, can serve nothing at all.
-    const bool outage = in_upkeep || failure.trouble == Trouble::DeviceLost;
+    const bool outage = in_upkeep || ends_the_connection(failure.trouble);
     if (response == Response::Restart || (response < Response::Quarantine && outage)) {
         // Restarts for urgent calls are free, so repeated emergency stops cannot quarantine the device.
         response = (renewing_ && hurried_) || spend_restart() ? Response::Restart : options_.supervision.when_spent;
@@ -86,6 +87,7 @@ void ResidentCore::supervise(const DeviceError& failure, bool in_upkeep) {
 
     // An interrupting call outlives the failure of a resynchronisation or an exchange: it gets a try on the new driver.
     DeviceError shared = error(failure.trouble, "is out of service: " + failure.message);
+    shared.exit = failure.exit;
     const bool fails_all = outage && upkeep_ != Upkeep::OutOfService;
     fail_waiting(fails_all ? &shared : nullptr, renewing_);
     if (listening_) {

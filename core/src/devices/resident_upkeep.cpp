@@ -172,7 +172,7 @@ Result<void> ResidentCore::shut_down(Scope& scope) {
     DeviceResult<> done =
         in_service ? run_hook(scope, driver_type_.shut_down, options_.upkeep_timeout) : shut_down_afresh(scope);
     // The connection may have broken while nobody was using it.
-    if (in_service && !done && done.error().trouble == Trouble::DeviceLost) {
+    if (in_service && !done && ends_the_connection(done.error().trouble)) {
         done = shut_down_afresh(scope);
     }
     if (!done) {

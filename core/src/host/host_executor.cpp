@@ -22,12 +22,19 @@ constexpr Duration poll_slice = std::chrono::milliseconds{1};
 constexpr Duration longest_overtime = std::chrono::milliseconds{50};
 constexpr int most_overtime_rounds = 64;
 
+constexpr std::size_t jobs_in_a_helping = 32;
+
 constexpr std::int64_t no_stop_request = -1;
+
+std::optional<Instant> sooner_of(std::optional<Instant> one, std::optional<Instant> other) {
+    return one && other ? std::min(one, other) : one ? one : other;
+}
 
 }  // namespace
 
 HostExecutor::HostExecutor(RuntimeOptions options)
     : Executor(TimeKind::Real),
+      gate(std::make_shared<ThreadGate>(kernel, poller, options.submit_backlog)),
       name_overflows_(options.name_overflows),
       requested_grace_(no_stop_request),
       watchdog_(poller, options.hold_limit, std::move(options.on_overrun)),
@@ -39,6 +46,9 @@ HostExecutor::HostExecutor(RuntimeOptions options)
         const auto& look = static_cast<Look&>(timer);
         look.host->look_outside(look.blocks);
     };
+    intake_.kind = StepKind::World;
+    intake_.host = this;
+    intake_.fire = [](WorldTimer& timer) noexcept { static_cast<Intake&>(timer).host->let_in_more(); };
 }
 
 // Other threads must be shut out before the poller goes.
@@ -96,8 +106,42 @@ Result<void, BootError> HostExecutor::catch_signal(std::optional<ProcessSignal> 
 }
 
 void HostExecutor::offer(Step& step) {
-    ready_.push_back(step);
+    // While some are held back, the detached jobs of this thread wait too, so that all start in the order given.
+    const bool paced = (gate->is_reading() || !intake_.held_back.empty()) && step.kind == StepKind::Job &&
+                       step.job->run == nullptr && step.job->origin == Origin::Detached;
+    if (!paced) [[likely]] {
+        ready_.push_back(step);
+    } else if (!intake_.linked()) {
+        let_in(step);
+    } else {
+        step.job->held_back = true;
+        intake_.held_back.push_back(step);
+        gate->backlog.fetch_add(1, std::memory_order_relaxed);
+    }
     wake_owner();
+}
+
+void HostExecutor::withdraw(Step& step) {
+    step.unlink();
+    if (step.kind == StepKind::Job && std::exchange(step.job->held_back, false)) {
+        gate->backlog.fetch_sub(1, std::memory_order_relaxed);
+    }
+}
+
+void HostExecutor::let_in(Step& step) {
+    ready_.push_back(step);
+    if (++intake_.let_in == jobs_in_a_helping) {
+        ready_.push_back(intake_);
+    }
+}
+
+void HostExecutor::let_in_more() {
+    intake_.let_in = 0;
+    while (!intake_.held_back.empty() && !intake_.linked()) {
+        Step& step = intake_.held_back.front();
+        withdraw(step);
+        let_in(step);
+    }
 }
 
 // What the owner does between two polls may make steps ready or arm timers.
@@ -160,7 +204,8 @@ void HostExecutor::drive(Mode mode, const Goal& goal) {
     mode_ = Mode::Outside;
     owner_woken_ = false;
     if (embedded_.load(std::memory_order_relaxed)) {
-        poller.wake_at(kernel.clock.next_due());
+        reclaimer_.tend(now());
+        poller.wake_at(sooner_of(kernel.clock.next_due(), reclaimer_.due()));
         if (!ready_.empty()) {
             wake_owner();
         }
@@ -242,9 +287,9 @@ Step* HostExecutor::look(bool blocks) {
 }
 
 void HostExecutor::look_outside(bool blocks) {
+    reclaimer_.tend(now());
     if (blocks) {
-        const std::optional<Instant> due = kernel.clock.next_due();
-        poller.wake_at(due && goal_.time ? std::min(due, goal_.time) : due ? due : goal_.time);
+        poller.wake_at(sooner_of(sooner_of(kernel.clock.next_due(), goal_.time), reclaimer_.due()));
     }
     poller.poll(blocks);
     gate->read_messages();

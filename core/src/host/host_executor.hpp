@@ -10,6 +10,7 @@
 #include "call_threads.hpp"
 #include "kernel/executor.hpp"
 #include "poller.hpp"
+#include "reclaimer.hpp"
 #include "signal_catcher.hpp"
 #include "thread_gate.hpp"
 #include "watchdog.hpp"
@@ -24,7 +25,7 @@ public:
     void record(const Event& event, const Caption& caption) override;
     Instant now() override { return poller.now(); }
     void offer(Step& step) override;
-    void withdraw(Step& step) override { step.unlink(); }
+    void withdraw(Step& step) override;
     Step* next() override;
     std::uint64_t draw(std::uint64_t who, std::uint64_t nth, std::uint64_t bound, const Name& label) override;
     void drive(const Goal& goal) override { drive(Mode::ToGoal, goal); }
@@ -39,7 +40,7 @@ public:
     void request_stop(Duration grace) noexcept;
 
     Poller poller;
-    std::shared_ptr<ThreadGate> gate = std::make_shared<ThreadGate>(kernel, poller);
+    std::shared_ptr<ThreadGate> gate;
     std::vector<EventSink*> sinks;
     std::array<char, 65536> read_buffer{};  // for ports, which may read on a job's small stack; any datagram fits
 
@@ -50,6 +51,14 @@ private:
     struct Look : WorldTimer {
         HostExecutor* host = nullptr;
         bool blocks = false;
+    };
+
+    // Jobs from other threads become ready a few at a time, so that a flood of them cannot stand before a timer. This
+    // step follows each helping through the ready list, and lets in the next.
+    struct Intake : WorldTimer {
+        HostExecutor* host = nullptr;
+        List<Step> held_back;
+        std::size_t let_in = 0;
     };
 
     // What is ready at the end of an `advance` still runs. This counts the passes through the ready list since then.
@@ -63,6 +72,8 @@ private:
     [[nodiscard]] bool met() const;
     Step* pick(Instant now);
     Step* pick_in_overtime(Instant now);
+    void let_in(Step& step);
+    void let_in_more();
     Step* look(bool blocks);
     void look_outside(bool blocks);
     void follow_event(const Event& event);
@@ -72,6 +83,8 @@ private:
     Mode mode_ = Mode::Outside;
     Goal goal_;
     Look look_;
+    Intake intake_;
+    Reclaimer reclaimer_;
     Instant next_look_;
     Overtime overtime_;
     std::atomic<bool> embedded_ = false;

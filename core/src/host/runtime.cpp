@@ -14,6 +14,9 @@ RuntimeOptions checked_options(RuntimeOptions options) {
     if (options.hold_limit <= Duration{} || options.pool_threads == 0) {
         throw Misuse("a Runtime needs a hold_limit and a number of pool_threads that are above zero");
     }
+    if (options.submit_backlog == 0) {
+        throw Misuse("a Runtime needs a submit_backlog that is above zero");
+    }
     return options;
 }
 

@@ -7,10 +7,11 @@
 namespace sluice::detail {
 namespace {
 
-// Most handles are dropped or cancelled after a job has succeeded. The kernel need not hear of that.
+// Most handles are dropped or cancelled after a job has succeeded. The kernel need not hear of that, nor of a job that
+// was turned away here, and so has no number.
 bool is_moot(const JobRecord& job, Request request) {
     return job.done.load(std::memory_order_acquire) &&
-           (request == Request::Cancel || job.outcome == Outcome::Succeeded);
+           (request == Request::Cancel || job.outcome == Outcome::Succeeded || job.number == 0);
 }
 
 }  // namespace
@@ -44,6 +45,10 @@ void ThreadGate::send(Message message) noexcept {
         lock.unlock();
         return turn_away(job);
     }
+    if (submits && !join_backlog()) {
+        lock.unlock();
+        return turn_away(job, Outcome::Exhausted);
+    }
     if (message.callback && job.done.load(std::memory_order_acquire)) {
         lock.unlock();
         return message.callback();
@@ -56,6 +61,20 @@ void ThreadGate::send(Message message) noexcept {
         messages_.push_back(std::move(message));
         ring();
     }
+}
+
+bool ThreadGate::join_backlog() {
+    const std::size_t waiting = backlog.load(std::memory_order_relaxed);
+    if (waiting < most_backlog_) {
+        overflowed_ = overflowed_ && waiting > 0;
+        backlog.fetch_add(1, std::memory_order_relaxed);
+        return true;
+    }
+    if (!std::exchange(overflowed_, true)) {
+        overflow_is_news_ = true;
+        ring();
+    }
+    return false;
 }
 
 void ThreadGate::open(Message& message) noexcept {
@@ -79,7 +98,12 @@ void ThreadGate::deliver_messages(std::unique_lock<std::mutex>& lock, Message* l
     std::vector<Message> batch = delivering_++ == 0 ? std::exchange(messages_, {}) : std::vector<Message>{};
     lock.unlock();
     for (Message& message : batch) {
+        reading_ = true;
         open(message);
+        reading_ = false;
+        if (message.request == Request::Submit) {
+            backlog.fetch_sub(1, std::memory_order_relaxed);
+        }
         release(*message.job);
     }
     if (last != nullptr) {
@@ -110,8 +134,13 @@ void ThreadGate::read_messages() {
         return;
     }
     std::vector<Callback> actions = std::exchange(actions_, {});
+    const bool overflowed = std::exchange(overflow_is_news_, false);
     deliver_messages(lock);
     lock.unlock();
+    // The kernel never sees those jobs, and their handles may have been dropped.
+    if (overflowed) {
+        kernel_->services.announce(EventKind::Note, {"backlog", "submits from other threads are being refused"});
+    }
     for (Callback& action : actions) {
         call_guarded(kernel_->services, "post", action);
     }

@@ -14,7 +14,8 @@ namespace sluice::detail {
 
 class ThreadGate final : public Gate, public std::enable_shared_from_this<ThreadGate> {
 public:
-    ThreadGate(Kernel& kernel, const Poller& poller) : Gate(kernel), poller_(poller), open_kernel_(&kernel) {}
+    ThreadGate(Kernel& kernel, const Poller& poller, std::size_t most_backlog)
+        : Gate(kernel), poller_(poller), open_kernel_(&kernel), most_backlog_(most_backlog) {}
 
     // From any thread.
     void carry(JobRecord& job, Request request) noexcept override;
@@ -32,6 +33,11 @@ public:
     // While false, other threads' submits are turned away at once, because nobody may ever come to read them.
     void accept_jobs(bool jobs);
     void read_messages();
+    // Whether the request that the kernel is handling had to wait here.
+    [[nodiscard]] bool is_reading() const { return reading_; }
+
+    // The submits that wait here, and the jobs that the executor holds back.
+    std::atomic<std::size_t> backlog = 0;
 
 private:
     // A request, or a callback to attach.
@@ -44,12 +50,16 @@ private:
     void enter(bool driving);
     void send(Message message) noexcept;
     void open(Message& message) noexcept;
+    // With the lock held. It counts the submit, if there is room.
+    bool join_backlog();
     // Both are called with the lock held. The first lets go of it while it delivers.
     void deliver_messages(std::unique_lock<std::mutex>& lock, Message* last = nullptr);
     void ring();
 
     const Poller& poller_;
     std::atomic<Kernel*> open_kernel_;
+    std::size_t most_backlog_;
+    bool reading_ = false;
 
     std::mutex mutex_;
     std::condition_variable changed_;  // a job that a thread waits for is done, or the owner has left the kernel
@@ -58,6 +68,8 @@ private:
     bool driving_ = false;
     bool accepting_ = false;
     bool rung_ = false;
+    bool overflowed_ = false;  // since the backlog was last empty
+    bool overflow_is_news_ = false;
     std::vector<Message> messages_;
     std::vector<Callback> actions_;
 };

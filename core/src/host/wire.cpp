@@ -71,6 +71,8 @@ Descriptor Wire::let_go() {
     return std::move(descriptor_);
 }
 
+Services& Wire::services() const { return host_->kernel.services; }
+
 void Wire::established() {
     watch_for(false);
     PortAccess::opened(*port);

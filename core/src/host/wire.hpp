@@ -57,6 +57,9 @@ protected:
     [[nodiscard]] int descriptor() const { return descriptor_.get(); }
     Descriptor let_go();
 
+    // Of the runtime that last opened it.
+    [[nodiscard]] Services& services() const;
+
     void established();
     void stop_reading();
     void watch_for(bool room);

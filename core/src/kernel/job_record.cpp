@@ -52,9 +52,9 @@ JobRecord& make_record(const ErasedJob& erased) {
     free_block(&job, size);
 }
 
-void turn_away(JobRecord& job) noexcept {
+void turn_away(JobRecord& job, Outcome outcome) noexcept {
     job.payload->destroy_job();
-    job.outcome = Outcome::Unavailable;
+    job.outcome = outcome;
     job.done.store(true, std::memory_order_release);
     release(job);
 }

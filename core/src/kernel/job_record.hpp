@@ -51,8 +51,9 @@ struct JobRecord : ListNode<Family>, Step {
     bool dropped = false;  // its handle is gone
     bool refused_a_wait = false;
     bool has_cause = false;
-    bool trivial = false;  // as in its type, which a resident's record may outlive
-    bool taken = false;    // the answer was taken; only the handle's thread uses this
+    bool trivial = false;    // as in its type, which a resident's record may outlive
+    bool taken = false;      // the answer was taken; only the handle's thread uses this
+    bool held_back = false;  // it is admitted, but its executor has not yet made it ready
     std::atomic<bool> done = false;
     std::atomic<std::uint32_t> references = 2;  // the handle and the kernel, to begin with
 
@@ -101,8 +102,8 @@ constexpr Refusal refusal_of(Outcome outcome) {
 JobRecord& make_record(const ErasedJob& erased);
 void destroy_record(JobRecord& job) noexcept;
 
-// Answers Unavailable for a job that has no kernel to go to.
-void turn_away(JobRecord& job) noexcept;
+// Answers for a job that gets to no kernel.
+void turn_away(JobRecord& job, Outcome outcome = Outcome::Unavailable) noexcept;
 
 // Gives the new count. Only a record that other threads can reach pays for an atomic instruction.
 inline std::uint32_t add_references(JobRecord& job, std::uint32_t change) noexcept {

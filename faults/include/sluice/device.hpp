@@ -161,10 +161,12 @@ public:
     /// every connection. A plain or a serial link is one connection for ever.
     [[nodiscard]] std::uint64_t connection() const;
 
-    /// Closes a TCP connection, after the replies that have been sent on it. Other links have nothing to close.
+    /// Closes a TCP connection, after the replies that have been sent on it. A helper exits with status 0. Other links
+    /// have nothing to close.
     void close(std::uint64_t connection);
 
-    /// `action` runs when the device learns that the host has closed or reset a TCP connection.
+    /// `action` runs when the device learns that the host has closed or reset a TCP connection, or has ended a helper's
+    /// input.
     void on_disconnect(std::function<void()> action);
 
     /// `action` runs when the host changes DTR or RTS, or begins or ends a break. Opening and closing the port count.

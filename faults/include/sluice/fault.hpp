@@ -82,6 +82,9 @@ enum class FaultKind : std::uint8_t {
 
     // At the guests of <sluice/posix.hpp>. `at` names one of them. Without it, each gets the signal.
     Signal,  ///< * the signal that `text` names arrives, such as "TERM" or "USR1". It is "INT" by default.
+
+    // At a `Simulation::helper_link` whose helper is running.
+    HelperExit,  ///< * it exits with the status `amount`, or dies of the signal `-amount`; by default, of SIGSEGV
 };
 
 /// As scripts and reports spell it: "drop-reply".

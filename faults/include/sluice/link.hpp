@@ -13,6 +13,7 @@ namespace sluice {
 /// | `sim.serial_link` | a UART: bytes take time and buffers are bounded. Several devices share it as a two-wire bus. |
 /// | `sim.tcp_link` | TCP: bytes belong to one connection, and an outage delays them. |
 /// | `sim.udp_link` | UDP: a datagram can be lost, come twice, or be overtaken. |
+/// | `sim.helper_link` | a helper process: each connect starts the model afresh, and it can exit. |
 class Link : public Port {
 public:
     /// How long bytes take each way. Connecting takes as long, and on TCP twice that. It is 1 ms by default. On a

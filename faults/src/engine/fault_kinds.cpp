@@ -68,6 +68,7 @@ constexpr auto kind_table = [] {
         {CutRequest, "cut-request", Place::Device, StrikesCommand},
         {ModelFault, "model-fault", Place::Device, Persists, lengthy},
         {Signal, "signal", Place::Host, Happens},
+        {HelperExit, "helper-exit", Place::Link, Happens},
     }};
 }();
 
@@ -157,12 +158,17 @@ std::optional<Objection> objection_to_settings(const Fault& fault, const KindInf
         return Objection{"length", name + " has no length: to make it go on for a time, use lasts"};
     }
     if (fault.amount && (!std::isfinite(*fault.amount) ||
-                         !is_one_of(fault.kind, {PartialEffect, Drift, Spike, ClockStep, TornWrite}))) {
-        return Objection{
-            "amount", "only partial-effect, drift, spike, clock-step and torn-write have an amount, a finite number"};
+                         !is_one_of(fault.kind, {PartialEffect, Drift, Spike, ClockStep, TornWrite, HelperExit}))) {
+        return Objection{"amount",
+                         "only partial-effect, drift, spike, clock-step, torn-write and helper-exit have an amount, a "
+                         "finite number"};
     }
     if (fault.amount && is_one_of(fault.kind, {PartialEffect, TornWrite}) && (*fault.amount < 0 || *fault.amount > 1)) {
         return Objection{"amount", "the amount of " + name + " is a fraction between 0 and 1"};
+    }
+    if (fault.amount && fault.kind == HelperExit &&
+        (*fault.amount < -64 || *fault.amount > 255 || *fault.amount != std::trunc(*fault.amount))) {
+        return Objection{"amount", "the amount of " + name + " is a status from 0 to 255, or minus a signal's number"};
     }
     if (fault.kind == Signal && signal_named(fault.text) == 0) {
         return Objection{"text", "a signal is INT, TERM, HUP, QUIT, KILL, USR1, USR2, ALRM, PIPE, CHLD, WINCH or CONT"};

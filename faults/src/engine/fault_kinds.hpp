@@ -38,7 +38,7 @@ struct KindInfo {
     [[nodiscard]] bool needs_target() const { return on_the_wire() || place == Place::Disk; }
 };
 
-inline constexpr std::size_t fault_kind_count = static_cast<std::size_t>(FaultKind::Signal) + 1;
+inline constexpr std::size_t fault_kind_count = static_cast<std::size_t>(FaultKind::HelperExit) + 1;
 
 const KindInfo& info_of(FaultKind kind);
 

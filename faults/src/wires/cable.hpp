@@ -1,6 +1,7 @@
 // The path between the host and what is at the other end, whatever runs over it, and the faults that happen to it.
 #pragma once
 
+#include <csignal>
 #include <string>
 
 #include "engine/injector.hpp"
@@ -17,6 +18,10 @@ public:
 
     virtual void unplugged() = 0;
     virtual void host_lost_power() {}
+
+    [[nodiscard]] virtual bool runs_a_helper() const { return false; }
+    // A signal is negative.
+    virtual void helper_exits(int /*status_or_signal*/) {}
 };
 
 class Cable final : public Target {
@@ -57,7 +62,17 @@ public:
     std::optional<Duration> given_latency;
 
 private:
-    void begin(const Strike& strike) override { change(strike.fault->kind, 1); }
+    [[nodiscard]] bool is_open_to(const Fault& fault) const override {
+        return fault.kind != FaultKind::HelperExit || user->runs_a_helper();
+    }
+
+    void begin(const Strike& strike) override {
+        if (strike.fault->kind == FaultKind::HelperExit) {
+            return user->helper_exits(static_cast<int>(strike.fault->amount.value_or(-SIGSEGV)));
+        }
+        change(strike.fault->kind, 1);
+    }
+
     void end(const Fault& fault) override { change(fault.kind, -1); }
     void host_lost_power() override { user->host_lost_power(); }
 

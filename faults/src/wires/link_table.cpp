@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "helper_medium.hpp"
 #include "sim_link.hpp"
 #include "tcp_medium.hpp"
 #include "udp_medium.hpp"
@@ -73,6 +74,12 @@ Link& link_with(SimExecutor& executor, std::string_view name, const SerialSettin
 Link& link_with(SimExecutor& executor, std::string_view name, const UdpSettings& settings) {
     SimLink& link = executor.extension<LinkTable>().link(name);
     link.choose<UdpMedium>(settings).settings = settings;
+    return link;
+}
+
+Link& link_with(SimExecutor& executor, std::string_view name, const HelperSettings& settings) {
+    SimLink& link = executor.extension<LinkTable>().link(name);
+    link.choose<HelperMedium>(settings).settings = settings;
     return link;
 }
 

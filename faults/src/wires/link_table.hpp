@@ -14,6 +14,7 @@ class SimExecutor;
 Link& link_named(SimExecutor& executor, std::string_view name);
 Link& link_with(SimExecutor& executor, std::string_view name, const SerialSettings& settings);
 Link& link_with(SimExecutor& executor, std::string_view name, const UdpSettings& settings);
+Link& link_with(SimExecutor& executor, std::string_view name, const HelperSettings& settings);
 Link& link_with(SimExecutor& executor, std::string_view name, const TcpSettings& settings, std::string_view device);
 
 }  // namespace sluice::detail

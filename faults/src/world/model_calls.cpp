@@ -118,6 +118,7 @@ void SimDevice::execute(ReceivedRequest request) {
         Execution* execution = context_.execution.get();
         const auto strike = [&](FaultKind kind) { return injector_.strike(kind, operation_of(execution)); };
         execution->hung = strike(FaultKind::Hang).has_value();
+        has_hung_ = has_hung_ || execution->hung;
         execution->slowness = execution->hung ? Duration{} : strike(FaultKind::SlowExecution).value_or(Strike{}).length;
         if (const auto error = execution->hung ? std::nullopt : strike(FaultKind::ExecutionError)) {
             return fail_in_turn(*error->fault);

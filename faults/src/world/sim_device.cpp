@@ -144,6 +144,7 @@ void SimDevice::lose_power() {
         held_errors_.clear();
         executions_.clear();
         busy_ = false;
+        has_hung_ = false;
         reading_ = true;
         // Destroying an action may cancel other timers.
         for (const auto& timer : std::vector(timers_.begin(), timers_.end())) {

@@ -39,6 +39,9 @@ public:
     // sim_device.cpp: power and connections.
     void start();
     void power_cycle() override;
+    // It is off until each loss has had its `come_back`.
+    void lose_power();
+    void come_back();
     Connection& add_connection(Carrier& carrier);
     void connected(Connection& connection);
     // `by_the_host` is false where the device knows already.
@@ -58,6 +61,8 @@ public:
     [[nodiscard]] bool is_off() const { return off_ > 0; }
     [[nodiscard]] bool deaf() const { return wedged_ > 0 || off_ > 0; }
     [[nodiscard]] bool is_answering() const { return !executions_.all_answered() || !waiting_.empty(); }
+    // Whether a command has hung since the power came on.
+    [[nodiscard]] bool has_hung() const { return has_hung_; }
     [[nodiscard]] bool takes_a_connection() const;
     [[nodiscard]] bool accepts(std::string_view request) const { return model_->accepts(request); }
 
@@ -117,8 +122,6 @@ private:
         double reported = 0;
     };
 
-    void lose_power();
-    void come_back();
     void changing(const std::function<void()>& change);
     [[nodiscard]] std::vector<Connection*> open_connections() const;
 
@@ -156,6 +159,7 @@ private:
     ModelContext context_;  // of the model's code that is running
     Turn turn_;
     bool busy_ = false;  // a request was unanswered when `after_answers` last looked
+    bool has_hung_ = false;
     bool keeps_requests_ = false;
     bool asked_since_message_ = false;
     std::string guess_;

@@ -91,6 +91,9 @@ public:
     Link& serial_link(std::string_view name, const SerialSettings& settings = {});
     Link& udp_link(std::string_view name, const UdpSettings& settings = {});
 
+    /// The same for a `HelperPort`. The link's model stands for the process: each exit is a power cycle for it.
+    Link& helper_link(std::string_view name, const HelperSettings& settings = {});
+
     /// With `device`, it is one more link to the device of that name, for a second connection beside the first.
     Link& tcp_link(std::string_view name, const TcpSettings& settings = {}, std::string_view device = {});
 

@@ -1,12 +1,14 @@
 // A program for tests that need a process of their own.
-// Usage: host-subject production|simulation overflow|stray|unsafe|park
+// Usage: host-subject production|simulation overflow|stray|unsafe|park|helper
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <array>
+#include <iostream>
 #include <string_view>
 #include <tuple>
 
+#include <sluice/host_ports.hpp>
 #include <sluice/runtime.hpp>
 #include <sluice/simulation.hpp>
 
@@ -47,8 +49,20 @@ extern "C" [[gnu::noinline]] void all_parked(RuntimeBase& runtime) {
     asm volatile("" : : "r"(&runtime), "r"(detail::Kernel::active()) : "memory");
 }
 
+// Prints the ids of a helper and of its child, neither of which would end by itself.
+DeviceResult<> keep_a_helper(Scope& scope) {
+    HelperPort port{"sdk", {"sh", "-c", "trap '' TERM HUP; sleep 200 & echo $$ $!; wait"}};
+    SLUICE_TRY(port.connect(scope, 1min));
+    std::cout << SLUICE_TRY(port.read(scope, Framing::delimited(), 1min)) + "\n" << std::flush;
+    SLUICE_TRY(scope.sleep(2min));
+    return {};
+}
+
 void play(RuntimeBase& runtime, std::string_view part) {
     runtime.boot(application()).value();
+    if (part == "helper") {
+        std::ignore = runtime.settle(runtime.submit(task([](Scope& scope) { return keep_a_helper(scope); })));
+    }
     auto bystander = runtime.submit(task<Lanes::Serial>([](Scope& scope) { return scope.submit(Bake{}).await(); }));
     auto queued = runtime.submit(sleeper<Lanes::Serial>(1s));
     if (part == "unsafe") {

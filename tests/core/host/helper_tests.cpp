@@ -1,0 +1,354 @@
+// A port to a helper process: first what a real and a simulated one share, then what takes a real process.
+#include <sys/wait.h>
+
+#include <csignal>
+#include <fstream>
+#include <sstream>
+
+#include <sluice/host_ports.hpp>
+#include <sluice/resident.hpp>
+#include <sluice/sim.hpp>
+
+#include "peers.hpp"
+
+namespace sluice::testing::helper_tests {
+
+using Exit = DeviceError::Exit;
+
+// Only a helper that hangs uses up its grace. Any other gets so much that a loaded machine does not matter.
+constexpr HelperSettings hasty{.grace = 200ms};
+constexpr HelperSettings patient{.grace = patience};
+
+// It numbers the lines that it gets, unless they tell it to do something else.
+constexpr const char* counter_script = R"(
+    ulimit -c 0; trap '' TERM; count=0
+    while read -r line; do
+        case $line in
+            crash) kill -SEGV $$ ;;
+            fail) echo bye; exit 3 ;;
+            quit) exit 0 ;;
+            hang) exec sleep 1000 ;;
+            *) count=$((count + 1)); echo "$count $line" ;;
+        esac
+    done)";
+
+struct CounterModel {
+    int count = 0;
+
+    void receive(Device& device, std::string_view line) {
+        if (line == "fail") {
+            device.reply("bye\n");
+        } else if (line == "quit") {
+            device.close(device.connection());
+        } else if (line != "crash") {
+            device.reply(std::to_string(++count) + " " + std::string{line} + "\n");
+        }
+    }
+
+    void power_cycle() { count = 0; }
+};
+
+DeviceResult<std::string> ask(Scope& scope, Port& port, const std::string& line) {
+    return port.exchange(scope, line + "\n", Framing::delimited(), patience);
+}
+
+struct Say {
+    std::string line;
+};
+
+struct CounterDriver {
+    Port& port;
+    std::vector<std::string>& farewells;
+
+    DeviceResult<> set_up(Scope& scope) { return port.reconnect(scope, patience); }
+    DeviceResult<> resynchronise(Scope& scope) { return set_up(scope); }
+    DeviceResult<std::string> serve(Scope& scope, const Say& say) { return ask(scope, port, say.line); }
+
+    DeviceResult<> shut_down(Scope& scope) {
+        farewells.push_back(SLUICE_TRY(ask(scope, port, "off")));
+        return {};
+    }
+};
+
+struct Lab {
+    struct Resources {
+        Resident<CounterDriver> counter;
+    };
+};
+
+struct Records {
+    Events events;
+    std::vector<std::string> unsafe;
+    std::vector<std::string> farewells;
+};
+
+struct Real : Records {
+    explicit Real(const HelperSettings& settings) : port("sdk", {"sh", "-c", counter_script}, settings) {}
+
+    HelperPort port;
+    Runtime runtime{quiet_options()};
+};
+
+struct Modelled : Records {
+    explicit Modelled(const HelperSettings& settings) : port(runtime.helper_link("sdk", settings)) {
+        runtime.device<CounterModel>("sdk");
+        const auto always_at = [](const char* line) { return Trigger{.match = line, .chance = 1}; };
+        runtime.inject({.kind = FaultKind::HelperExit, .when = always_at("crash")});
+        runtime.inject({.kind = FaultKind::HelperExit, .when = always_at("fail"), .amount = 3});
+        runtime.inject({.kind = FaultKind::Hang, .when = always_at("hang")});
+    }
+
+    Simulation runtime{{.strategy = Strategy::Fifo}};
+    Port& port;
+};
+
+template <class World>
+struct Bench : World {
+    explicit Bench(const HelperSettings& settings = patient, std::optional<Supervision> supervision = {})
+        : World(settings) {
+        auto builder = Builder<Lab>{}.declare(lanes<Lanes>()).on_unsafe([this](const Unsafe& report) {
+            this->unsafe.emplace_back(report.reason);
+        });
+        if (supervision) {
+            builder = std::move(builder).declare(resident(
+                "counter", &Lab::Resources::counter, [this] { return CounterDriver{this->port, this->farewells}; },
+                {.call_timeout = patience, .upkeep_timeout = patience, .supervision = *supervision}));
+        }
+        this->runtime.observe(this->events);
+        REQUIRE(this->runtime.boot(std::move(builder)).has_value());
+    }
+
+    auto run(auto body) { return this->runtime.settle(this->runtime.submit(task(std::move(body)))); }
+
+    DeviceResult<> reconnect() {
+        return run([this](Scope& scope) { return this->port.reconnect(scope, patience); });
+    }
+
+    DeviceResult<> write(const std::string& bytes) {
+        return run([&](Scope& scope) { return this->port.write(scope, bytes); });
+    }
+
+    DeviceResult<std::string> say(const std::string& line) {
+        return run([&](Scope& scope) { return ask(scope, this->port, line); });
+    }
+
+    auto begin_call(const std::string& line) {
+        return this->runtime.submit(
+            task([line](Scope& scope) { return scope.resources<Lab>().counter.call(scope, Say{line}); }));
+    }
+
+    DeviceResult<std::string> call(const std::string& line) { return this->runtime.settle(begin_call(line)); }
+
+    // Once it has answered, it ignores SIGTERM.
+    void start() {
+        REQUIRE(reconnect().has_value());
+        REQUIRE(say("hello") == "1 hello");
+    }
+};
+
+}  // namespace sluice::testing::helper_tests
+
+TYPE_TO_STRING(sluice::testing::helper_tests::Real);
+TYPE_TO_STRING(sluice::testing::helper_tests::Modelled);
+
+namespace sluice::testing::helper_tests {
+
+#define ON_BOTH_HELPERS(name) TEST_CASE_TEMPLATE(name, World, Modelled, Real)
+
+ON_BOTH_HELPERS(
+    "a helper's exit is a trouble of its own, with the signal or the status, and a reconnect starts it afresh") {
+    Bench<World> bench;
+    bench.start();
+    const DeviceError crash = bench.say("crash").error();
+    CHECK(crash.trouble == Trouble::Exited);
+    CHECK(crash.effect == Effect::Unknown);
+    CHECK(crash.exit == Exit{.status = -1, .signal = SIGSEGV});
+    CHECK(crash.message.ends_with("the helper was ended by signal 11"));
+    CHECK(bench.say("anyone?").error().effect == Effect::NotSent);
+
+    bench.start();
+    CHECK(bench.say("fail") == "bye");
+    CHECK(run_until(bench.runtime, [&] { return !bench.port.connected(); }));
+    CHECK(bench.say("anyone?").error().exit == Exit{.status = 3});
+
+    bench.start();
+    CHECK(bench.say("quit").error().exit == Exit{});
+
+    bench.start();
+    bench.port.disconnect();
+    CHECK(bench.say("anyone?").error().trouble == Trouble::DeviceLost);
+    bench.runtime.stop();
+    CHECK(bench.unsafe.empty());
+}
+
+ON_BOTH_HELPERS("a resident starts its helper again, unless on_exit says otherwise") {
+    Bench<World> restarts{patient, Supervision{}};
+    CHECK(restarts.call("a") == "1 a");
+    CHECK(restarts.call("crash").error().exit == Exit{.status = -1, .signal = SIGSEGV});
+    CHECK(restarts.call("b") == "1 b");
+
+    Bench<World> gives_up{patient, Supervision{.on_exit = Response::Quarantine}};
+    CHECK(gives_up.call("crash").error().trouble == Trouble::Exited);
+    CHECK(gives_up.call("b").error().trouble == Trouble::Unavailable);
+}
+
+ON_BOTH_HELPERS("a shut_down that finds the helper gone runs on a new one, and the stop is clean") {
+    Bench<World> bench{patient, Supervision{}};
+    CHECK(bench.call("fail") == "bye");
+    bench.runtime.stop();
+    CHECK(bench.farewells == std::vector<std::string>{"1 off"});
+    CHECK(bench.unsafe.empty());
+}
+
+ON_BOTH_HELPERS("cancelling a call that hangs ends in SIGKILL, and the next helper starts only after that") {
+    Bench<World> bench{hasty, Supervision{}};
+    CHECK(bench.call("a") == "1 a");
+    auto hung = bench.begin_call("hang");
+    CHECK(run_until(bench.runtime, [&] { return bench.events.count(EventKind::Sent) == 2; }));
+    const Instant cancelled = bench.runtime.now();
+    hung.cancel();
+    CHECK(bench.runtime.settle(hung).error().trouble == Trouble::Cancelled);
+    CHECK(bench.call("b") == "1 b");
+    CHECK(bench.events.of(EventKind::Connected).at(1).time >= cancelled + hasty.grace);
+    CHECK(run_until(bench.runtime, [&] { return bench.events.count(EventKind::Note) > 0; }));
+    CHECK(bench.events.of(EventKind::Note).at(0).text == "the helper was ended by signal 9");
+}
+
+ON_BOTH_HELPERS("a stop is not clean if the helper had to be killed, or fails on its last request") {
+    Bench<World> hangs{hasty};
+    hangs.start();
+    CHECK(hangs.write("hang\n").has_value());
+    hangs.runtime.stop();
+    REQUIRE(hangs.unsafe.size() == 1);
+    CHECK(mentions(hangs.unsafe[0], "the helper was ended by signal 9"));
+
+    Bench<World> fails;
+    fails.start();
+    CHECK(fails.write("fail\n").has_value());
+    fails.runtime.stop();
+    REQUIRE(fails.unsafe.size() == 1);
+    CHECK(mentions(fails.unsafe[0], "the helper exited with status 3"));
+}
+
+TEST_CASE("a simulated helper dies with the host, and a chaos of all kinds never makes it exit") {
+    Bench<Modelled> bench;
+    bench.start();
+    REQUIRE(bench.runtime.reboot().has_value());
+    bench.start();
+    bench.runtime.chaos({});
+    const Report report = bench.runtime.finish();
+    CHECK(report.verdict == Verdict::Passed);
+    CHECK(bench.events.count(EventKind::FaultArmed) > 0);
+    CHECK(std::ranges::count(bench.events.of(EventKind::FaultArmed), "helper-exit", &Seen::text) == 0);
+    Simulation other;
+    CHECK_THROWS_AS(other.inject({.kind = FaultKind::HelperExit, .amount = 256}), Misuse);
+}
+
+// A real helper with no model.
+struct Program {
+    explicit Program(std::vector<std::string> command, const HelperSettings& settings = patient)
+        : port("sdk", std::move(command), settings) {}
+
+    DeviceResult<> connect() {
+        return host.run([this](Scope& scope) { return port.connect(scope, patience); });
+    }
+
+    DeviceResult<std::string> read() {
+        return host.run([this](Scope& scope) { return port.read(scope, Framing::delimited(), patience); });
+    }
+
+    std::vector<std::string> unsafe;
+    HelperPort port;
+    Production host{application().on_unsafe([this](const Unsafe& report) { unsafe.emplace_back(report.reason); })};
+};
+
+// One whose parent has died may stay a zombie, if the system's first process reaps nothing.
+bool is_running(const std::string& id) {
+    std::string status;
+    std::getline(std::ifstream{"/proc/" + id + "/stat"}, status);
+    return !status.empty() && !mentions(status, ") Z ");
+}
+
+bool has_children() {
+    siginfo_t info{};
+    return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+TEST_CASE("cat gives back more than the buffers hold, and leaves no zombie") {
+    Program cat{{"cat"}};
+    REQUIRE(cat.connect().has_value());
+    const std::string line(2'000'000, 'x');
+    CHECK((cat.host.run([&](Scope& scope) {
+        return cat.port.exchange(scope, line + "\n", Framing::delimited().at_most(line.size() + 1), patience);
+    }) == line));
+    CHECK(has_children());
+    cat.host.runtime.stop();
+    CHECK(!has_children());
+    CHECK(cat.unsafe.empty());
+}
+
+TEST_CASE("a helper that cannot be started is a lost device, and none starts in a simulation") {
+    Program missing{{"/no/such/helper"}};
+    const DeviceError error = missing.connect().error();
+    CHECK(error.trouble == Trouble::DeviceLost);
+    CHECK(error.message == "port 'sdk': /no/such/helper: No such file or directory");
+    CHECK_THROWS_AS(HelperPort("sdk", {}), Misuse);
+    CHECK_THROWS_AS(HelperPort("sdk", {"cat"}, {.grace = 0s}), Misuse);
+
+    HelperPort cat{"sdk", {"cat"}};
+    Rig rig;
+    CHECK(mentions(rig.run([&](Scope& scope) { return cat.connect(scope); }).error().message, "sim.link()"));
+    CHECK(!has_children());
+}
+
+TEST_CASE("a helper starts with no signal blocked or ignored") {
+    const auto before = std::signal(SIGUSR2, SIG_IGN);
+    Program grep{{"grep", "-E", "Sig(Blk|Ign)", "/proc/self/status"}};
+    static_cast<void>(grep.connect());  // it may have ended already
+    for (int line = 0; line < 2; ++line) {
+        // The C library keeps the two signals above 31 to itself.
+        CHECK((std::stoull(grep.read().value().substr(7), nullptr, 16) & 0x7fff'ffffU) == 0);
+    }
+    std::signal(SIGUSR2, before);
+}
+
+TEST_CASE("a helper that outlasts its input gets SIGTERM while nothing runs the runtime, and its children end too") {
+    Program waits{{"sh", "-c", "trap '' TERM; sleep 1000 & trap 'exit 7' TERM; echo $!; wait"}, {.grace = 4s}};
+    REQUIRE(waits.connect().has_value());
+    const std::string child = waits.read().value();
+    CHECK(is_running(child));
+    waits.port.disconnect();
+    CHECK(soon([&] { return !is_running(child) && !has_children(); }));
+    waits.host.runtime.stop();
+    CHECK(waits.unsafe == std::vector<std::string>{"the helper exited with status 7"});
+}
+
+TEST_CASE("a stop is not clean if the helper ends well without having read the last request") {
+    Program deaf{{"sh", "-c", "trap 'exit 0' TERM; echo ready; sleep 1000 & wait"}, {.grace = 2s}};
+    REQUIRE(deaf.connect().has_value());
+    CHECK(deaf.read() == "ready");
+    CHECK(deaf.host.run([&](Scope& scope) { return deaf.port.write(scope, "off\n"); }).has_value());
+    deaf.host.runtime.stop();
+    REQUIRE(deaf.unsafe.size() == 1);
+    CHECK(mentions(deaf.unsafe[0], "had not read all that was written to it"));
+}
+
+TEST_CASE("a helper may write any amount after its port has closed, and still end well") {
+    Program talks{{"sh", "-c", "cat; head -c 2000000 /dev/zero"}};
+    REQUIRE(talks.connect().has_value());
+    talks.host.runtime.stop();
+    CHECK(talks.unsafe.empty());
+}
+
+TEST_CASE("a helper and its child die with a controller that is killed") {
+    Child controller{{HOST_SUBJECT, "production", "helper"}};
+    REQUIRE(soon([&] { return controller.output().ends_with('\n'); }));
+    std::string helper;
+    std::string child;
+    std::istringstream{controller.output()} >> helper >> child;
+    REQUIRE((is_running(helper) && is_running(child)));
+    controller.send(SIGKILL);
+    CHECK(soon([&] { return !is_running(helper) && !is_running(child); }));
+}
+
+}  // namespace sluice::testing::helper_tests
