@@ -3,6 +3,7 @@ benchmark_sources = files(
   'benchmark.cpp',
   'compile_time.cpp',
   'devices.cpp',
+  'endurance.cpp',
   'journal.cpp',
   'production.cpp',
   'campaigns.cpp',
