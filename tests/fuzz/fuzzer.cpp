@@ -19,7 +19,7 @@ extern "C" int LLVMFuzzerInitialize(const int* count, char*** arguments) {
 #ifdef WITH_RIGS
         {"--rig", read_rig},
 #endif
-        {"--script", read_script},   {"--trace", read_trace}};
+        {"--ring", read_ring},       {"--script", read_script},   {"--trace", read_trace}};
     for (const char* const argument : std::span(*arguments, *count)) {
         chosen_reader = readers.contains(argument) ? readers.at(argument) : chosen_reader;
     }

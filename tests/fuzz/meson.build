@@ -4,7 +4,7 @@ fuzz_settings = {
 }
 fuzz_readers = static_library(
   'fuzz-readers',
-  files('framing.cpp', 'journal.cpp', 'merge.cpp', 'script.cpp', 'trace.cpp'),
+  files('framing.cpp', 'journal.cpp', 'merge.cpp', 'ring.cpp', 'script.cpp', 'trace.cpp'),
   with_guests ? files('rig.cpp') : [],
   dependencies: [
     main_dep,

@@ -12,6 +12,7 @@ bool read_framing(std::string_view input);
 bool read_journal(std::string_view input);
 bool read_merge(std::string_view input);
 bool read_rig(std::string_view input);
+bool read_ring(std::string_view input);
 bool read_script(std::string_view input);
 bool read_trace(std::string_view input);
 

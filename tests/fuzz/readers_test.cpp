@@ -79,6 +79,17 @@ TEST_CASE("A snapshot with nonsense under a checksum that matches is refused or 
     change_bytes(read_journal, contents_of("core/journal/version-2.journal"), 600);
 }
 
+TEST_CASE("A ring with any entries is read soundly") {
+    Simulation dice;
+    for (int round = 0; round < 200; ++round) {
+        std::string input(1200, '\0');
+        for (int changes = 0; changes < 150; ++changes) {
+            input.at(dice.random(input.size() / 4) * 4) = static_cast<char>(dice.random(round % 2 == 0 ? 8 : 256));
+        }
+        CHECK_FALSE(read_ring(input));
+    }
+}
+
 TEST_CASE("Journal entries with any cause, role and subject are refused or read soundly") {
     Simulation dice;
     const auto small = [&](int bound) { return static_cast<char>(dice.random(bound)); };

@@ -1,5 +1,5 @@
 // The G-code streamer as a production program. It links no simulator.
-// Usage: streamer-program DEVICE G-CODE
+// Usage: streamer-program DEVICE G-CODE [RING]
 //
 // It prints the number of its port on 127.0.0.1, and exits with 0 if a signal has stopped it and the machine is at
 // rest.
@@ -7,12 +7,13 @@
 #include <cstdio>
 #include <expected>
 
+#include <sluice/flight_recorder.hpp>
 #include <sluice/sluice.hpp>
 
 #include "gcode/streamer.hpp"
 
 int main(int count, char** words) {
-    if (count != 3) {
+    if (count != 3 && count != 4) {
         return 2;
     }
     sluice::SerialPort port{"grbl", words[1], {.baud = 115'200}};
@@ -20,7 +21,9 @@ int main(int count, char** words) {
     gcode::Machine machine{port, gcode::Program::parse(words[2]).value()};
     machine.patience = std::chrono::minutes{1};  // the model shares a loaded machine with other tests
 
+    sluice::FlightRecorder recorder{{.program = "streamer", .events = 400, .file = count == 4 ? words[3] : ""}};
     sluice::Runtime runtime{{.hold_limit = sluice::Duration::max()}};
+    runtime.observe(recorder);
     runtime.boot(gcode::application().declare(sluice::stop_on_signals())).value();
     auto streamer = runtime.submit(gcode::Streamer{{}, &machine, &listener});
     while (!listener.listening() && !streamer.done()) {

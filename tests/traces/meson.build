@@ -5,6 +5,7 @@ traces_tests = executable(
     'file_tests.cpp',
     'page_tests.cpp',
     'recorder_tests.cpp',
+    'ring_tests.cpp',
     'stand_in_tests.cpp',
     'text_tests.cpp',
   ),

@@ -93,6 +93,32 @@ TEST_CASE("A false always is the recording's verdict") {
     CHECK(sluice::describe_lead_up(recorded(story.trace, {})).ends_with("FAILED: \"in range\" is false in Scan#1\n"));
 }
 
+TEST_CASE("An exception and a failed cleanup are the recording's verdict, and the first comes first") {
+    Story story;
+    story.start(1, "Scan").add({.job = 1, .kind = EventKind::CleanupEnded, .code = 1});
+    CHECK(recorded(story.trace, {}).report.verdict == sluice::Verdict::CleanupFailed);
+    story.add({.job = 1, .kind = EventKind::Threw}, "Scan", "no plate");
+    CHECK(recorded(story.trace, {}).report.message ==
+          "the cleanup of Scan#1 failed\nAfter that, Scan#1 threw: no plate");
+}
+
+TEST_CASE("A resident's latest set-up outlives the window, in memory and in the file") {
+    Story story;
+    story.start(1, "pump");
+    for (const std::string attempt : {"first", "second"}) {
+        story.add({.job = 1, .kind = EventKind::Connected}, "line");
+        story.add({.job = 1, .kind = EventKind::Sent}, "line", "HELLO " + attempt + std::string(300, '.'));
+        story.add({.job = 1, .kind = EventKind::StatusChanged}, "pump", "ready");
+        for (int poll = 0; poll < 20; ++poll) {
+            story.add({.job = 1, .kind = EventKind::Sent}, "line", "POLL " + std::to_string(poll));
+        }
+    }
+    const Folder folder;
+    const std::string text = listing(recorded(story.trace, {.events = 5, .file = folder / "ring"}));
+    CHECK((text.contains("HELLO second") && !text.contains("HELLO first") && !text.contains("POLL 14")));
+    CHECK(listing(sluice::recover_trace(folder / "ring").value()) == text);
+}
+
 TEST_CASE("Another thread may take a snapshot while events come") {
     FlightRecorder recorder{{.events = 50, .text_bytes = 500}};
     std::atomic<bool> done = false;

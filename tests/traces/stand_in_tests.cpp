@@ -273,4 +273,83 @@ TEST_CASE("A port that the trace does not have is an error that lists those it h
     CHECK(PortRecording::load(folder / "none", "meter").error().contains("none: cannot read"));
 }
 
+// Runs a function as a job.
+struct Host {
+    using lanes = Lanes;
+    static constexpr Policy policy{.timeout = 1h};
+
+    std::function<DeviceResult<>(Scope&)> body;
+
+    DeviceResult<> attempt(Scope& scope) const { return body(scope); }
+};
+
+TEST_CASE("What came on one port before a command on another still comes first, although the real host was late") {
+    Story story;
+    story.add({.kind = EventKind::Connected}, "supply").add({.kind = EventKind::Connected}, "pump");
+    story.at(1ms).add({.kind = EventKind::Sent}, "pump", "ON\n");
+    story.at(5002ms).add({.kind = EventKind::Arrived}, "supply", "TRIPPED\n");
+    story.at(5003ms).add({.kind = EventKind::Sent}, "pump", "OFF\n");
+    for (std::uint64_t seed = 0; seed < 200; ++seed) {
+        Simulation sim{{.seed = seed}};
+        const StandIn& pump = stand_in(sim, PortRecording::of(story.trace, "pump").value());
+        stand_in(sim, PortRecording::of(story.trace, "supply").value());
+        Trace seen;
+        sim.observe(seen.events);
+        sim.boot(application()).value();
+        REQUIRE(sim.settle(sim.submit(Host{[&](Scope& scope) -> DeviceResult<> {
+                       SLUICE_TRY(sim.link("supply").connect(scope));
+                       SLUICE_TRY(sim.link("pump").connect(scope));
+                       SLUICE_TRY(sim.link("pump").write(scope, "ON\n"));
+                       SLUICE_TRY(scope.sleep(5s));
+                       return sim.link("pump").write(scope, "OFF\n");
+                   }}))
+                    .has_value());
+        sim.advance(1s);
+        Lines order;
+        for (std::size_t at = 0; at < seen.events.size(); ++at) {
+            if (const EventKind kind = seen.events.event(at).kind;
+                kind == EventKind::Sent || kind == EventKind::Arrived) {
+                order.emplace_back(seen.events.caption(at).text);
+            }
+        }
+        REQUIRE(order == Lines{"ON\n", "TRIPPED\n", "OFF\n"});
+        CHECK(pump.in_step());
+        (void)sim.finish();
+    }
+}
+
+TEST_CASE("A request matches with its counter masked, and the reply can repeat the new one") {
+    Field field;
+    field.sent(1s, "41 VOLT?\n").arrived(1010ms, "41 1.5\n");
+    Simulation sim;
+    const StandIn& meter =
+        stand_in(sim, field.recording({.mask = [](std::string_view request) { return std::string{request.substr(2)}; },
+                                       .adapt =
+                                           [](std::string_view request, std::string_view reply) {
+                                               return std::string{request.substr(0, 2)}.append(reply.substr(2));
+                                           }}));
+    sim.boot(application()).value();
+    std::string reply;
+    CHECK(sim.settle(sim.submit(Host{[&](Scope& scope) -> DeviceResult<> {
+                 SLUICE_TRY(sim.link("meter").connect(scope));
+                 reply = SLUICE_TRY(sim.link("meter").exchange(scope, "07 VOLT?\n", Framing::delimited(), 1s));
+                 return {};
+             }}))
+              .has_value());
+    CHECK(reply == "07 1.5");
+    CHECK(meter.in_step());
+}
+
+TEST_CASE("A recording that starts in mid-conversation says so, when it is loaded and in the run's report") {
+    Field field;
+    field.sent(1s, "VOLT?\n");
+    CHECK(field.recording().warning().empty());
+    field.story.trace.header.options["events-dropped"] = "900";
+    CHECK(field.recording().warning().contains("mid-conversation"));
+    Simulation sim;
+    stand_in(sim, field.recording());
+    sim.boot(application()).value();
+    CHECK(std::ranges::count(sim.finish().exercised, "the setting up of 'meter'", &Tally::name) == 1);
+}
+
 }  // namespace stand_in_tests

@@ -86,9 +86,9 @@ SLUICE_BENCHMARK("traces/ten-million-events") {
 }
 
 SLUICE_BENCHMARK("traces/flight-recorder") {
-    FlightRecorder recorder;
+    FlightRecorder in_memory;
     const Caption caption{"reader", "READ 17\n"};
-    const auto record = [&](std::uint64_t events) {
+    const auto record = [&](FlightRecorder& recorder, std::uint64_t events) {
         for (JobNumber job = 1; job <= events / 4; ++job) {
             recorder.record({.job = job, .kind = EventKind::Submitted}, {.name = caption.name});
             recorder.record({.job = job, .kind = EventKind::AttemptStarted}, {});
@@ -96,13 +96,23 @@ SLUICE_BENCHMARK("traces/flight-recorder") {
             recorder.record({.job = job, .kind = EventKind::Settled}, {});
         }
     };
-    record(event_count / 10);
+    record(in_memory, event_count / 10);
     const double before = resident_megabytes();
-    report_each("record an event", [&] { record(event_count); });
+    report_each("record an event", [&] { record(in_memory, event_count); });
     report("memory growth over ten million events", resident_megabytes() - before, "MB");
     Trace trace;
-    report("take a snapshot", seconds_for([&] { trace = recorder.snapshot(); }) * 1e3, "ms");
+    report("take a snapshot", seconds_for([&] { trace = in_memory.snapshot(); }) * 1e3, "ms");
     require(trace.events.size() == FlightRecorderOptions{}.events, "the window is full");
+
+    const ScratchFile ring{"ring"};
+    FlightRecorder in_file{{.file = ring.path}};
+    double memory_time = 0;
+    double file_time = 0;
+    for (int turn = 0; turn < 10; ++turn) {
+        memory_time += seconds_for([&] { record(in_memory, event_count / 10); });
+        file_time += seconds_for([&] { record(in_file, event_count / 10); });
+    }
+    report("time with a file over time in memory", file_time / memory_time, "times");
 }
 
 }  // namespace sluice::benchmark::long_trace

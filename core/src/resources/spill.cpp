@@ -172,7 +172,7 @@ Stored<void> Spill::empty_storage(Scope& scope) {
     must_empty_ = false;
     first_unstored_ = 0;
     storage_size_ = 0;
-    return storage_->rewrite_from(0, {});
+    return storage_->can_replace_all() ? storage_->replace_all(scope, {}) : storage_->rewrite_from(0, {});
 }
 
 Stored<void> Spill::append_sealed(Scope& scope) {

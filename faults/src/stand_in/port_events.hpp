@@ -36,7 +36,10 @@ public:
                    kind == EventKind::Disconnected) {
             ports.emplace(name);
             if (name == port_) {
-                (index < window_start_ ? opening_ : window)
+                // Where a trace does not say where its window begins, a first connect is from before it.
+                const bool is_earlier = index < window_start_ || (window_start_ == 0 && kind == EventKind::Connected &&
+                                                                  window.empty() && opening_.empty());
+                (is_earlier ? opening_ : window)
                     .push_back({event, index, std::min(first_mark_, index), std::string{caption.text}});
             }
             first_mark_ = kind == EventKind::Sent ? UINT64_MAX : first_mark_;
