@@ -58,7 +58,7 @@ Reply show_frames() {
 }
 
 // Every handler is given three arguments, as the kernel does on this processor.
-void run_handler(const Reply& reply) {
+__attribute__((no_sanitize("undefined"))) void run_handler(const Reply& reply) {
     siginfo_t information{};
     information.si_signo = reply.signal;
     information.si_code = reply.timer_value ? SI_TIMER : SI_USER;
