@@ -3,12 +3,13 @@
 #include <asm/prctl.h>
 #include <dlfcn.h>
 #include <link.h>
-#include <semaphore.h>
+#include <linux/futex.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <csignal>
 #include <cstring>
 #include <new>
@@ -53,16 +54,19 @@ void* next_stack() {
 
 struct Birth {
     Lender* lender;
-    sem_t done;
+    int is_done = 0;
 };
 
-void* sleep_for_ever(void* erased) {
+// From the moment that it is done, the borrower has its storage, with errno and a sanitizer's state. So it then runs
+// nothing but these instructions.
+__attribute__((no_sanitize("address", "undefined"))) void* sleep_for_ever(void* erased) {
     auto& birth = *static_cast<Birth*>(erased);
     birth.lender->storage = current_storage();
-    sem_post(&birth.done);
-    for (;;) {
-        real_call(SYS_pause);  // it touches nothing that the borrower uses, not even errno
-    }
+    asm volatile("movl $1, (%%rdi); syscall; 1: movl %[pause], %%eax; syscall; jmp 1b"
+                 :
+                 : "a"(SYS_futex), "D"(&birth.is_done), "S"(FUTEX_WAKE_PRIVATE), "d"(1), [pause] "i"(SYS_pause)
+                 : "memory");
+    std::unreachable();
 }
 
 }  // namespace
@@ -78,8 +82,7 @@ Lender* borrow_lender() {
         return nullptr;
     }
     // The record lasts as long as the thread, so it lies at the far end of that stack.
-    Birth birth{new (stack) Lender, {}};
-    sem_init(&birth.done, 0, 0);
+    Birth birth{new (stack) Lender};
     sigset_t all;
     sigfillset(&all);
     pthread_attr_t attributes;
@@ -96,7 +99,8 @@ Lender* borrow_lender() {
     if (error != 0) {
         return nullptr;
     }
-    while (sem_wait(&birth.done) != 0) {
+    while (std::atomic_ref{birth.is_done}.load() == 0) {
+        real_call(SYS_futex, {reinterpret_cast<long>(&birth.is_done), FUTEX_WAIT_PRIVATE});
     }
     return birth.lender;
 }
