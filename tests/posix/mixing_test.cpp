@@ -274,6 +274,7 @@ TEST_CASE("a boundary's calls run the real library in a guest, also in a cleanup
 }
 
 TEST_CASE("a boundary's interrupt reaches the call in its guest, and a call fails if its guest dies") {
+    GUESTS_LEAK;
     Rig rig;
     guest(rig.sim, "library").run_calls_of("camera");
     struct Camera {

@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
 
+#include <sluice/trace_file.hpp>
+
 #include "program.hpp"
 
 namespace runner_tests::commands {
@@ -113,6 +115,26 @@ TEST_CASE("diff tells equal traces from different ones, and show filters") {
     CHECK(work("show plain.trace --from 1s").out.size() < work("show plain.trace").out.size());
     CHECK(work("show plain.trace --to 999ms").out.size() < work("show plain.trace").out.size());
     CHECK(work.status("show plain.trace --device nothing") == 2);
+}
+
+TEST_CASE("diff --wire compares each port's bytes, whatever their times and pieces") {
+    const Workspace work;
+    const auto write = [&](const std::string& file, const std::vector<std::string>& pieces) {
+        sluice::Trace trace;
+        for (const std::string& piece : pieces) {
+            trace.events.record(
+                {.time = sluice::Instant{sluice::Duration{piece.size()}}, .kind = sluice::EventKind::Sent},
+                {"pump", piece});
+        }
+        REQUIRE(sluice::write_trace(work.shell("printf %s \"$PWD\"").out + "/" + file, trace));
+    };
+    write("whole", {"ON\nOFF\n"});
+    write("parts", {"ON\n", "OFF\n"});
+    write("other", {"ON\n", "OUT\n"});
+    CHECK(work.status("diff whole parts") == 1);
+    CHECK(work.status("diff whole parts --wire") == 0);
+    CHECK(work.status("diff whole other --wire") == 1);
+    CHECK_SAYS(work("diff whole other --wire").out, "pump");
 }
 
 TEST_CASE("export writes each format, and never over its own trace") {

@@ -8,6 +8,7 @@
 #include <string>
 #include <thread>
 
+#include <sluice/compaction.hpp>
 #include <sluice/file_storage.hpp>
 #include <sluice/flight_recorder.hpp>
 #include <sluice/host_ports.hpp>
@@ -75,8 +76,8 @@ struct Usage {
     double megabytes = 1e9;  // the least, which is what a burst leaves behind
     double peak_megabytes = 0;
     double descriptors = 1e9;
-    double spill = 0;  // the most
-    double journal = 0;
+    double spill = 0;    // the most
+    double journal = 0;  // the most
 };
 
 class Folder {
@@ -104,7 +105,7 @@ Usage run_for(Runtime& runtime, Duration length, const Folder& folder) {
                  .peak_megabytes = std::max(usage.peak_megabytes, resident_megabytes()),
                  .descriptors = std::min(usage.descriptors, static_cast<double>(descriptors)),
                  .spill = std::max(usage.spill, kilobytes("spill")),
-                 .journal = kilobytes("journal")};
+                 .journal = std::max(usage.journal, kilobytes("journal"))};
     }
     return usage;
 }
@@ -112,7 +113,7 @@ Usage run_for(Runtime& runtime, Duration length, const Folder& folder) {
 // Each tenth of the run has one burst. The first is preceded by one more, in which the recorder's window fills.
 void endure(Duration tenth) {
     const Folder folder;
-    FlightRecorder recorder{{.program = "endurance"}};
+    FlightRecorder recorder{{.program = "endurance", .file = folder / "ring"}};
     TcpListener listener{"server", "127.0.0.1", 0};
     std::optional<TcpPort> client;
     HelperPort helper{"helper", {"cat"}};
@@ -125,6 +126,7 @@ void endure(Duration tenth) {
         .boot(Builder<Plant>{}
                   .declare(lanes<Lanes>())
                   .declare(journal<Plant, Round>().stored_in(file_storage(folder / "journal")))
+                  .declare(compaction<Plant>({.every = 200, .keep = 100}))
                   .declare(
                       streams(&Plant::Resources::telemetry,
                               stream<std::string>("rows", 16).spill_to(file_storage(folder / "spill"), spill_limit))))

@@ -72,7 +72,7 @@ private:
     void play(std::size_t cue, bool again, std::string_view request = {});
     void arm(std::size_t piece, Pending& pending, Instant due);
     void fire(std::size_t piece);
-    void happen(std::size_t piece, const std::string& bytes);
+    void happen(std::size_t number, const std::string& bytes);
 
     // The ports of its trace, or none once one of them is out of step.
     [[nodiscard]] std::vector<Playback*> ensemble() const;

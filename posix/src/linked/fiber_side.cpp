@@ -25,6 +25,17 @@ class FiberSide;
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local FiberSide* own_side = nullptr;
 
+#if SLUICE_ASAN
+// The check for leaks reads each thread's stack, and a guest's may have been unmapped by then.
+__attribute__((no_sanitize("address", "undefined"), noinline)) void restore_stack_of(Lender& lender) {
+    const std::uintptr_t home = current_storage();
+    switch_storage(lender.storage);
+    __sanitizer_start_switch_fiber(nullptr, &lender, Lender::stack_size);
+    __sanitizer_finish_switch_fiber(nullptr, nullptr, nullptr);
+    switch_storage(home);
+}
+#endif
+
 class FiberSide final : public Side {
 public:
     FiberSide(detail::SimExecutor& executor, volatile char& its_trap, Lender& lender, detail::Stack& stack,
@@ -69,6 +80,9 @@ public:
 
     void finish() override {
         body_ = nullptr;
+#if SLUICE_ASAN
+        restore_stack_of(lender_);
+#endif
         detail::release_stack(stack_);
     }
 

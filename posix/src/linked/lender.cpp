@@ -34,12 +34,10 @@ bool has_base_instructions() {
     return has;
 }
 
-constexpr std::size_t stack_size = std::size_t{4} << 20U;
-
 // With a stack of ours, the C library never gives its control block to another thread after a fork. A thread's id is an
 // address in its stack, and guests sort by it, so the stacks rise through one region and the lowest free one is lent.
 void* next_stack() {
-    constexpr std::size_t region_size = 256 * stack_size;
+    constexpr std::size_t region_size = 256 * Lender::stack_size;
     static constinit thread_local std::span<char> left;
     if (left.empty()) {
         void* const region = mmap(nullptr, region_size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -48,8 +46,8 @@ void* next_stack() {
         }
         left = {static_cast<char*>(region), region_size};
     }
-    char* const stack = std::exchange(left, left.subspan(stack_size)).data();
-    return mprotect(stack, stack_size, PROT_READ | PROT_WRITE) == 0 ? stack : nullptr;
+    char* const stack = std::exchange(left, left.subspan(Lender::stack_size)).data();
+    return mprotect(stack, Lender::stack_size, PROT_READ | PROT_WRITE) == 0 ? stack : nullptr;
 }
 
 struct Birth {
@@ -81,13 +79,12 @@ Lender* borrow_lender() {
     if (stack == nullptr) {
         return nullptr;
     }
-    // The record lasts as long as the thread, so it lies at the far end of that stack.
     Birth birth{new (stack) Lender};
     sigset_t all;
     sigfillset(&all);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstack(&attributes, stack, stack_size);
+    pthread_attr_setstack(&attributes, stack, Lender::stack_size);
     pthread_attr_setsigmask_np(&attributes, &all);
     // Not through the guard, which would take this for a job that starts a thread.
     auto* const create =

@@ -9,7 +9,10 @@
 
 namespace sluice::posix {
 
+// It lies at the bottom of its thread's stack.
 struct Lender {
+    static constexpr std::size_t stack_size = std::size_t{4} << 20U;
+
     pthread_t id{};
     std::uintptr_t storage = 0;  // the base of its FS segment
     Lender* next_free = nullptr;

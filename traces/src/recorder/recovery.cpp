@@ -209,7 +209,8 @@ Result<Trace, std::string> recover_trace(const std::string& path) {
     std::string last = bytes;
     read_pages(bytes, 0);
     read_pages(last, size - last.size());
-    if (detail::header_in(bytes += last)) {
+    bytes += last;
+    if (detail::header_in(bytes)) {
         bytes.assign(size, '\0');
         read_pages(bytes, 0);
     }
