@@ -123,7 +123,7 @@ TEST_CASE("diff --wire compares each port's bytes, whatever their times and piec
         sluice::Trace trace;
         for (const std::string& piece : pieces) {
             trace.events.record(
-                {.time = sluice::Instant{sluice::Duration{piece.size()}}, .kind = sluice::EventKind::Sent},
+                {.time = sluice::Instant{sluice::Duration{std::ssize(piece)}}, .kind = sluice::EventKind::Sent},
                 {"pump", piece});
         }
         REQUIRE(sluice::write_trace(work.shell("printf %s \"$PWD\"").out + "/" + file, trace));

@@ -42,7 +42,7 @@ bool holds_pairs_up_to(const JournalView<Lab>& journal, Position acknowledged) {
 }
 
 // With no fault the disk is memory, which takes no time.
-Scenario committers_under(std::optional<Fault> fault, std::uint64_t& most_compacted) {
+Scenario committers_under(const std::optional<Fault>& fault, std::uint64_t& most_compacted) {
     return {"compaction", [fault, &most_compacted](Simulation& sim) {
                 Position& acknowledged = sim.make<Position>();
                 Storage& disk = fault ? disk_named(sim, "ssd") : sim.make<MemoryStorage>();

@@ -66,7 +66,8 @@ TEST_CASE_FIXTURE(Compacting, "an unanswered command holds its family until an o
         CHECK_FALSE(journal.at(Position{2}).has_value());
     });
     run([](const Book& journal) {
-        CHECK_THROWS_WITH_AS(journal.caused_by(Position{2}).record(Moved{}), Contains("compaction drops"), Misuse);
+        CHECK_THROWS_WITH_AS((void)journal.caused_by(Position{2}).record(Moved{}), Contains("compaction drops"),
+                             Misuse);
     });
 }
 

@@ -52,9 +52,9 @@ struct Throws {
 TEST_CASE("a group with an entry that cannot be recorded records nothing") {
     Rig rig{lab_with().declare(journal<Lab, Throws>())};
     CHECK(in_job(rig.sim, [](const Journal<Lab>& journal) {
-              CHECK_THROWS_AS(journal.record_group(Add{1}, Moved{}), Misuse);
-              CHECK_THROWS_AS(journal.record_group(Add{1}, Settings{}), Misuse);
-              CHECK_THROWS_AS(journal.record_group(Throws{}, Add{1}), std::runtime_error);
+              CHECK_THROWS_AS((void)journal.record_group(Add{1}, Moved{}), Misuse);
+              CHECK_THROWS_AS((void)journal.record_group(Add{1}, Settings{}), Misuse);
+              CHECK_THROWS_AS((void)journal.record_group(Throws{}, Add{1}), std::runtime_error);
               CHECK(journal.record_group(Add{1}, Remark{std::string(17U << 20U, 'x')}) == refused(Refusal::Exhausted));
               CHECK(journal.record(Add{1}) == Position{1});
           }).has_value());
@@ -64,7 +64,7 @@ TEST_CASE("an apply that throws part-way through a group fails the journal, and 
     Rig rig{lab_with().declare(journal<Lab, Throws>()).declare(compaction<Lab>({.every = 1}))};
     CHECK(rig.sim.settle(rig.sim.submit(commits(Add{1}))).has_value());
     CHECK(in_job(rig.sim, [](const Journal<Lab>& journal) {
-              CHECK_THROWS_AS(journal.record_group(Add{2}, Throws{}), std::runtime_error);
+              CHECK_THROWS_AS((void)journal.record_group(Add{2}, Throws{}), std::runtime_error);
           }) == refused(Refusal::Unavailable));
     CHECK(text_of(rig.sim.journal<Lab>().failure().value().message) == Contains("partly applied"));
     REQUIRE(rig.sim.reboot().has_value());
