@@ -56,7 +56,10 @@ private:
     void read_lines() {
         std::string line;
         for (char byte = 0; !closing_;) {
-            if (read(port_, &byte, 1) == 1 && (line += byte).ends_with('\n')) {
+            if (read(port_, &byte, 1) == 1) {
+                line += byte;
+            }
+            if (line.ends_with('\n')) {
                 const std::scoped_lock lock{mutex_};
                 reply_ = std::exchange(line, {});
                 replied_.notify_one();

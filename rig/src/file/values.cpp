@@ -22,9 +22,14 @@ std::string value_in(const toml::node& node, std::string_view key) {
 }
 
 std::string why_impossible(const std::string& value, const std::set<std::string>& only) {
-    return std::ranges::any_of(only, [&](const std::string& one) { return is_same_value(one, value); })
-               ? ""
-               : fmt::format("it is never '{}', but only '{}'", value, fmt::join(only, "' or '"));
+    std::string list;
+    for (const std::string& one : only) {
+        if (is_same_value(one, value)) {
+            return {};
+        }
+        list += (list.empty() ? "'" : " or '") + one + "'";
+    }
+    return "it is never '" + value + "', but only " + list;
 }
 
 std::int64_t whole_in(const toml::node& node, std::string_view key, std::int64_t least, std::int64_t most) {
