@@ -135,6 +135,9 @@ long Calls::unlock(long address, long kind) {
 }
 
 long Calls::await_condition(long condition, long mutex, long kind, const Limit& until) {
+    // They are hashed when this is compiled.
+    static constexpr Name spurious{"whether a wake-up is spurious"};
+    static constexpr Name a_condition{"a condition"};
     Machine& machine = process_.machine;
     thread_.yield();
     if (const long error = unlock(mutex, kind); error != 0) {
@@ -142,12 +145,12 @@ long Calls::await_condition(long condition, long mutex, long kind, const Limit& 
     }
     Woke woke = Woke::ByAnother;
     bool was_notified = true;
-    if (thread_.chooses_the_unusual("whether a wake-up is spurious")) {
+    if (thread_.chooses_the_unusual(spurious)) {
         thread_.yield();
     } else {
         machine.lock_at(condition).waiters.push_back(&thread_);
         thread_.relocks = mutex;
-        woke = thread_.wait({.what = "a condition", .until = until});
+        woke = thread_.wait({.what = a_condition, .until = until});
         was_notified = std::erase(machine.lock_at(condition).waiters, &thread_) == 0;
         std::erase(machine.lock_at(mutex).waiters, &thread_);
     }

@@ -48,7 +48,7 @@ void report_deadlock(Process& process, std::string_view headline) {
     std::string sites;
     for (const Thread* const thread : process.threads()) {
         if (const ThreadWait* const wait = thread->waiting()) {
-            message += "\n  " + thread->name + " waits for " + std::string{wait->what};
+            message += "\n  " + thread->name + " waits for " + std::string{wait->what.text()};
             message += wait->holder != nullptr ? ", and so for " + wait->holder->name : "";
             const std::string site = call_site_of(*thread->side);
             sites += site.empty() ? "" : "\n  " + thread->name + " is " + site;

@@ -35,11 +35,18 @@ struct Lock {
 struct Machine {
     // Valid until the next call, or while the lock is in use.
     Lock& lock_at(long address) {
+        for (const auto& [known, lock] : recent_) {
+            if (known == address && lock != nullptr) {
+                return *lock;
+            }
+        }
         if (locks.size() > 2 * locks_in_use_) [[unlikely]] {
             std::erase_if(locks, [](const auto& entry) { return entry.second.is_unused(); });
             locks_in_use_ = std::max(locks.size(), locks_in_use_);
+            recent_ = {};
         }
-        return locks[address];
+        recent_ = {std::pair{address, &locks[address]}, recent_[0]};
+        return *recent_[0].second;
     }
 
     // Nothing that a run can see depends on the order of these two.
@@ -63,6 +70,7 @@ struct Machine {
 
 private:
     std::size_t locks_in_use_ = 64;
+    std::array<std::pair<long, Lock*>, 2> recent_{};  // most calls are about one mutex and its condition
 };
 
 }  // namespace sluice::posix

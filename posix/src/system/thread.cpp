@@ -46,14 +46,17 @@ void Thread::serve(Scope& scope) {
         if (!is_killed) {
             process.executor.checkers.guest_started();
         }
-        for (Reply reply; !is_killed;) {
-            const Request& request = side->resume(reply);
-            if (request.is(Operation::Ended)) {
-                result = request.arguments[0];
+        for (const Request* request = nullptr; !is_killed;) {
+            const Reply reply = request != nullptr ? answer(*request) : Reply{};
+            if (is_killed) {
+                return;
+            }
+            request = &side->resume(reply);
+            if (request->is(Operation::Ended)) {
+                result = request->arguments[0];
                 has_returned = true;
                 return;
             }
-            reply = answer(request);
         }
     } catch (const Killed&) {
         waiting_ = nullptr;
@@ -66,10 +69,12 @@ Reply Thread::answer(const Request& request) {
     }
     site_ = request.site;
     at_cancellation_point_ = is_cancellation_point(request.number);
+    Reply reply;
     if (is_cancel_due()) {
-        return {.then = Reply::Then::Cancel};
+        reply.then = Reply::Then::Cancel;
+        return reply;
     }
-    Reply reply{.value = Calls{*this}.make(request)};
+    reply.value = Calls{*this}.make(request);
     check_alive(true);
     if (is_cancel_due() && (reply.value == -EINTR || reply.value == restart_call || reply.value == repeat_call)) {
         reply.then = Reply::Then::Cancel;
@@ -199,7 +204,8 @@ void Thread::wake() {
 
 void Thread::await_mutex_of(const Thread& holder) {
     if (waiting_ != nullptr) {
-        waiting_->what = "a mutex";
+        static constexpr Name a_mutex{"a mutex"};
+        waiting_->what = a_mutex;
         waiting_->holder = &holder;
     }
 }

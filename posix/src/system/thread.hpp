@@ -33,7 +33,7 @@ struct Limit {
 };
 
 struct ThreadWait {
-    std::string_view what;  // completes "waits for"
+    Name what;  // completes "waits for"
     Limit until{};
     bool for_a_file = false;    // so it wakes whenever any file changes
     bool interruptible = true;  // by a signal, and at a cancellation point by a cancel
