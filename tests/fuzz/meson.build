@@ -25,4 +25,11 @@ fuzz_tests = executable(
 test('fuzz', fuzz_tests)
 
 # It links only with clang, in the build that tools/fuzz makes.
-executable('fuzzer', 'fuzzer.cpp', link_with: fuzz_readers, link_args: '-fsanitize=fuzzer', build_by_default: false)
+executable(
+  'fuzzer',
+  'fuzzer.cpp',
+  link_with: fuzz_readers,
+  link_args: '-fsanitize=fuzzer',
+  build_by_default: false,
+  kwargs: fuzz_settings,
+)

@@ -122,7 +122,7 @@ private:
             if (entry.seal == 0) {
                 continue;
             }
-            if ((entry.seal & UINT32_MAX) == entry.own_seal() && entry.size() <= unread) {
+            if ((entry.seal & UINT32_MAX) == entry.own_seal() && entry.time >= 0 && entry.size() <= unread) {
                 unread -= entry.size();
                 const std::string_view start = part_of(text, entry.at % header_.text_bytes, entry.size());
                 const std::string_view rest = text.substr(0, entry.size() - start.size());
@@ -141,7 +141,7 @@ private:
              at += sizeof(RingSlot)) {
             const auto [entry, room] = record_at<RingSlot>(bytes_, at);
             const std::string_view words{room.data(), std::min<std::uint64_t>(room.size(), entry.size() - entry.at)};
-            if (entry.seal != 0 && entry.seal == entry.seal_with(words)) {
+            if (entry.seal != 0 && entry.time >= 0 && entry.seal == entry.seal_with(words)) {
                 pieces.try_emplace({entry.index, entry.at}, entry, std::string{words});
             } else if (entry.seal != 0) {
                 ++unsound_;
