@@ -2,6 +2,7 @@
 
 #include <asm/prctl.h>
 #include <dlfcn.h>
+#include <gnu/lib-names.h>
 #include <link.h>
 #include <linux/futex.h>
 #include <sys/auxv.h>
@@ -86,11 +87,12 @@ Lender* borrow_lender() {
     pthread_attr_init(&attributes);
     pthread_attr_setstack(&attributes, stack, Lender::stack_size);
     pthread_attr_setsigmask_np(&attributes, &all);
-    // Not through the guard, which would take this for a job that starts a thread.
-    auto* const create =
-        __interceptor_pthread_create != nullptr
-            ? __interceptor_pthread_create
-            : reinterpret_cast<decltype(&__interceptor_pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
+    // Not through the guard, which would take this for a job that starts a thread. Among shared libraries, the guard's
+    // definition can be the next one.
+    auto* const create = __interceptor_pthread_create != nullptr
+                             ? __interceptor_pthread_create
+                             : reinterpret_cast<decltype(&__interceptor_pthread_create)>(
+                                   dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "pthread_create"));
     const int error = create(&birth.lender->id, &attributes, sleep_for_ever, &birth);
     pthread_attr_destroy(&attributes);
     if (error != 0) {
