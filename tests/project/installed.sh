@@ -23,11 +23,9 @@ if [[ $(uname -m) == x86_64 ]]; then
     echo "A guest with sluice-preempt, and a model for rigs"
     # shellcheck disable=SC2046 # the flags are several words
     c++ "$top/tests/posix/preempted.cpp" "$top/tests/rig/subject.cpp" $(pkg-config --cflags --libs sluice-rig sluice-preempt) -o races
-    (
-        export LD_LIBRARY_PATH=${PKG_CONFIG_PATH%/*}
-        { ./races campaign 'plain/*' --json || true; } | jq --exit-status '[.failures[].scenario] == ["plain/buggy"]'
-        ./races run --rig rig/mended.toml
-    )
+    races=(env "LD_LIBRARY_PATH=${PKG_CONFIG_PATH%/*}" ./races)
+    { "${races[@]}" campaign 'plain/*' --json || true; } | jq --exit-status '[.failures[].scenario] == ["plain/buggy"]'
+    "${races[@]}" run --rig rig/mended.toml
 fi
 
 echo "The command in the example's first lines"
