@@ -1,7 +1,7 @@
 """Exposes a sample for ten minutes. It has two bugs, which `sluice campaign --rig bench.toml` finds."""
 import time
 
-import serial
+import serial  # type: ignore
 
 port = serial.Serial("/dev/ttyUSB0", 9600, timeout=0.5)
 

@@ -1,7 +1,7 @@
 """As expose.py, but it turns the laser off however it ends, and takes only a reply that can answer its request."""
 import time
 
-import serial
+import serial  # type: ignore
 
 port = serial.Serial("/dev/ttyUSB0", 9600, timeout=5)
 
