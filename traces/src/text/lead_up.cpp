@@ -7,6 +7,7 @@
 
 #include <sluice/describe.hpp>
 
+#include "explain/explanation.hpp"
 #include "text/table.hpp"
 #include "text/wording.hpp"
 
@@ -215,6 +216,15 @@ std::set<std::uint64_t> lead_up(const TraceSource& trace, std::size_t limit) {
     std::set<std::uint64_t> picked{site.index};
     candidates.pick(trace.report().verdict, picked);
     return picked;
+}
+
+Explanation explain(const TraceSource& trace, std::size_t limit) {
+    Explanation found;
+    for (const std::uint64_t event : lead_up(trace, limit - 1)) {
+        found.steps.push_back(
+            {event, 1, found.steps.empty() ? std::vector<std::uint64_t>{} : std::vector{found.steps.back().event}});
+    }
+    return found;
 }
 
 }  // namespace detail::inline traces
