@@ -19,7 +19,7 @@ std::uint64_t dropped_from(const std::string& ring) {
     return std::stoull("0" + trace.header.options["events-dropped"]);
 }
 
-// It runs against `serve` until its window has wrapped several times, and is killed while it cuts.
+// It runs against `serve` until its start has long left its window, and is killed while it cuts.
 void make_incident(const std::string& folder) {
     std::ofstream{folder + "/rig.toml"}
         << "device = [{ name = 'grbl', model = 'grbl', serial = '/dev/ttyUSB0', baud = 115200 }]";
@@ -31,9 +31,7 @@ void make_incident(const std::string& folder) {
     REQUIRE_MESSAGE(serve_until([&] { return std::filesystem::exists(folder + "/grbl"); }), server.output());
     Child program{{STREAMER_PROGRAM, folder + "/grbl", part, folder + "/ring"}};
     REQUIRE(serve_until([&] { return program.output().ends_with('\n'); }));
-    for (const std::uint64_t least : {200, 400, 600}) {
-        REQUIRE(serve_until([&] { return dropped_from(folder + "/ring") > least; }));
-    }
+    REQUIRE(serve_until([&] { return dropped_from(folder + "/ring") > 300; }));
 
     const Descriptor console{or_throw(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "socket")};
     sockaddr_in address{
@@ -50,6 +48,19 @@ void make_incident(const std::string& folder) {
     REQUIRE(program.wait() == -SIGKILL);
 }
 
+// The host's writes, on one line, since a failure of this test has to be understood from its log alone.
+std::string traffic_of(const Trace& trace) {
+    std::string text;
+    for (std::size_t at = 0; at < trace.events.size(); ++at) {
+        if (const Event& event = trace.events.event(at); event.kind == EventKind::Sent) {
+            const std::string_view bytes = trace.events.caption(at).text;
+            text += std::to_string(event.time.time_since_epoch() / 1ms) + " " +
+                    std::string{bytes.substr(0, bytes.find('\n'))} + "; ";
+        }
+    }
+    return text;
+}
+
 TEST_CASE("the streamer is killed long after its start, and its recording plays in step on every port") {
     const Folder folder;
     make_incident(folder.path);
@@ -57,13 +68,13 @@ TEST_CASE("the streamer is killed long after its start, and its recording plays 
     REQUIRE_MESSAGE(recovery.wait() == 0, recovery.output());
     const Trace incident = read_trace(folder.path + "/incident").value();
     CHECK(incident.report.verdict == Verdict::Crashed);
-    Child shown{{SLUICE_PROGRAM, "show", folder.path + "/incident"}};
-    REQUIRE(shown.wait() == 0);
-    INFO(shown.output());
-    REQUIRE(shown.output().contains("G1X100"));
+    INFO("the recording has this:\n", traffic_of(incident));
+    REQUIRE(traffic_of(incident).contains("G1X100"));
 
     for (std::uint64_t seed = 0; seed < 20; ++seed) {
+        Trace simulated;
         Simulation sim{{.seed = seed}};
+        sim.observe(simulated.events);
         const StandIn& grbl = stand_in(sim, PortRecording::of(incident, "grbl").value());
         const StandIn& console = stand_in(sim, PortRecording::of(incident, "console#1").value());
         gcode::Machine machine{sim.link("grbl"), gcode::Program::parse(part).value()};
@@ -72,9 +83,9 @@ TEST_CASE("the streamer is killed long after its start, and its recording plays 
         while (grbl.in_step() && grbl.unplayed() + console.unplayed() > 0 && sim.now() < Instant{2min}) {
             sim.advance(1ms);
         }
-        CHECK_MESSAGE((grbl.in_step() && grbl.unplayed() == 0), grbl.describe(), " with the seed ", seed);
-        REQUIRE_MESSAGE((console.in_step() && console.unplayed() == 0), console.describe());
+        const bool played_whole = grbl.in_step() && console.in_step() && grbl.unplayed() + console.unplayed() == 0;
         sim.crash();
+        REQUIRE_MESSAGE(played_whole, "with the seed ", seed, ", the simulation did this:\n", traffic_of(simulated));
     }
 }
 

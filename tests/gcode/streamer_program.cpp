@@ -21,7 +21,7 @@ int main(int count, char** words) {
     gcode::Machine machine{port, gcode::Program::parse(words[2]).value()};
     machine.patience = std::chrono::minutes{1};  // the model shares a loaded machine with other tests
 
-    sluice::FlightRecorder recorder{{.program = "streamer", .events = 400, .file = count == 4 ? words[3] : ""}};
+    sluice::FlightRecorder recorder{{.program = "streamer", .events = 900, .file = count == 4 ? words[3] : ""}};
     sluice::Runtime runtime{{.hold_limit = sluice::Duration::max()}};
     runtime.observe(recorder);
     runtime.boot(gcode::application().declare(sluice::stop_on_signals())).value();

@@ -216,6 +216,14 @@ TEST_CASE("Pieces that arrived at one instant keep their order under every sched
     }
 }
 
+TEST_CASE("A reply does not cut into the one before it, when the host asks a little sooner than it did") {
+    Field field;
+    field.sent(0ms, "A?").arrived(1ms, "a").arrived(110ms, "1").sent(111ms, "B?").arrived(112ms, "b");
+    Bench bench{field.recording()};
+    CHECK(bench.ask("A?", 100ms) == Lines{"1 ms: a"});
+    CHECK(bench.ask("B?", 1s) == Lines{"110 ms: 1", "110.000001 ms: b"});
+}
+
 TEST_CASE("With a pairing, a late reply is timed from its own request") {
     Field field;
     field.sent(0s, "VOLT?").sent(5s, "CURR?").arrived(10s, "VO").arrived(11s, "LT 1\nCURR 2\n");
@@ -315,6 +323,55 @@ TEST_CASE("What came on one port before a command on another still comes first, 
         REQUIRE(order == Lines{"ON\n", "TRIPPED\n", "OFF\n"});
         CHECK(pump.in_step());
         (void)sim.finish();
+    }
+}
+
+// A poller's write came in the middle of another job's run of writes, on a host that was this late.
+Story crossed_writes(Duration lateness) {
+    Story story;
+    story.add({.kind = EventKind::Connected}, "mill").add({.job = 1, .kind = EventKind::Sent}, "mill", "HELLO");
+    story.add(
+        {.job = 1, .value = 100'000'000, .kind = EventKind::Waiting, .code = std::to_underlying(WaitKind::Sleep)});
+    story.at(100ms + lateness).add({.job = 1, .kind = EventKind::Sent}, "mill", "A");
+    story.at(102ms + lateness).add({.job = 2, .kind = EventKind::Sent}, "mill", "?");
+    story.at(103ms + lateness).add({.job = 1, .kind = EventKind::Sent}, "mill", "B");
+    return story;
+}
+
+// Whether the stand-in stays in step, and when the run of writes has ended.
+std::pair<bool, Duration> play_crossed(const Story& story, Duration poll_at, std::uint64_t seed) {
+    Simulation sim{{.seed = seed}};
+    const StandIn& mill = stand_in(sim, PortRecording::of(story.trace, "mill").value());
+    Port& port = sim.link("mill");
+    sim.boot(application()).value();
+    const auto poller = sim.submit(Host{[&](Scope& scope) -> DeviceResult<> {
+        SLUICE_TRY(scope.sleep(poll_at));
+        return port.write(scope, "?");
+    }});
+    REQUIRE(sim.settle(sim.submit(Host{[&](Scope& scope) -> DeviceResult<> {
+                   SLUICE_TRY(port.connect(scope));
+                   SLUICE_TRY(port.write(scope, "HELLO"));
+                   SLUICE_TRY(scope.sleep(100ms));
+                   SLUICE_TRY(port.write(scope, "A"));
+                   return port.write(scope, "B");
+               }}))
+                .has_value());
+    const Duration ended = sim.now().time_since_epoch();
+    sim.advance(10s);
+    const bool in_step = mill.in_step() && mill.unplayed() == 0;
+    (void)sim.finish();
+    return {in_step, ended};
+}
+
+TEST_CASE("The writes of two jobs keep their recorded order, as far as the real host's lateness can explain it") {
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+        CHECK(play_crossed(crossed_writes(0ms), 101ms, seed).first);
+        CHECK(play_crossed(crossed_writes(0ms), 95ms, seed).first);
+        CHECK(play_crossed(crossed_writes(90ms), 95ms, seed).first);
+        CHECK(!play_crossed(crossed_writes(0ms), 50ms, seed).first);
+        const auto [in_step, ended] = play_crossed(crossed_writes(0ms), 5s, seed);
+        CHECK(!in_step);
+        CHECK(ended < 130ms);
     }
 }
 

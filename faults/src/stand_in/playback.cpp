@@ -11,10 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// How much later than a simulated host a real one may have been: this, or a tenth of the time since its last action.
 constexpr Duration usual_drift = 20ms;
-
-Duration drift_over(Duration length) { return std::max<Duration>(usual_drift, length / 10); }
 
 // The outage belongs to the link, so it still ends if the device is power-cycled meanwhile.
 void unplug_for(Simulation& sim, const std::string& port, Duration length) {
@@ -49,6 +46,10 @@ Playback::Playback(Simulation& sim, std::shared_ptr<const RecordedTraffic> its_t
     if (!traffic->listener.empty()) {
         client_name_ = "the client of " + traffic->port;
         client_ = &sim.client(client_name_, traffic->listener);
+    } else {
+        static_cast<SimLink&>(sim.link(traffic->port)).admits = [this](std::string_view bytes) {
+            return admits(bytes);
+        };
     }
 }
 
@@ -123,8 +124,8 @@ void Playback::play(std::size_t cue_number, bool again, std::string_view request
         }
         Instant due = now + std::max(piece.time - cue.time, Duration{});
         // Pieces that were under way together keep their order, although timers of one instant have none, and although
-        // a simulated host sends a little sooner than the real one did.
-        if (number > cue.first_piece) {
+        // a simulated host sends a little sooner than the real one did, even before the last reply has ended.
+        if (number > cue.first_piece || (in_step && number > 0 && due_[number - 1] <= now + drift_over({}))) {
             due = std::max(due, due_[number - 1] + Duration{1});
         }
         const bool adapts = traffic->pairing.adapt && !request.empty() && !piece.bytes.empty();
@@ -140,6 +141,7 @@ void Playback::play(std::size_t cue_number, bool again, std::string_view request
     }
     if (!again && cue_number != 0) {
         done_at_[cue_number] = now;
+        last_done_ = cue_number;
         std::ranges::for_each(ensemble(), [&](Playback* port) { port->follow({this, cue_number}); });
     }
 }
@@ -196,7 +198,7 @@ std::vector<Playback*> Playback::ensemble() const {
             ports.push_back(other.get());
         }
     }
-    return ports.size() > 1 && std::ranges::all_of(ports, &Playback::in_step) ? ports : std::vector<Playback*>{};
+    return std::ranges::all_of(ports, &Playback::in_step) ? ports : std::vector<Playback*>{};
 }
 
 Playback::Action Playback::action_beside(std::uint64_t event, bool is_after) const {
@@ -215,7 +217,60 @@ Playback::Action Playback::action_beside(std::uint64_t event, bool is_after) con
     return nearest;
 }
 
+// How much later than a simulated host the real one may have been, so long after its last action. Several delays can
+// add up on the way to one action. A host that was suspended for a while was not that late all the time.
+Duration Playback::drift_over(Duration length) const {
+    return std::max<Duration>({usual_drift, length / 10, std::min<Duration>(traffic->slowness, 250ms) * 4});
+}
+
+// A simulated job makes a run of writes in one instant, where another job's write came between the real ones.
+bool Playback::admits(std::string_view bytes) {
+    const std::vector<Playback*> ports = ensemble();
+    const auto found = traffic->requests.find(traffic->key_of(bytes.substr(0, first_request(bytes))));
+    if (ports.empty() || found == traffic->requests.end() || played == traffic->opening_requests ||
+        times_asked_[found->second.number] >= found->second.cues.size()) {
+        return true;
+    }
+    const std::size_t cue = found->second.cues[times_asked_[found->second.number]];
+    const RecordedTraffic::Cue& write = traffic->cues[cue];
+    const Playback* const latest =
+        std::ranges::max(ports, {}, [](const Playback* port) { return port->traffic->cues[port->last_done_].event; });
+    const Action last{latest, latest->last_done_};
+    const Instant now = sim_.now();
+    const Duration gap = std::max(write.time - last.recorded().time, Duration{});
+    const Instant due = last.done_at().value_or(now) + gap;
+    const auto is_behind = [&](const Playback* port) { return port->lacks_action_before(write); };
+    if (due <= now + drift_over(gap) && std::ranges::any_of(ports, is_behind)) {
+        const auto [held, is_new] = held_until_.try_emplace(cue, std::max(now, due) + drift_over(gap));
+        if (is_new) {
+            sim_.after(held->second - now, [this] { wake_writers(); });
+        }
+        if (now < held->second) {
+            return false;
+        }
+    }
+    held_until_.erase(cue);
+    return true;
+}
+
+bool Playback::lacks_action_before(const RecordedTraffic::Cue& write) const {
+    const auto& cues = traffic->cues;
+    for (std::size_t cue = last_done_ + 1; cue < cues.size() && cues[cue].event < write.event; ++cue) {
+        if (cues[cue].job != write.job) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void Playback::wake_writers() {
+    if (!held_until_.empty()) {
+        PortAccess::writable(sim_.link(traffic->port));
+    }
+}
+
 void Playback::follow(const Action& done) {
+    wake_writers();
     const Instant now = sim_.now();
     for (auto& [number, pending] : pending_) {
         const RecordedTraffic::Piece& piece = traffic->pieces[number];

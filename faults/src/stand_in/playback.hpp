@@ -1,9 +1,9 @@
 // Plays one port's recording, and keeps the order of events among the ports of one trace.
 //
 // A simulated host is a little quicker than a real one, since it computes in no time and its timers are never late. So
-// what was recorded long after its own cue is timed from the host's last action before it on any port, and a timer of
-// the host's waits a moment for what had come before the action that it leads to. Both end once a stand-in is out of
-// step.
+// what was recorded long after its own cue is timed from the host's last action before it on any port. A timer of the
+// host's waits a moment for what had come before the action that it leads to, and a write waits a moment for what other
+// jobs had written before it. All of this ends once a stand-in is out of step.
 #pragma once
 
 #include <sluice/client.hpp>
@@ -39,6 +39,8 @@ public:
 
     void start(Device& device);
     void connected();
+    // False if the host has to wait with this write.
+    bool admits(std::string_view bytes);
     // False if the recording does not have it.
     bool receive(std::string_view request);
 
@@ -79,6 +81,9 @@ private:
     // The last before that event of the trace, or the first after it. Its port is null if there is none.
     [[nodiscard]] Action action_beside(std::uint64_t event, bool is_after) const;
     [[nodiscard]] bool is_loose(std::size_t piece, std::size_t cue) const;
+    [[nodiscard]] Duration drift_over(Duration length) const;
+    [[nodiscard]] bool lacks_action_before(const RecordedTraffic::Cue& write) const;
+    void wake_writers();
     void follow(const Action& done);
     [[nodiscard]] Instant holds_timer_until() const;
 
@@ -92,6 +97,8 @@ private:
     std::vector<Instant> due_;                     // for each recorded piece
     std::vector<std::optional<Instant>> done_at_;  // for each cue
     std::map<std::size_t, Pending> pending_;       // by piece
+    std::map<std::size_t, Instant> held_until_;    // by the cue of each write that waits
+    std::size_t last_done_ = 0;                    // a cue
     std::size_t connections_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <span>
 
+#include "slowness.hpp"
 #include "traffic.hpp"
 
 namespace sluice::detail {
@@ -25,6 +26,9 @@ public:
         const EventKind kind = event.kind;
         const std::string_view name = caption.name.text();
         window_began = index == window_start_ ? event.time : window_began;
+        if (index >= window_start_) {
+            slowness.add(event);
+        }
         first_mark_ = kind == EventKind::Marked ? std::min(first_mark_, index) : first_mark_;
         if (kind == EventKind::Listening && port_.starts_with(std::string{name} + "#")) {
             listener = name;
@@ -76,6 +80,7 @@ public:
     std::vector<PortEvent> window;
     std::string listener;
     Instant window_began;
+    Slowness slowness;
 
 private:
     std::string_view port_;

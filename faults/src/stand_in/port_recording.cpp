@@ -94,7 +94,7 @@ private:
 
     std::size_t add_cue(Instant time) {
         traffic_.cues.push_back(
-            {time, now_->index, now_->caused_before, traffic_.pieces.size(), traffic_.request_count});
+            {time, now_->index, now_->caused_before, traffic_.pieces.size(), traffic_.request_count, now_->event.job});
         return traffic_.cues.size() - 1;
     }
 
@@ -228,8 +228,11 @@ Result<PortRecording, std::string> PortRecording::of(const TraceSource& trace, s
     }
     const std::uint64_t source =
         detail::combine(trace.event_count(), static_cast<std::uint64_t>(trace.report().elapsed.count()));
-    detail::TrafficReader reader{
-        {.port = std::string{port}, .pairing = pairing, .source = source, .listener = events.listener}};
+    detail::TrafficReader reader{{.port = std::string{port},
+                                  .pairing = pairing,
+                                  .source = source,
+                                  .listener = events.listener,
+                                  .slowness = events.slowness.worst()}};
     reader.read(events, window_start.has_value());
     return PortRecording{std::make_shared<const detail::RecordedTraffic>(std::move(reader).finish())};
 }

@@ -31,8 +31,9 @@ struct RecordedTraffic {
         std::uint64_t event = 0;
         // The first mark since the host's action before it, or else its own event. What came later was no cause of it.
         std::uint64_t caused_before = 0;
-        std::size_t first_piece = 0;        // how many pieces had come before it
-        std::size_t request = 0;            // how many requests had
+        std::size_t first_piece = 0;  // how many pieces had come before it
+        std::size_t request = 0;      // how many requests had
+        JobNumber job = 0;
         std::vector<std::size_t> pieces{};  // in order
     };
 
@@ -50,6 +51,7 @@ struct RecordedTraffic {
     Pairing pairing;
     std::uint64_t source = 0;  // the same for the ports of one trace
     std::string listener{};    // that had accepted the port, if one had
+    Duration slowness{};       // the longest that the real host was seen to be late
     std::vector<Piece> pieces{};
     std::vector<Cue> cues{};  // the first is the start of the recording
     std::vector<std::size_t> connections{};

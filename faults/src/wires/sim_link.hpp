@@ -1,6 +1,8 @@
 // The Port that a driver holds. It is plain until the scenario chooses another medium for it.
 #pragma once
 
+#include <functional>
+
 #include <sluice/link.hpp>
 
 #include "plain_medium.hpp"
@@ -58,6 +60,8 @@ public:
     [[nodiscard]] bool was_opened() const { return closed_; }
 
     Cable cable;
+    // If it is set and gives false, the write waits until the port is told that it is writable.
+    std::function<bool(std::string_view bytes)> admits{};
 
 private:
     void use(Medium& medium) {
@@ -84,7 +88,9 @@ private:
         medium_in_use_->close();
     }
 
-    std::size_t transmit(std::string_view bytes) override { return medium_in_use_->transmit(bytes); }
+    std::size_t transmit(std::string_view bytes) override {
+        return admits && !admits(bytes) ? 0 : medium_in_use_->transmit(bytes);
+    }
 
     PlainMedium plain_;  // it stays, because timers may refer to it
     std::unique_ptr<Medium> chosen_;
