@@ -33,11 +33,11 @@ struct DispenserModel {
     }
 
     [[nodiscard]] std::string describe() const {
-        std::string text = "doses:";
-        for (const int count : doses) {
-            text += " " + std::to_string(count);
+        std::string text;
+        for (int well = 0; const int count : doses) {
+            text += "well " + std::to_string(well++) + " = " + std::to_string(count) + ", ";
         }
-        return text;
+        return text + "strokes = " + std::to_string(strokes);
     }
 };
 

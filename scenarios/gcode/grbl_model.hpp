@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <chrono>
 #include <cmath>
@@ -59,7 +60,18 @@ public:
 
     static bool waits_its_turn(std::string_view request) { return !is_real_time(request); }
     static std::string error_reply(std::string_view request) { return is_real_time(request) ? "" : "error:20\r\n"; }
-    [[nodiscard]] std::string describe() const { return state() + (spindle ? ", spindle on" : ""); }
+
+    [[nodiscard]] std::string describe() const {
+        const char* const mode = mode_ == Mode::Working   ? "working"
+                                 : mode_ == Mode::Booting ? "booting"
+                                                          : "awaits a reset";
+        return "state = " + state() + ", spindle = " + (spindle ? "on" : "off") + ", x = " + shortest(position_.x) +
+               ", y = " + shortest(position_.y) + ", feed = " + shortest(feed_) +
+               ", moves planned = " + std::to_string(planner_.size()) +
+               ", lines waiting = " + std::to_string(lines_.size()) +
+               ", dwelling = " + (dwell_.pending() ? "yes" : "no") + ", firmware = " + mode +
+               ", resets in motion = " + std::to_string(resets_in_motion);
+    }
 
     void receive(sluice::Device& device, std::string_view request) {
         if (request == "\x18" && mode_ != Mode::Booting) {
@@ -97,6 +109,11 @@ private:
 
     static bool is_real_time(std::string_view request) {
         return request.size() == 1 && real_time_bytes.contains(request);
+    }
+
+    static std::string shortest(double value) {
+        std::array<char, 32> digits{};
+        return {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
     }
 
     static sluice::Duration seconds(double count) {

@@ -23,6 +23,11 @@ struct Controller : gcode::Grbl {
         ran_on = ran_on || (!refused.empty() && line.starts_with("G1") && line != refused);
         Grbl::receive(device, line);
     }
+
+    [[nodiscard]] std::string describe() const {
+        return Grbl::describe() + ", last refused = " + (refused.empty() ? "none" : refused) +
+               ", ran on after it = " + (ran_on ? "yes" : "no");
+    }
 };
 
 struct Stream {

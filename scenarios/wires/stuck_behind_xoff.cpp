@@ -16,7 +16,7 @@ struct Heater {
         device.reply(known ? std::string{line} + "\n" : "ERR\n");
     }
 
-    [[nodiscard]] std::string describe() const { return on ? "on" : "off"; }
+    [[nodiscard]] std::string describe() const { return on ? "heat = on" : "heat = off"; }
 };
 
 // Each repeat joins the queue behind the first.

@@ -67,6 +67,14 @@ TEST_CASE("on TCP the model echoes each transaction, and closes a connection tha
     CHECK(raw(rig, link, first) == first);
 }
 
+TEST_CASE("the model's state lists the first values of each table that are not 0") {
+    sluice::models::ModbusUnit unit{
+        .coils = {false, true}, .discrete_inputs = {true}, .holding_registers = {0, 0, 9}, .input_registers = {215}};
+    CHECK(unit.describe() == "coil-1 = 1, discrete-0 = 1, holding-2 = 9, input-0 = 215, other values = 0");
+    unit.input_registers.assign(100, 7);
+    CHECK(unit.describe().ends_with("input-63 = 7, input values not listed = 36, other values = 0"));
+}
+
 TEST_CASE("faults reach the model's readings and writes, and a power cycle clears what is volatile") {
     Rig rig;
     Link& link = rig.sim.serial_link("plc");

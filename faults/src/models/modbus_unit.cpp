@@ -5,6 +5,7 @@
 #include <cmath>
 #include <type_traits>
 
+#include <sluice/detail/table_state.hpp>
 #include <sluice/models/rtu.hpp>
 
 namespace sluice::models::modbus_unit {
@@ -169,6 +170,15 @@ std::string ModbusUnit::error_reply(std::string_view frame) const {
 void ModbusUnit::power_cycle() {
     std::fill_n(coils.begin(), std::min(first_persistent, coils.size()), false);
     std::fill_n(holding_registers.begin(), std::min(first_persistent, holding_registers.size()), 0);
+}
+
+std::string ModbusUnit::describe() const {
+    std::string text;
+    detail::describe_table(text, "coil", coils);
+    detail::describe_table(text, "discrete", discrete_inputs);
+    detail::describe_table(text, "holding", holding_registers);
+    detail::describe_table(text, "input", input_registers);
+    return text + "other values = 0";
 }
 
 }  // namespace sluice::models

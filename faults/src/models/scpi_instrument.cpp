@@ -92,9 +92,10 @@ public:
     [[nodiscard]] std::string describe() const {
         std::string text;
         for (const Node& node : nodes_) {
-            text += node.kind == Node::Kind::Setting ? node.name + " " + text_of(node, node.value) + ", " : "";
+            text += node.kind == Node::Kind::Setting ? node.name + " = " + text_of(node, node.value) + ", " : "";
         }
-        return text + (running_.empty() ? "idle" : "busy");
+        return text + "operations running = " + std::to_string(running_.size()) +
+               ", errors queued = " + std::to_string(errors_.size());
     }
 
 private:

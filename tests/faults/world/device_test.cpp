@@ -98,8 +98,13 @@ TEST_CASE("the stage moves at its speed, goes on after a crash, and keeps its po
     CHECK(bench.model.position == 500);
     CHECK(bench.model.travelled == 5500);
     CHECK(bench.model.speed == models::Stage::default_speed);
-    CHECK(texts_of(bench.events, EventKind::DeviceState) ==
-          Texts{"at 0", "moving at 1000", "at -2500", "moving at 1000", "at 500"});
+    const Texts states = texts_of(bench.events, EventKind::DeviceState);
+    REQUIRE(states.size() > 2);
+    CHECK(states[0] == "position = 0, speed = 10000, motion = at rest, travelled = 0, aborts = 0");
+    CHECK(std::ranges::count(states, "position = -100, speed = 1000, motion = moving, travelled = 100, aborts = 0") ==
+          1);
+    CHECK(states.back() == "position = 500, speed = 10000, motion = at rest, travelled = 5500, aborts = 0");
+    CHECK(std::ranges::adjacent_find(states) == states.end());
 }
 
 TEST_CASE("a request that waits its turn is answered in order, and one that does not overtakes it") {
@@ -149,6 +154,7 @@ TEST_CASE("the laser's shutter takes 8 ms, its power goes in steps, and a power 
     device_named(bench.sim, "it").power_cycle();
     CHECK(bench.say("STATUS") == "CLOSED 0");
     CHECK(bench.model.openings == 1);
+    CHECK(bench.model.describe() == "shutter = closed, power = 0%, openings = 1");
 }
 
 TEST_CASE("the sensor reports the truth at the end of its integration, and can stream it") {
@@ -159,6 +165,10 @@ TEST_CASE("the sensor reports the truth at the end of its integration, and can s
     CHECK(bench.say("STREAM 1000") == "OK");
     bench.sim.advance(2500ms);
     CHECK(texts_of(bench.events, EventKind::Arrived) == Texts{"109\n", "OK\n", "! 1104\n", "! 2104\n"});
+    device_named(bench.sim, "it").power_cycle();
+    CHECK(texts_of(bench.events, EventKind::DeviceState) ==
+          Texts{"stream = off, measurements = 0", "stream = off, measurements = 1", "stream = every 1 s",
+                "stream = off, measurements = 3"});
 }
 
 TEST_CASE("the register device speaks Modbus RTU") {
@@ -181,6 +191,7 @@ TEST_CASE("the register device speaks Modbus RTU") {
     CHECK(reply_to(rtu::frame(2, 6, "\0\0\0\1"s)).empty());
     CHECK(reply_to("\1\6\0\0\0\1\0\0"s).empty());
     CHECK(bench.model.values[0] == 0);
+    CHECK(bench.model.describe() == "holding-32 = 43981, other values = 0");
 }
 
 // The verdict when the laser is lit from 10 ms for this long, with the invariant that `add` gives.

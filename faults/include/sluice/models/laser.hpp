@@ -55,7 +55,8 @@ struct Laser {
     }
 
     [[nodiscard]] std::string describe() const {
-        return (open ? "open at " : "closed at ") + std::to_string(power) + "%";
+        return (open ? "shutter = open, power = " : "shutter = closed, power = ") + std::to_string(power) +
+               "%, openings = " + std::to_string(openings);
     }
 
 private:

@@ -47,6 +47,7 @@ struct ModbusUnit {
     void receive(Device& device, std::string_view frame);
     [[nodiscard]] std::string error_reply(std::string_view frame) const;
     void power_cycle();
+    [[nodiscard]] std::string describe() const;
 };
 
 }  // namespace sluice::models

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include <sluice/detail/table_state.hpp>
 #include <sluice/device.hpp>
 #include <sluice/models/rtu.hpp>
 
@@ -39,6 +40,12 @@ struct Registers {
     [[nodiscard]] std::string error_reply(std::string_view frame) const { return exception(frame, 4); }
 
     void power_cycle() { std::fill_n(values.begin(), std::min(first_persistent, values.size()), 0); }
+
+    [[nodiscard]] std::string describe() const {
+        std::string text;
+        detail::describe_table(text, "holding", values);
+        return text + "other values = 0";
+    }
 
 private:
     static constexpr std::size_t longest_frame = 256;

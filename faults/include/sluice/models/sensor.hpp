@@ -22,6 +22,7 @@ struct Sensor {
     Duration integration{};
     std::int64_t measurements = 0;  ///< persistent
     std::int64_t stream = 0;        ///< counts the STREAM requests
+    Duration stream_period{};       ///< zero while it does not stream
 
     static bool waits_its_turn(std::string_view /*line*/) { return true; }
 
@@ -35,13 +36,22 @@ struct Sensor {
             device.after(integration, [this, &device, channel = *number] { device.reply(measure(device, channel)); });
         } else if (verb == "STREAM" && number >= 0) {
             ++stream;
+            stream_period = std::chrono::milliseconds{*number};
             device.reply("OK\n");
             if (number > 0) {
-                keep_streaming(device, std::chrono::milliseconds{*number});
+                keep_streaming(device);
             }
         } else {
             device.reply(verb == "ECHO" ? std::string{line} + "\n" : "ERR\n");
         }
+    }
+
+    void power_cycle() { stream_period = {}; }
+
+    /// A stream's measurements are left out, because a rig waits at its end until no device's state changes.
+    [[nodiscard]] std::string describe() const {
+        return stream_period > Duration{} ? "stream = every " + to_string(stream_period)
+                                          : "stream = off, measurements = " + std::to_string(measurements);
     }
 
 private:
@@ -50,11 +60,11 @@ private:
         return std::to_string(static_cast<std::int64_t>(device.sense(truth(channel), std::to_string(channel)))) + "\n";
     }
 
-    void keep_streaming(Device& device, Duration period) {
-        device.after(period, [this, &device, period, mine = stream] {
+    void keep_streaming(Device& device) {
+        device.after(stream_period, [this, &device, mine = stream] {
             if (mine == stream) {
                 device.reply("! " + measure(device, 0));
-                keep_streaming(device, period);
+                keep_streaming(device);
             }
         });
     }

@@ -80,7 +80,9 @@ struct Stage {
     }
 
     [[nodiscard]] std::string describe() const {
-        return moving ? "moving at " + std::to_string(speed) : "at " + std::to_string(position);
+        const char* const doing = moving ? "moving" : commanded ? "about to start" : "at rest";
+        return "position = " + std::to_string(position) + ", speed = " + std::to_string(speed) + ", motion = " + doing +
+               ", travelled = " + std::to_string(travelled) + ", aborts = " + std::to_string(aborts);
     }
 
 private:
