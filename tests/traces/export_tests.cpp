@@ -95,6 +95,17 @@ TEST_CASE("Jobs that never settle end with the Perfetto export") {
           "attempt 1 0-10001; Logger#3 0-10001; ");
 }
 
+TEST_CASE("In the Perfetto export, an event that names no device is on its job's track") {
+    Story story;
+    story.start(1, "Move").add({.job = 1, .kind = EventKind::InDoubt});
+    const json entries = json::parse(exported(story.trace, ExportFormat::Perfetto))["traceEvents"];
+    const auto track_of = [&](std::string_view kind) {
+        const auto is_it = [&](const json& entry) { return entry["ph"] == "i" && entry["args"]["kind"] == kind; };
+        return std::ranges::find_if(entries, is_it)->at("tid");
+    };
+    CHECK(track_of("in-doubt") == track_of("submitted"));
+}
+
 TEST_CASE("An export that cannot be written is an error") {
     const Folder folder;
     const Trace trace = late_reply();

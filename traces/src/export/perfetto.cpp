@@ -87,7 +87,8 @@ private:
         const Event& event = walk_.event;
         const KindTraits traits = traits_of(event.kind);
         const std::string_view text = walk_.caption.text;
-        add('i', traits.names_device ? device_track(walk_.caption.name.text()) : job_track(event.job),
+        const std::string_view device = traits.names_device ? walk_.caption.name.text() : "";
+        add('i', device.empty() ? job_track(event.job) : device_track(device),
             fmt::format(R"(,"s":"{}","name":{},"cat":"{}","args":{{"event":{},"kind":"{}","job":{},"text":{}}})",
                         event.kind == EventKind::Failed ? 'g' : 't',
                         json_string(sentence(event, walk_.caption, walk_.roster)), to_string(topic_of(event)),
