@@ -23,6 +23,11 @@ endforeach
 configure_file(input: 'page/assets.hpp.in', output: 'page_assets.hpp', configuration: page_files)
 
 traces_sources = files(
+  'src/explain/chain.cpp',
+  'src/explain/explanation.cpp',
+  'src/explain/moments.cpp',
+  'src/explain/story.cpp',
+  'src/explain/wire_causes.cpp',
   'src/export/campaign_index.cpp',
   'src/export/export.cpp',
   'src/export/json.cpp',
@@ -41,7 +46,6 @@ traces_sources = files(
   'src/roster.cpp',
   'src/text/difference.cpp',
   'src/text/kinds.cpp',
-  'src/text/lead_up.cpp',
   'src/text/listing.cpp',
   'src/text/printable.cpp',
   'src/text/summary.cpp',

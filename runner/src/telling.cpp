@@ -6,6 +6,7 @@
 
 #include "process/post_mortem.hpp"
 #include "text/printable.hpp"
+#include "text/summary.hpp"
 #include "text/tallies.hpp"
 
 namespace sluice::runner {
@@ -15,7 +16,7 @@ std::string describe_outcome(const TraceHeader& header, const Report& report) {
     std::string text =
         fmt::format("{} {}, seed {}\n", passed ? "PASSED" : "FAILED", printable(header.scenario), header.seed);
     if (!passed) {
-        text += indented(fmt::format("{}: {}", to_string(report.verdict), printable_lines(report.message, "  ")));
+        text += indented(detail::with_verdict(report.verdict, printable_lines(report.message, "  ")));
     }
     for (const Tally& gap : passed ? detail::coverage_gaps(report.exercised) : std::vector<Tally>{}) {
         // A chaos is off in many runs, so one run says nothing about it.

@@ -43,7 +43,8 @@ struct ReadChannels {
         SLUICE_TRY(meter.line.port().connect(scope));
         for (std::int64_t channel = 1; channel <= 4; ++channel) {
             const DeviceResult<std::int64_t> value = meter.read(scope, channel);
-            sluice::always(scope, !value || *value == channel * 100, "every answer belongs to its question");
+            sluice::always(scope, !value || *value == channel * 100, "every answer belongs to its question",
+                           "expected ", channel * 100, ", got ", value);
             sluice::sometimes(scope, !value, "a query gets no answer");
         }
         return {};

@@ -60,7 +60,7 @@ struct Rig {
     explicit Rig(Builder<App> builder, const SimulationOptions& options = {.strategy = Strategy::Fifo}) : sim(options) {
         sim.observe(events);
         const auto booted = sim.boot(std::move(builder));
-        REQUIRE_MESSAGE(booted.has_value(), booted.error().message);
+        REQUIRE_MESSAGE(booted.has_value(), (booted ? "" : booted.error().message));
     }
 
     Rig(const Rig&) = delete;

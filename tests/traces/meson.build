@@ -1,6 +1,7 @@
 traces_tests = executable(
   'traces-tests',
   files(
+    'explanation_tests.cpp',
     'export_tests.cpp',
     'file_tests.cpp',
     'page_tests.cpp',

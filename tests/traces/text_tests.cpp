@@ -115,50 +115,6 @@ TEST_CASE("A summary says whether the run was simulated") {
     CHECK(!sluice::describe_summary(trace).contains("simulated"));
 }
 
-TEST_CASE("The lead-up finds the cause behind a thousand unrelated events") {
-    const std::string text = sluice::describe_lead_up(late_reply(1000), 10);
-    CHECK(events_in(text) == 11);
-    for (const char* const part :
-         {"sends \"VOLT?", "FAULT at meter: late reply (10 s)", "timed out", "sends \"CURR?"}) {
-        CHECK_MESSAGE(text.contains(part), text);
-    }
-    CHECK(!text.contains("Logger"));
-    CHECK(text.ends_with("FAILED: \"answers match\" is false in Query#4\n"));
-}
-
-TEST_CASE("Polling does not crowd the lead-up") {
-    Story story;
-    story.start(1, "Move").add({.job = 1, .kind = EventKind::Sent}, "stage", "GO");
-    for (int poll = 0; poll < 100; ++poll) {
-        story.at(poll * 1s).add({.job = 1, .kind = EventKind::Sent}, "stage", "STATUS");
-        story.add({.job = 1, .kind = EventKind::Waiting}).add({.kind = EventKind::Arrived}, "stage", "BUSY");
-        story.add({.job = 1, .kind = EventKind::Read}, "stage", "BUSY");
-    }
-    const std::string text = sluice::describe_lead_up(story.fail(1, "arrives", "it is late").trace);
-    CHECK(text.contains("sends \"GO\""));
-    CHECK(events_in(text) == 8);  // the job's start, GO, the first and last polls, and the failure
-}
-
-TEST_CASE("The lead-up follows the jobs that the message names") {
-    Story story;
-    story.start(1, "Left").start(2, "Right").start(3, "Ticker");
-    story.add({.job = 1, .kind = EventKind::Held}, "a").add({.job = 2, .kind = EventKind::Held}, "b");
-    for (int tick = 0; tick < 100; ++tick) {
-        story.add({.job = 3, .kind = EventKind::Waiting});
-    }
-    const std::string text = sluice::describe_lead_up(story.fail(1, "deadlock", "Left#1 waits for Right#2").trace, 6);
-    CHECK(text.contains("holds a"));
-    CHECK(text.contains("holds b"));
-}
-
-TEST_CASE("A run that passed has no lead-up, and one that died has its last events") {
-    Story story;
-    story.start(1, "Doomed");
-    CHECK(sluice::describe_lead_up(story.trace).empty());
-    story.trace.report.verdict = sluice::Verdict::Crashed;
-    CHECK(sluice::describe_lead_up(story.trace).ends_with("attempt 1 starts\n"));
-}
-
 TEST_CASE("A difference shows the first event that differs, on both sides") {
     const auto difference = [](const Trace& left, const Trace& right) {
         return sluice::describe_difference(left, "a", right, "b").value_or(sluice::Difference{{}, "same"});

@@ -114,6 +114,9 @@ struct Event {
     lineChanged @56;
     wireTrouble @57;
     printed @58;
+    overdue @59;
+    faultStruck @60;
+    faultEnded @61;
   }
 }
 
@@ -137,6 +140,7 @@ struct Closing {
   eventCount @1 :UInt64;
   choiceCount @2 :UInt64;
   report @3 :Report;
+  whatIf @4 :Data;
 }
 
 struct Report {

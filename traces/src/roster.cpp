@@ -52,6 +52,10 @@ void Roster::record(const Event& event, const Caption& caption) {
         add(event, caption.name.text());
     } else if (const std::size_t place = place_of(event.job); place < jobs_.size()) {
         Job& job = jobs_[place];
+        if (event.kind == EventKind::Waiting) {
+            job.touches = WaitKind{event.code} == WaitKind::Yield ? intern_few(caption.name.text()) : 0;
+            job.site = intern_few(caption.text);
+        }
         if (job.phase != JobPhase::Settled) {
             job.phase = phase_after(job.phase, event);
             job.holds_slot = (job.holds_slot || event.kind == EventKind::Admitted) && job.phase != JobPhase::Settled;
@@ -121,6 +125,12 @@ std::string Roster::title(JobNumber number) const {
     }
     const Job* const job = find(number);
     return (job != nullptr ? printable(name_of(*job)) : "job") + "#" + std::to_string(number);
+}
+
+// A program may make up a new name for each wait.
+std::uint32_t Roster::intern_few(std::string_view name) {
+    constexpr std::size_t most_names = 20'000;
+    return name.empty() || (names_.size() >= most_names && !name_numbers_.contains(name)) ? 0 : intern(name);
 }
 
 std::uint32_t Roster::intern(std::string_view name) {

@@ -35,6 +35,8 @@ public:
         JobNumber parent = 0;
         std::uint32_t name = 0;
         std::uint32_t lane = 0;
+        std::uint32_t touches = 0;  // what its latest wait named, if that was a yield
+        std::uint32_t site = 0;     // of its latest wait
         JobPhase phase = JobPhase::Ready;
         Origin origin{};
         bool holds_slot = false;
@@ -54,6 +56,8 @@ public:
     // These are the bytes as recorded.
     [[nodiscard]] std::string_view name_of(const Job& job) const { return names_[job.name]; }
     [[nodiscard]] std::string_view lane_of(const Job& job) const { return names_[job.lane]; }
+    [[nodiscard]] std::string_view touched_by(const Job& job) const { return names_[job.touches]; }
+    [[nodiscard]] std::string_view site_of(const Job& job) const { return names_[job.site]; }
     [[nodiscard]] std::string_view lane_named(std::uint64_t lane) const;
     // The event's own lane, or else its job's. Empty if there is neither.
     [[nodiscard]] std::string_view lane_of(const Event& event) const;
@@ -66,6 +70,7 @@ private:
     void forget_settled();
     [[nodiscard]] std::size_t place_of(JobNumber number) const;
     std::uint32_t intern(std::string_view name);
+    std::uint32_t intern_few(std::string_view name);
 
     Follow follow_;
     std::deque<Job> jobs_;  // by number

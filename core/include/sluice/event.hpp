@@ -24,14 +24,15 @@ enum class EventKind : std::uint8_t {
     Queued,          ///< lane, value: priority, as a signed number
     Admitted,        ///< lane; the job took a slot, which it holds until Settled. Bounded lanes only.
     AttemptStarted,  ///< value: which attempt, from 1
-    Waiting,         ///< code: WaitKind, which says what value is; name: what the job touches next
+    Waiting,         ///< code: WaitKind, which says what value is; name: what the job touches next;
+                     ///< text: "file:line", in a simulation
     AlsoAwaiting,    ///< value: one more job whose answer would end the Waiting that follows
-    Resumed,         ///< code: the Refusal that ended the wait, or 0
+    Resumed,         ///< code: the Refusal that ended the wait, or 0, value: the job that woke it from a WaitList
     Refused,         ///< code: Refusal; the first time that a marked scope refused something at once
     Marked,          ///< code: MarkCause, value: the job that did it, or 0
     SectionOpened,   ///< code: 1 if uninterrupted, value: limit in nanoseconds
     SectionClosed,   ///< code: 1 if uninterrupted
-    BodyEnded,       ///< code: Outcome, before the drain
+    BodyEnded,       ///< code: Outcome, before the drain, text: the error that it returned
     CleanupStarted,  ///<
     CleanupEnded,    ///< code: 0, or 1 with the reason in text
     Settled,         ///< lane, code: Outcome, value: the Refusal inside a returned error, or 0
@@ -41,23 +42,23 @@ enum class EventKind : std::uint8_t {
     Unobserved,      ///< name: the job's, code: Outcome, value: Origin; a failure whose answer nobody took.
                      ///< With a text, the port or journal of that name did not stop cleanly, for that reason.
     InDoubt,         ///< name: the device whose request has no known outcome (contract T7)
-    Always,          ///< name, code: 1 if it held
+    Always,          ///< name, code: 1 if it held, text: its values if it did not
     Sometimes,       ///< name, code: 1 if it held
     Note,            ///< name: topic, text
     Held,            ///< name, value: a number for the lock or resident, which Waiting refers to
     Released,        ///< name, value: as in Held
     Lost,            ///< name: channel, stream or timer, value: how many items it has lost so far
     Connected,       ///< name: port
-    Disconnected,    ///< name: port, text: why, code: 1 if the host ended it
+    Disconnected,    ///< name: port, text: why, code: 1 if the host ended it, value: 1 if it never connected
     Sent,            ///< name: port, text: the bytes that the host wrote, code: 1 for a datagram
     Arrived,         ///< name: port, text: the bytes that reached the host, code: 1 for a datagram
     Read,            ///< name: port, text: the frame that a job took
     Discarded,       ///< name: port, text: the bytes that a job threw away
-    DeviceReceived,  ///< name: simulated device, text: request
-    DeviceReplied,   ///< name: simulated device, text: reply
-    DeviceState,     ///< name: simulated device, text: its true state
+    DeviceReceived,  ///< name: simulated device, text: request, value: its number in the run
+    DeviceReplied,   ///< name: simulated device, text: reply, value: the request that it answers, or 0
+    DeviceState,     ///< name: simulated device, text: its true state, value: the request that changed it, or 0
     FaultArmed,      ///< name: where, text: kind
-    FaultFired,      ///< name: where, text: kind, value: its length in nanoseconds, or 0
+    FaultFired,      ///< name: where, text: kind, value: its length in nanoseconds, or 0, code: FaultSpan
     FaultPoint,      ///< name; a job passed a named fault point
     Healed,          ///< every fault has ended
     Called,          ///< name: resident or SDK, text: the call, value: its number there
@@ -74,6 +75,11 @@ enum class EventKind : std::uint8_t {
     LineChanged,     ///< name: serial port, text: such as "DTR low" or "XOFF from plotter"
     WireTrouble,     ///< name: simulated link, text: what, value: the bytes lost if known, code: 1 for an overrun
     Printed,         ///< name: the program of a rig, text: one line, code: 1 for its standard error
+
+    // These explain other events. They exist only while something observes, and no digest has them.
+    Overdue,      ///< name: the port that a read waited for in vain, or what a guest did, value: nanoseconds
+    FaultStruck,  ///< name: where, text: the bytes, code: 1 for a reply, value: which FaultFired, from 1
+    FaultEnded,   ///< name, text: as in FaultFired, value: as in FaultStruck; only for a fault that lasts
 };
 
 enum class Origin : std::uint8_t { Child, Detached, Resident };
@@ -101,6 +107,15 @@ enum class MarkCause : std::uint8_t {
     SectionLimit,  ///< the limit of `within` or `uninterrupted` passed
     CleanupLimit,  ///< `cleanup_timeout` passed
     Interrupt,     ///< a resident ended a section of the job, to serve a call
+};
+
+/// How long a fault lasts.
+enum class FaultSpan : std::uint8_t {
+    Once,    ///< The event's length, if it has one, is a delay. Traces of release 0.1.0 have this for every fault.
+    Length,  ///< for the event's length
+    UntilReconnect,
+    UntilPowerCycle,
+    Window,  ///< until its FaultEnded; the event's length is the delay at each strike
 };
 
 /// How a body or a job ended: with a value, with an error that it returned, or with the Refusal of the same number.

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <sluice/detail/text_of.hpp>
 #include <sluice/event.hpp>
 #include <sluice/job.hpp>
 #include <sluice/name.hpp>
@@ -168,6 +169,17 @@ private:
 /// A property that must hold whenever it is reached. A false one fails a simulated run. It only emits an event and
 /// never changes what happens next, so it may stay in shipped code.
 void always(const Scope& scope, bool condition, Name name);
+
+namespace detail {
+void fail_with_values(const Scope& scope, const Name& name, std::string_view values);
+}
+
+/// The same, with values for the report, which are put into words only if it is false:
+/// `always(scope, got == 100, "the answer is right", "expected 100, got ", got)`. They may be text, numbers, durations,
+/// optionals, results, and any type that describes itself as a job's error can (docs/jobs.md).
+void always(const Scope& scope, bool condition, Name name, const auto& value, const auto&... more) {
+    condition ? always(scope, true, name) : detail::fail_with_values(scope, name, detail::texts_of(value, more...));
+}
 
 /// A condition that some run of a campaign should find true. It shows that the search reaches the case.
 void sometimes(const Scope& scope, bool condition, Name name);

@@ -213,6 +213,7 @@ DeviceResult<std::string> Port::await_frame(Scope& scope, const Framing& framing
             break;
         }
         if (expired) {
+            binding_->services.remark(EventKind::Overdue, {.name = name_}, static_cast<std::uint64_t>(limit.count()));
             return failure(Trouble::TimedOut, "no whole frame within " + to_string(limit));
         }
         searched = input_.unread().size();
@@ -317,11 +318,14 @@ void Port::end_connection(std::string_view why, Side by, std::optional<DeviceErr
     if (state_ == State::Closed) {
         return;
     }
-    state_ = State::Closed;
+    const bool was_opening = std::exchange(state_, State::Closed) == State::Opening;
     why_closed_ = why;
     exit_ = exit;
     close();
-    report(EventKind::Disconnected, why_closed_, by == Side::Host ? 1 : 0);
+    if (binding_ != nullptr) {
+        binding_->services.announce(EventKind::Disconnected, {name_, why_closed_}, by == Side::Host ? 1 : 0,
+                                    was_opening ? 1 : 0);
+    }
     wake(connectors_);
     wake(readers_);
     wake(writers_);

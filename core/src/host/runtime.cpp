@@ -53,6 +53,7 @@ void Runtime::observe(EventSink& sink) {
         executor().kernel.gate->claim();
     }
     host_of(executor()).sinks.push_back(&sink);
+    executor().kernel.is_observed = true;
 }
 
 }  // namespace sluice

@@ -86,6 +86,11 @@ inline Outcome Kernel::run_attempt(RunningJob& run) {
     return end_body(scope, end);
 }
 
+[[gnu::noinline]] void Kernel::report_error(const JobRecord& job) {
+    emit({.job = job.number, .kind = EventKind::BodyEnded, .code = std::to_underlying(Outcome::Failed)},
+         {.text = job.payload->error_text()});
+}
+
 inline Outcome Kernel::end_body(ScopeState& scope, BodyEnd end) {
     RunningJob& run = scope.run;
     JobRecord& job = run.job;
@@ -96,9 +101,12 @@ inline Outcome Kernel::end_body(ScopeState& scope, BodyEnd end) {
     run.phase = Phase::Between;
     run.body_ended = clock.read();
     job.returned_refusal = end.returned.refusal;
-    emit({.job = job.number,
-          .kind = EventKind::BodyEnded,
-          .code = std::to_underlying(outcome_from({}, end, cut_short))});
+    if (const Outcome outcome = outcome_from({}, end, cut_short); outcome == Outcome::Failed && is_observed)
+        [[unlikely]] {
+        report_error(job);
+    } else {
+        emit({.job = job.number, .kind = EventKind::BodyEnded, .code = std::to_underlying(outcome)});
+    }
 
     const Outcome ending = outcome_from(close(scope), end, cut_short);
     if (ending != Outcome::Succeeded) [[unlikely]] {

@@ -15,9 +15,10 @@ namespace sluice::detail {
     emit({.job = job.number, .kind = EventKind::CleanupStarted});
 
     std::string_view failure;
+    std::string error;
     Returned returned;
     try {
-        returned = job.payload->cleanup(scope);
+        returned = job.payload->cleanup(scope, error);
         failure = returned.ok ? "" : "it returned an error";
     } catch (const Unwind&) {
         failure = "it ignored its refusals";
@@ -27,13 +28,14 @@ namespace sluice::detail {
     }
     if (scope.mark != no_refusal) {
         failure = "it ran out of time";
+        error.clear();
     } else if (failure.empty() && !scope.family.children.empty()) {
         failure = "it returned with a child unsettled";
     }
-    return end_cleanup(scope, failure, returned);
+    return end_cleanup(scope, failure, returned, error);
 }
 
-Outcome Kernel::end_cleanup(ScopeState& scope, std::string_view failure, Returned returned) {
+Outcome Kernel::end_cleanup(ScopeState& scope, std::string_view failure, Returned returned, const std::string& error) {
     RunningJob& run = scope.run;
     JobRecord& job = run.job;
     run.phase = Phase::Between;
@@ -51,7 +53,8 @@ Outcome Kernel::end_cleanup(ScopeState& scope, std::string_view failure, Returne
     if (state_ == State::Halting) {
         return run.ending;
     }
-    emit({.job = job.number, .kind = EventKind::CleanupEnded, .code = !failure.empty()}, {.text = failure});
+    emit({.job = job.number, .kind = EventKind::CleanupEnded, .code = !failure.empty()},
+         {.text = error.empty() ? failure : std::string{failure} + ": " + error});
     if (failure.empty()) {
         return run.ending;
     }

@@ -56,6 +56,12 @@ public:
     inline void emit_common(Event event, const Name& name);
 
     void announce(EventKind kind, const Caption& caption, std::uint8_t code = 0, std::uint64_t value = 0);
+    // For an event that only explains others.
+    void remark(EventKind kind, const Caption& caption, std::uint8_t code = 0, std::uint64_t value = 0) {
+        if (is_observed) [[unlikely]] {
+            announce(kind, caption, code, value);
+        }
+    }
 
     // lifetime.cpp
 
@@ -128,6 +134,8 @@ public:
 
     std::uint64_t draw(RunningJob& run, std::uint64_t bound);
 
+    // A trace or a user's sink takes the events. Without one, no time goes into explaining them.
+    bool is_observed = false;
     std::shared_ptr<Gate> gate;
     LaneTable lanes;
     Services services{*this};
@@ -176,6 +184,7 @@ private:
     Outcome prepare(RunningJob& run);
     Outcome run_retries(RunningJob& run, Outcome outcome);
     Outcome run_attempt(RunningJob& run);
+    void report_error(const JobRecord& job);
     Outcome end_body(ScopeState& scope, BodyEnd end);
     bool should_retry(RunningJob& run, Outcome& outcome);
     void report_exception(const JobRecord& job);
@@ -184,7 +193,8 @@ private:
     // cleanup.cpp
     Outcome clean_up(ScopeState& body, Outcome ending);
     [[gnu::noinline]] void answer_without_stack(JobRecord& job);
-    Outcome end_cleanup(ScopeState& scope, std::string_view failure, Returned returned = {});
+    Outcome end_cleanup(ScopeState& scope, std::string_view failure, Returned returned = {},
+                        const std::string& error = {});
 
     // sections.cpp
     void open(ScopeState& scope, Duration limit);

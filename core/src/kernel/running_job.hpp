@@ -47,6 +47,7 @@ struct RunningJob {
     Outcome ending = Outcome::Succeeded;  // of the last attempt
     Traffic traffic = Traffic::None;      // of the last attempt's body
     Timer timer;
+    JobNumber woken_by = 0;
     std::uint64_t attempt = 0;
     std::uint64_t submits = 0;
     std::uint64_t draws = 0;

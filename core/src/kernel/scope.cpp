@@ -1,6 +1,8 @@
 #include <sluice/scope.hpp>
 #include <sluice/wall_time.hpp>
 
+#include <array>
+#include <charconv>
 #include <string>
 
 #include "executor.hpp"
@@ -88,6 +90,15 @@ void Scope::note(Name topic, std::string_view text) const {
 
 void always(const Scope& scope, bool condition, Name name) {
     state_of(scope).run.kernel.announce(EventKind::Always, {.name = name}, condition ? 1 : 0);
+}
+
+void detail::fail_with_values(const Scope& scope, const Name& name, std::string_view values) {
+    state_of(scope).run.kernel.announce(EventKind::Always, {name, values});
+}
+
+std::string detail::text_of_real(double number) {
+    std::array<char, 32> digits{};
+    return {digits.begin(), std::to_chars(digits.begin(), digits.end(), number).ptr};
 }
 
 void sometimes(const Scope& scope, bool condition, Name name) {

@@ -19,6 +19,10 @@ void Services::announce(EventKind kind, const Caption& caption, std::uint8_t cod
     kernel_.announce(kind, caption, code, value);
 }
 
+void Services::remark(EventKind kind, const Caption& caption, std::uint64_t value) {
+    kernel_.remark(kind, caption, 0, value);
+}
+
 void Services::emit(const Event& event, const Caption& caption) {
     now();
     kernel_.emit(event, caption);

@@ -53,6 +53,8 @@ public:
 
     // Emits an event for the running job. After a power loss it emits nothing.
     void announce(EventKind kind, const Caption& caption, std::uint8_t code = 0, std::uint64_t value = 0);
+    // The same, for an event that only explains others, and so is left out unless the run is observed.
+    void remark(EventKind kind, const Caption& caption, std::uint64_t value);
     // Emits an event for any job, in any state of the runtime.
     void emit(const Event& event, const Caption& caption);
     // Numbers a lock or a request, for events.

@@ -78,13 +78,13 @@ void Kernel::arm_deadlines(RunningJob& run) {
 // A wait whose result is ready parks as `No`, and is only a schedule point.
 inline Wake Kernel::park(RunningJob& run, Parked how, const Wait& wait) {
     JobRecord& job = run.job;
+    run.wait = &wait;
     emit_common(
         {.job = job.number, .value = wait.value, .kind = EventKind::Waiting, .code = std::to_underlying(wait.kind)},
         wait.object);
     job.object = wait.object.hash();
     job.line = wait.site.line;
     run.waits_for = wait.kind;
-    run.wait = &wait;
     run.parked = how;
     run.woke = Wake::Woken;
     arm_deadlines(run);
@@ -100,7 +100,10 @@ inline Wake Kernel::park(RunningJob& run, Parked how, const Wait& wait) {
     }
 
     const Refusal refusal = run.woke == Wake::Marked && how != Parked::Pausing ? run.innermost->mark : no_refusal;
-    emit({.job = job.number, .kind = EventKind::Resumed, .code = std::to_underlying(refusal)});
+    emit({.job = job.number,
+          .value = std::exchange(run.woken_by, 0),
+          .kind = EventKind::Resumed,
+          .code = std::to_underlying(refusal)});
     return run.woke;
 }
 
@@ -232,7 +235,11 @@ void WaitList::refuse_all() {
     return state.run.kernel.wait(state, wait, &waiters_);
 }
 
-void WaitList::wake(const detail::Waiter& waiter) { waiter.run->kernel.wake(*waiter.run, detail::Wake::Woken); }
+void WaitList::wake(const detail::Waiter& waiter) {
+    detail::RunningJob& run = *waiter.run;
+    run.woken_by = run.kernel.running_number();
+    run.kernel.wake(run, detail::Wake::Woken);
+}
 
 void* WaitList::wake_one() {
     if (waiters_.empty()) {

@@ -20,7 +20,7 @@ struct ActiveFault {
     Strike strike;
     Lasting::Until until = Lasting::Until::Once;
     std::uint64_t number = 0;
-    bool announced = false;
+    std::uint64_t firing = 0;  // its place among the faults that have fired, or 0 until it has
 
     // Whether the fault is aimed at the candidate, at its link, or at a device on it.
     [[nodiscard]] bool aims_at(const Target& candidate) const;

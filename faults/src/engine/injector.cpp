@@ -46,6 +46,19 @@ Target* target_in(const Operation& operation, const KindInfo& info) {
     return info.place == Place::Link ? operation.link : info.place == Place::Device ? operation.target : nullptr;
 }
 
+// Its length is how long it lasts, and not how late or slow it makes something.
+bool is_a_condition(const KindInfo& info) { return info.manner == Manner::Persists || info.manner == Manner::Lingers; }
+
+Lasting lasting_of(const ActiveFault& active) {
+    const Armed& armed = active.armed;
+    if (armed.fault.lasts.until != Until::Once) {
+        return armed.fault.lasts;
+    }
+    return armed.fault.kind == FaultKind::Wedge              ? Lasting::until_power_cycle()
+           : armed.info.length && is_a_condition(armed.info) ? Lasting::window(active.strike.length)
+                                                             : Lasting::once();
+}
+
 bool concerns(Armed& armed, const Operation& operation) {
     const Trigger& when = armed.fault.when;
     if (!armed.open || (armed.of_all_kinds && std::ranges::count(operation.ruled_out, armed.fault.kind) > 0) ||
@@ -163,10 +176,13 @@ std::optional<Strike> Injector::consult(FaultKind kind, const Operation& operati
                 active = &put_in_force({*armed, operation.target, operation.where.hash(), 0, *strike});
             }
         }
-        if (active != nullptr && !struck) {
-            if (!std::exchange(active->announced, true)) {
-                announce(*armed, operation.where, operation.target, *active);
+        if (active != nullptr && !struck && active->firing == 0 && spares(*armed)) {
+            active_.take(active->number);
+        } else if (active != nullptr && !struck) {
+            if (active->firing == 0) {
+                announce(*active, operation.where, operation.target);
             }
+            note_strike(*active, operation);
             struck = active->strike;
             struck->bits = active->strike.bits++ * golden;
             active->strike.details += details_of_a_strike;
@@ -301,13 +317,13 @@ void Injector::happen(const ActiveFault& active) {
 
 void Injector::happen_at(Target& target, ActiveFault active) {
     Armed& armed = active.armed;
-    if (armed.healed || !target.is_open_to(armed.fault)) {
+    if (armed.healed || !target.is_open_to(armed.fault) || spares(armed)) {
         return;
     }
     active.target = &target;
     active.strike.length =
         armed.fault.lasts.until == Until::WindowEnds ? armed.fault.lasts.length : active.strike.length;
-    announce(armed, armed.info.place == Place::Operator ? Name{armed.fault.at} : target.label(), &target, active);
+    announce(active, armed.info.place == Place::Operator ? Name{armed.fault.at} : target.label(), &target);
     target.begin(active.strike);
     if (armed.info.manner == Manner::Persists) {
         if (const ActiveFault& begun = put_in_force(active); begun.until == Until::Once) {
@@ -317,14 +333,7 @@ void Injector::happen_at(Target& target, ActiveFault active) {
 }
 
 ActiveFault& Injector::put_in_force(ActiveFault active) {
-    const Armed& armed = active.armed;
-    Lasting lasts = armed.fault.lasts;
-    if (lasts.until == Until::Once && armed.fault.kind == FaultKind::Wedge) {
-        lasts = Lasting::until_power_cycle();
-    } else if (lasts.until == Until::Once && armed.info.length &&
-               (armed.info.manner == Manner::Persists || armed.info.manner == Manner::Lingers)) {
-        lasts = Lasting::window(active.strike.length);
-    }
+    const Lasting lasts = lasting_of(active);
     active.until = lasts.until;
     active.strike.since = executor_.now();
     ActiveFault& added = active_.add(active);
@@ -335,7 +344,24 @@ ActiveFault& Injector::put_in_force(ActiveFault active) {
     return added;
 }
 
-void Injector::announce(Armed& armed, const Name& where, const Target* target, const ActiveFault& active) {
+bool Injector::spares(Armed& armed) {
+    if (executor_.spared_fault != firings_ + 1) {
+        return false;
+    }
+    executor_.spared_fault = 0;
+    armed.fault.optional = true;
+    return true;
+}
+
+void Injector::note_strike(const ActiveFault& active, const Operation& operation) {
+    const bool is_a_reply = !operation.reply.empty();
+    executor_.kernel.remark(EventKind::FaultStruck, {operation.where, is_a_reply ? operation.reply : operation.request},
+                            is_a_reply ? 1 : 0, active.firing);
+}
+
+void Injector::announce(ActiveFault& active, const Name& where, const Target* target) {
+    Armed& armed = active.armed;
+    active.firing = ++firings_;
     ++armed.fired;
     ++armed.fired_at[std::string{where.text()}];
     for (const std::string_view name : target != nullptr ? target->names() : std::span<const std::string_view>{}) {
@@ -343,15 +369,27 @@ void Injector::announce(Armed& armed, const Name& where, const Target* target, c
             ++armed.fired_at[std::string{name}];
         }
     }
-    executor_.kernel.announce(EventKind::FaultFired, {where, armed.kind_name()}, 0, ticks_in(active.strike.length));
+    const Lasting lasts = lasting_of(active);
+    const bool delays = armed.info.length && !is_a_condition(armed.info);
+    const FaultSpan span = lasts.until == Until::Reconnect    ? FaultSpan::UntilReconnect
+                           : lasts.until == Until::PowerCycle ? FaultSpan::UntilPowerCycle
+                           : lasts.until == Until::Once       ? FaultSpan::Once
+                           : delays                           ? FaultSpan::Window
+                                                              : FaultSpan::Length;
+    executor_.kernel.announce(EventKind::FaultFired, {where, armed.kind_name()}, std::to_underlying(span),
+                              ticks_in(delays ? active.strike.length : lasts.length));
 }
 
 // A target's `end` may deliver what it held back, and so make other faults active.
 void Injector::end(const std::vector<ActiveFault>& ended) {
     for (const ActiveFault& active : ended) {
+        if (active.firing != 0 && active.until != Until::Once) {
+            const Name where = active.target != nullptr ? active.target->label() : Name{active.armed.fault.at};
+            executor_.kernel.remark(EventKind::FaultEnded, {where, active.armed.kind_name()}, 0, active.firing);
+        }
         if (active.target != nullptr) {
             active.target->end(active.armed.fault);
-        } else if (active.announced && active.armed.info.on_the_wire()) {
+        } else if (active.firing != 0 && active.armed.info.on_the_wire()) {
             for (Target* const target : std::vector{targets_of(active.armed)}) {
                 target->end(active.armed.fault);
             }

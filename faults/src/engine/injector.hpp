@@ -96,7 +96,9 @@ private:
     void happen(const ActiveFault& active);
     void happen_at(Target& target, ActiveFault active);
     ActiveFault& put_in_force(ActiveFault active);
-    void announce(Armed& armed, const Name& where, const Target* target, const ActiveFault& active);
+    [[nodiscard]] bool spares(Armed& armed);
+    void announce(ActiveFault& active, const Name& where, const Target* target);
+    void note_strike(const ActiveFault& active, const Operation& operation);
     void end(const std::vector<ActiveFault>& ended);
     void report_coverage();
     void check_names(const Armed& armed, const ScriptedStep& step);
@@ -119,6 +121,7 @@ private:
     std::vector<Target*> targets_;
     std::map<std::pair<Place, std::string_view>, std::vector<Target*>> targets_at_;  // with no name, all of a place
     std::uint64_t commands_ = 0;
+    std::uint64_t firings_ = 0;
 };
 
 }  // namespace sluice::detail

@@ -7,6 +7,16 @@
 
 namespace sluice::detail {
 
+namespace {
+
+std::string awaited_occasion(const Armed& armed) {
+    return armed.occasions == 0 ? "nothing happened that it could strike"
+                                : "it waited for occasion " + std::to_string(armed.fault.when.nth) +
+                                      ", and the last was number " + std::to_string(armed.occasions);
+}
+
+}  // namespace
+
 bool Injector::is_armed(FaultKind kind) const {
     return std::ranges::any_of(armed_,
                                [kind](const Armed& armed) { return armed.fault.kind == kind && !armed.healed; });
@@ -64,8 +74,7 @@ void Injector::finish() {
             "the fault " + std::string{armed.kind_name()} + (fault.at.empty() ? "" : " at " + fault.at)};
         check_names(armed, step);
         if (unmet) {
-            step.unmet(fault.when.nth > armed.occasions ? "it waited for occasion " + std::to_string(fault.when.nth) +
-                                                              " of " + std::to_string(armed.occasions)
+            step.unmet(fault.when.nth > armed.occasions ? awaited_occasion(armed)
                                                         : "its trigger never came, or there was nothing to strike");
         }
     }

@@ -14,7 +14,8 @@ void SimDevice::enter(ModelContext context, std::move_only_function<void()> call
         call();
         if (std::string state = model_->describe(); state != state_) {
             state_ = std::move(state);
-            executor_.kernel.announce(EventKind::DeviceState, {label(), state_});
+            executor_.kernel.announce(EventKind::DeviceState, {label(), state_}, 0,
+                                      context_.execution ? context_.execution->command : 0);
         }
     });
     if (turn_.is_timer && turn_.replied && context_.execution) {
@@ -113,7 +114,7 @@ void SimDevice::execute(ReceivedRequest request) {
     if (deaf()) {
         return;
     }
-    executor_.kernel.announce(EventKind::DeviceReceived, {label(), request.text});
+    executor_.kernel.announce(EventKind::DeviceReceived, {label(), request.text}, 0, request.command);
     enter({begin_execution(request), request.connection}, [&] {
         Execution* execution = context_.execution.get();
         const auto strike = [&](FaultKind kind) { return injector_.strike(kind, operation_of(execution)); };
@@ -199,7 +200,8 @@ void SimDevice::reply(std::string_view bytes) {
                 is_further && turn_.is_timer && !turn_.replied ? executions_.silent_after(execution) : nullptr) {
             check_guess(execution, *other);
         }
-        executor_.kernel.announce(EventKind::DeviceReplied, {label(), bytes});
+        executor_.kernel.announce(EventKind::DeviceReplied, {label(), bytes}, 0,
+                                  execution != nullptr ? execution->command : 0);
         // A chain of timers that goes on replying is a stream, whatever request began it.
         const bool pushed = !std::exchange(asked_since_message_, false) && is_further &&
                             (execution == nullptr || turn_.follows_a_timer);

@@ -80,7 +80,8 @@ long Calls::poll(std::span<pollfd> watched, Duration limit) {
         for (const pollfd& one : watched) {
             awaited += one.fd < 0 ? "" : (awaited.empty() ? "" : " or ") + file(one.fd)->title();
         }
-        if (thread_.wait({.what = awaited, .until = until, .for_a_file = true}) == Woke::ByASignal) {
+        if (thread_.wait({.what = awaited, .until = until, .for_a_file = true, .is_a_sleep = awaited.empty()}) ==
+            Woke::ByASignal) {
             return -EINTR;
         }
     }

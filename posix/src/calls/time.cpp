@@ -138,7 +138,7 @@ long Calls::clock_nanosleep(clockid_t clock, int flags, const timespec& time, ti
         thread_.yield();
     }
     while (!thread_.has_passed(until)) {
-        if (thread_.wait({.what = "a sleep to end", .until = until}) == Woke::ByASignal) {
+        if (thread_.wait({.what = "a sleep to end", .until = until, .is_a_sleep = true}) == Woke::ByASignal) {
             if (left != nullptr && !is_absolute) {
                 *left = timespec_of(std::max(until.at - now(), Duration{}));
             }

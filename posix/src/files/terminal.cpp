@@ -244,7 +244,7 @@ private:
     long send_break(Thread& caller, int tenths) {
         const std::chrono::milliseconds length{tenths > 0 ? tenths * 100L : 250};
         set_line(ControlLine::Break, true);
-        caller.wait({.what = "a break to end", .until = caller.scope().now() + length});
+        caller.wait({.what = "a break to end", .until = caller.scope().now() + length, .is_a_sleep = true});
         set_line(ControlLine::Break, false);
         return 0;
     }

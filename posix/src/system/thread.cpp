@@ -193,6 +193,10 @@ Woke Thread::wait(ThreadWait wait) {
         spun_ = {};
     }
     was_woken_ = was_woken_ || was_woken;
+    if (!was_woken && !wait.is_a_sleep && !is_interrupted()) {
+        process.executor.kernel.remark(EventKind::Overdue, {.name = wait.what}, 0,
+                                       static_cast<std::uint64_t>((process.executor.now() - began).count()));
+    }
     return wait.interruptible && is_interrupted() ? Woke::ByASignal : was_woken ? Woke::ByAnother : Woke::AtTheLimit;
 }
 
@@ -229,7 +233,10 @@ void Thread::note_poll() {
     if (!process.before_request && ++polls_ > free_polls) {
         const Duration charge = std::max<Duration>(std::chrono::microseconds{1}, spun_ / 10'000);
         const auto [polls, spun] = std::pair{polls_, spun_};
-        wait({.what = "time to pass while it polls", .until = process.executor.now() + charge, .interruptible = false});
+        wait({.what = "time to pass while it polls",
+              .until = process.executor.now() + charge,
+              .interruptible = false,
+              .is_a_sleep = true});
         // A thread that others wake is working and not spinning. It pays only enough not to be taken for a livelock.
         const bool spins = !std::exchange(was_woken_, false);
         polls_ = spins ? polls : 0;

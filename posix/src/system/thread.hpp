@@ -38,6 +38,7 @@ struct ThreadWait {
     bool for_a_file = false;    // so it wakes whenever any file changes
     bool interruptible = true;  // by a signal, and at a cancellation point by a cancel
     const Thread* holder = nullptr;
+    bool is_a_sleep = false;  // so reaching the limit is no timeout
 };
 
 class Thread {

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "text/printable.hpp"
+#include "text/summary.hpp"
 
 namespace sluice::runner {
 namespace {
@@ -67,8 +68,8 @@ void Progress::announce(const Results& results) {
         return;
     }
     for (const Failure& failure : results.failures) {
-        const std::string line = fmt::format("found in {}: {}: {}", failure.scenario, to_string(failure.found.verdict),
-                                             failure.found.property);
+        const std::string line = fmt::format("found in {}: {}", failure.scenario,
+                                             detail::with_verdict(failure.found.verdict, failure.found.property));
         if (announced_.insert(line).second) {
             note(line);
         }

@@ -56,6 +56,9 @@ Replayed replay_exactly(const std::string& path, const Trace& recorded, const Re
     Recording again = Sandbox{scenario_for(recorded.header, path, command), command.isolation}.replay(recorded);
     Trace& trace = again.trace;
     trace.header.build = build_identity();
+    if (trace.report.digest == recorded.report.digest) {
+        trace.what_if = recorded.what_if;
+    }
     if (!command.new_trace_file.empty()) {
         save_trace(command.new_trace_file, trace);
     }

@@ -42,6 +42,7 @@ void post_product(Mailbox& mailbox, const Product& product) {
         for (std::size_t at = 0; at < trace.events.size(); ++at) {
             post_event(mailbox, Topic::Event, trace.events.event(at), trace.events.caption(at));
         }
+        mailbox.post(Topic::WhatIf, {trace.what_if});
         mailbox.post(Topic::Report, {pack(trace.report)});
     }
     for (const std::uint64_t number : product.numbers) {
@@ -63,6 +64,7 @@ void read_message(Message message, Product& product, Trace& witnessed) {
         case Topic::Header: product.traces.push_back({.header = unpack<TraceHeader>(message.body)}); break;
         case Topic::Event: read_event(message.body, product.traces.back()); break;
         case Topic::Choice: read_choice(message.body, product.traces.back()); break;
+        case Topic::WhatIf: product.traces.back().what_if = message.body; break;
         case Topic::Report: product.traces.back().report = unpack<Report>(message.body); break;
         case Topic::Number: product.numbers.push_back(take_value<std::uint64_t>(message.body)); break;
         case Topic::Done: product.text = message.body; break;

@@ -40,6 +40,7 @@ enum class Topic : std::uint8_t {
     Header,        // begins a trace
     Event,         // of that trace
     Choice,        // likewise
+    WhatIf,        // likewise
     Report,        // ends it
     Number,        // one of a task's figures
     Done,          // a task or a batch has ended, with this result

@@ -27,7 +27,8 @@ struct Shrunk {
 
 /// The simplest run found that fails in the same way: fewest faults, then fewest schedule choices, then the smallest
 /// draws, then the earliest and shortest faults. Even with no effort allowed, it makes two runs: one to confirm the
-/// failure, and one to record the result. The error says that the trace passed, is not from a simulation, or no longer
+/// failure, and one to record the result. With any, it makes up to 20 more for the trace's `what_if`, which
+/// `Shrunk::runs` leaves out. The error says that the trace passed, is not from a simulation, or no longer
 /// fails in that way.
 Result<Shrunk, std::string> shrink(const Scenario& scenario, const Trace& failed, const Effort& effort = {});
 

@@ -31,7 +31,7 @@ struct RunFirst;
 namespace detail {
 class SimExecutor;
 SimExecutor& executor_of(const Simulation& sim);
-void announce_property(const Simulation& sim, EventKind kind, bool condition, const Name& name);
+void announce_property(const Simulation& sim, EventKind kind, bool condition, const Caption& caption);
 }  // namespace detail
 
 /// A run is a function of the program, the scenario, the seed and the options. Virtual time starts at 0 and moves only
@@ -151,7 +151,8 @@ public:
 
 private:
     friend detail::SimExecutor& detail::executor_of(const Simulation& sim);
-    friend void detail::announce_property(const Simulation& sim, EventKind kind, bool condition, const Name& name);
+    friend void detail::announce_property(const Simulation& sim, EventKind kind, bool condition,
+                                          const Caption& caption);
 
     void keep(std::shared_ptr<void> object);
     std::uint64_t draw(std::uint64_t bound);
@@ -160,6 +161,14 @@ private:
 /// As on a Scope, for the scenario's own code.
 void always(const Simulation& sim, bool condition, Name name);
 void sometimes(const Simulation& sim, bool condition, Name name);
+
+namespace detail {
+void fail_with_values(const Simulation& sim, const Name& name, std::string_view values);
+}
+
+void always(const Simulation& sim, bool condition, Name name, const auto& value, const auto&... more) {
+    condition ? always(sim, true, name) : detail::fail_with_values(sim, name, detail::texts_of(value, more...));
+}
 
 template <detail::UncalledCondition Function>
 void always(const Simulation& /*sim*/, const Function& /*condition*/, Name /*name*/) {

@@ -13,7 +13,8 @@ void PropertyChecker::read(const Event& event, const Caption& caption) {
             if (event.code == 0) {
                 const JobBook* const job = books_.jobs.find(event.job);
                 verdicts_.fail(event, Verdict::PropertyFailed, name,
-                               fmt::format("\"{}\" is false{}", name, job != nullptr ? " in " + job->title() : ""));
+                               fmt::format("\"{}\" is false{}{}{}", name, job != nullptr ? " in " + job->title() : "",
+                                           caption.text.empty() ? "" : ": ", caption.text));
             }
             break;
         case EventKind::Sometimes: verdicts_.tally(Tally::Kind::Sometimes, name, 1, event.code); break;

@@ -7,6 +7,12 @@
 namespace sluice::detail {
 
 void Digest::add(const Event& event, const Caption& caption) {
+    if (event.kind == EventKind::BodyEnded) {
+        return add(event, EventTags{event}, caption.name.hash());
+    }
+    if (event.kind >= EventKind::Overdue && event.kind <= EventKind::FaultEnded) {
+        return;
+    }
     const auto masked = [&](std::string_view words) {
         return has_wire_bytes(event.kind) ? std::nullopt : without_addresses(words);
     };

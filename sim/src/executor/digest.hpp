@@ -15,7 +15,7 @@ class Digest {
 public:
     [[nodiscard]] std::uint64_t value() const { return combine(state_, 0); }
 
-    // Addresses in the caption do not count.
+    // Addresses in the caption do not count, nor does what only an observed run has.
     void add(const Event& event, const Caption& caption);
 
     void add(const Event& event, EventTags tags, std::uint64_t caption) {

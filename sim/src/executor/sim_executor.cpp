@@ -1,5 +1,7 @@
 #include "sim_executor.hpp"
 
+#include <fmt/compile.h>
+
 #include <algorithm>
 #include <exception>
 #include <limits>
@@ -25,9 +27,22 @@ template <EventKind Kind, bool Watched>
     const Caption caption{.name = name};
     self.publisher.digest.add(event, tags, name.hash());
     if constexpr (Watched) {
-        self.publisher.pass_on(event, caption);
+        Kind == EventKind::Waiting&& self.kernel.is_observed ? self.pass_on_with_site(event, name)
+                                                             : self.publisher.pass_on(event, caption);
     }
     self.checkers.read(event, caption);
+}
+
+// The file's folder is left out, since a trace goes to other machines.
+[[gnu::noinline]] void SimExecutor::pass_on_with_site(const Event& waiting, const Name& name) {
+    const Site site = kernel.running()->wait->site;
+    const std::string_view path = site.file != nullptr ? site.file : "";
+    fmt::memory_buffer text;
+    if (!path.empty()) {
+        fmt::format_to(std::back_inserter(text), FMT_COMPILE("{}:{}"), path.substr(path.rfind('/') + 1),
+                       site.line & ~Site::names_all);
+    }
+    publisher.pass_on(waiting, {name, {text.data(), text.size()}});
 }
 
 template <bool Watched>
@@ -40,6 +55,11 @@ void SimExecutor::use_readers() {
 void SimExecutor::watch(EventSink& sink) {
     publisher.sinks_.push_back(&sink);
     use_readers<true>();
+}
+
+void SimExecutor::observe(EventSink& sink) {
+    watch(sink);
+    kernel.is_observed = true;
 }
 
 SimExecutor::SimExecutor(const SimulationOptions& options)

@@ -68,6 +68,8 @@ public:
 
     // Gives the sink every later event.
     void watch(EventSink& sink);
+    // The same, with all that explains them, for a trace or a user's sink.
+    void observe(EventSink& sink);
 
     // Before the first step: makes these choices, and the default choice everywhere else.
     void follow(std::span<const Choice> choices);
@@ -121,6 +123,7 @@ public:
     World world{kernel, verdicts};
     Actor scenario{"the scenario"};
     std::uint64_t scenario_draws = 0;
+    std::uint64_t spared_fault = 0;              // as in `Plan`
     const BlockingCall* running_call = nullptr;  // while its function runs, for the guard to name
     bool runs_scenario = false;                  // if so, something catches the exception that ends a run
     // Set while a guest's own code runs. It runs a function with the simulation's thread-local storage, and with real
@@ -137,6 +140,7 @@ private:
     template <EventKind Kind, bool Watched>
     static void read_common(Executor& executor, JobNumber job, std::uint64_t value, EventTags tags, const Name& name);
 
+    void pass_on_with_site(const Event& waiting, const Name& name);
     void offer_with_hooks(Step& step);
     Step* next_by_choice();
     Step* next_with_hooks();

@@ -27,9 +27,9 @@ detail::SimExecutor& detail::executor_of(const Simulation& sim) {
     return executor;
 }
 
-void detail::announce_property(const Simulation& sim, EventKind kind, bool condition, const Name& name) {
+void detail::announce_property(const Simulation& sim, EventKind kind, bool condition, const Caption& caption) {
     auto& executor = static_cast<SimExecutor&>(sim.executor());
-    const auto announce = [&] { executor.kernel.announce(kind, {.name = name}, condition ? 1 : 0); };
+    const auto announce = [&] { executor.kernel.announce(kind, caption, condition ? 1 : 0); };
     executor.leave_guest != nullptr ? executor.leave_guest(std::cref(announce)) : announce();
 }
 
@@ -86,7 +86,7 @@ Result<void, BootError> Simulation::reboot() {
 
 bool Simulation::booted() const { return executor().kernel.state() == Kernel::State::Running; }
 
-void Simulation::observe(EventSink& sink) { executor_of(*this).watch(sink); }
+void Simulation::observe(EventSink& sink) { executor_of(*this).observe(sink); }
 
 Report Simulation::finish() {
     Kernel::require_outside("finish");
@@ -94,11 +94,15 @@ Report Simulation::finish() {
 }
 
 void always(const Simulation& sim, bool condition, Name name) {
-    detail::announce_property(sim, EventKind::Always, condition, name);
+    detail::announce_property(sim, EventKind::Always, condition, {.name = name});
+}
+
+void detail::fail_with_values(const Simulation& sim, const Name& name, std::string_view values) {
+    announce_property(sim, EventKind::Always, false, {name, values});
 }
 
 void sometimes(const Simulation& sim, bool condition, Name name) {
-    detail::announce_property(sim, EventKind::Sometimes, condition, name);
+    detail::announce_property(sim, EventKind::Sometimes, condition, {.name = name});
 }
 
 }  // namespace sluice

@@ -26,8 +26,9 @@ TraceHeader header_of(const Scenario& scenario, const SimulationOptions& options
 struct Plan {
     TraceHeader header{};
     std::vector<Choice> choices{};
-    std::uint64_t variation = 0;  // 0 follows the planned schedule; each other number varies it in a different way.
-    bool recorded = true;         // Without it, the trace has no events and its choices have no labels.
+    std::uint64_t variation = 0;     // 0 follows the planned schedule; each other number varies it in a different way.
+    bool recorded = true;            // Without it, the trace has no events and its choices have no labels.
+    std::uint64_t spared_fault = 0;  // Of the faults that would fire, counted from 1, this one does not.
 };
 
 // The trace holds the choices that were really made. The error names an option that this version lacks.

@@ -54,6 +54,7 @@ Result<Report, std::string> follow_plan(const Scenario& scenario, const Plan& pl
     const auto prepare = [&](SimExecutor& executor) {
         listen(executor);
         executor.follow(plan.choices);
+        executor.spared_fault = plan.spared_fault;
         detail::offer_interruptions(executor, plan.choices);
         detail::offer_cases(executor, plan.header);
         const std::uint64_t seed = options.seed + (plan.variation / 2);
@@ -82,13 +83,13 @@ Report run_here(const Scenario& scenario, const SimulationOptions& options,
 
 void listen_with(SimExecutor& executor, Recorder& recorder) {
     executor.chooser.record_into(recorder);
-    executor.watch(recorder);
+    executor.observe(recorder);
 }
 
 void listen_with(SimExecutor& executor, Trace& trace, bool recorded) {
     executor.chooser.record_into(trace.choices, recorded);
     if (recorded) {
-        executor.watch(trace.events);
+        executor.observe(trace.events);
     }
 }
 

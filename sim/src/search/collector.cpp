@@ -5,6 +5,7 @@
 #include <sluice/describe.hpp>
 
 #include "text/printable.hpp"
+#include "text/summary.hpp"
 #include "text/tallies.hpp"
 #include "trials.hpp"
 
@@ -22,10 +23,9 @@ std::string file_name_of(const Trace& trace) {
 std::string describe_finding(const Finding& finding) {
     constexpr std::size_t most_choices = 20;
     const Trace& trace = finding.trace;
-    std::string text = "\n" + std::string{to_string(trace.report.verdict)} + ": " +
-                       printable_lines(trace.report.message, "  ") + "\n  in " + detail::counted(finding.count, "run") +
-                       ", first in run " + std::to_string(finding.run) + ", with seed " +
-                       std::to_string(trace.header.seed);
+    std::string text = "\n" + detail::with_verdict(trace.report.verdict, printable_lines(trace.report.message, "  ")) +
+                       "\n  in " + detail::counted(finding.count, "run") + ", first in run " +
+                       std::to_string(finding.run) + ", with seed " + std::to_string(trace.header.seed);
     if (const auto wider = trace.header.options.find("extra-lane-width"); wider != trace.header.options.end()) {
         text += " and every lane wider by " + wider->second;
     }

@@ -6,4 +6,5 @@ sim_sources += files(
   'regress.cpp',
   'shrink.cpp',
   'sweep.cpp',
+  'what_if.cpp',
 )

@@ -9,6 +9,7 @@
 #include "generated/cases.hpp"
 #include "runs/release.hpp"
 #include "trials.hpp"
+#include "what_if.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -308,6 +309,9 @@ Result<Shrunk, std::string> shrink(const Trial& trial, const Trace& failed, cons
     if (!detail::same_failure(best.report, failure.report)) {
         return std::unexpected("the program is not deterministic: the same choices ended as " +
                                detail::ending_of(failure.report) + ", and then as " + detail::ending_of(best.report));
+    }
+    if (effort.runs > 0) {
+        best.what_if = detail::what_if(trial, best, effort.stop);
     }
     return Shrunk{.trace = std::move(best), .runs = trials.runs(), .finished = finished};
 }

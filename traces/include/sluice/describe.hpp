@@ -28,9 +28,9 @@ std::string describe_summary(const TraceSource& trace);
 [[nodiscard]] Result<void, std::string> print_events(std::ostream& out, const TraceSource& trace,
                                                      const EventFilter& filter = {});
 
-/// At most `limit` events that led to the failure, and the failure last: what the failing job and its relatives did,
-/// wire traffic, faults, timeouts and cancels. Empty if the run passed.
-std::string describe_lead_up(const TraceSource& trace, std::size_t limit = 16);
+/// Why the run failed: a few sentences, what it does without each fault if it has been shrunk, and then at most `limit`
+/// events from the chain of causes, with the failure last. Empty if the run passed.
+std::string describe_lead_up(const TraceSource& trace, std::size_t limit = 14);
 
 struct Difference {
     /// The index of the first event that differs, or that only one side has. Without one, only the verdicts differ.

@@ -30,6 +30,7 @@ struct Trace {
     std::vector<Choice> choices{};  ///< in the order made: every draw, and every other non-default choice
     EventLog events{};
     Report report{};
+    std::string what_if{};  ///< From shrinking: a line for each fault, on how the run ends without it.
 };
 
 }  // namespace sluice

@@ -7,6 +7,7 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 
 #include <sluice/result.hpp>
 #include <sluice/trace.hpp>
@@ -28,7 +29,8 @@ public:
     void record(const Event& event, const Caption& caption) override;
 
     /// Call it once. It reports the first error since the writer was made.
-    [[nodiscard]] Result<void, std::string> finish(std::span<const Choice> choices, const Report& report);
+    [[nodiscard]] Result<void, std::string> finish(std::span<const Choice> choices, const Report& report,
+                                                   std::string_view what_if = {});
 
 private:
     struct State;
@@ -61,6 +63,7 @@ public:
 
     [[nodiscard]] const TraceHeader& header() const;
     [[nodiscard]] const Report& report() const;
+    [[nodiscard]] const std::string& what_if() const;
     [[nodiscard]] std::uint64_t event_count() const;
 
     /// The cursor must not outlive the source.
@@ -74,7 +77,7 @@ private:
     explicit TraceSource(std::shared_ptr<const File> file);
 
     std::shared_ptr<const File> file_;
-    const Trace* trace_;  // for a file, its header and report alone
+    const Trace* trace_;  // for a file, all but its events and choices
 };
 
 }  // namespace sluice

@@ -16,6 +16,7 @@ struct Explanation {
         std::uint64_t event = 0;              // its index
         std::uint64_t times = 1;              // more than 1 if it stands for others that say the same
         std::vector<std::uint64_t> causes{};  // the events of earlier steps that led to it
+        std::string what{};                   // in place of the event's own sentence, if it stands for a run of reads
     };
 
     std::vector<std::string> story;    // whole sentences

@@ -111,6 +111,7 @@ void decode_closing(schema::Closing::Reader in, std::span<std::uint64_t> words, 
     record.event_count = in.getEventCount();
     record.choice_count = in.getChoiceCount();
     record.report = decode_report(in.getReport());
+    record.what_if = as_text(in.getWhatIf());
     const auto data = capnp::AnyStruct::Reader{in}.getDataSection();
     require_intact(data.size() >= sizeof record.checksum, "the closing has no checksum");
     const auto place = data.begin() - kj::arrayPtr(words.data(), words.size()).asBytes().begin();

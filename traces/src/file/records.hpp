@@ -50,6 +50,7 @@ struct Record {
     std::vector<Name> strings;
     std::vector<Choice> choices;
     Report report;
+    std::string what_if;
     std::uint64_t event_count = 0;
     std::uint64_t choice_count = 0;
     std::uint64_t checksum = 0;

@@ -83,6 +83,7 @@ struct TraceSource::File {
             input.fail("the trace is damaged (corrupt): there are more bytes after its closing message");
         }
         outline.report = record->report;
+        outline.what_if = record->what_if;
     }
 
     detail::TraceInput input;
@@ -105,6 +106,8 @@ Result<TraceSource, std::string> TraceSource::open(const std::string& path) {
 const TraceHeader& TraceSource::header() const { return trace_->header; }
 
 const Report& TraceSource::report() const { return trace_->report; }
+
+const std::string& TraceSource::what_if() const { return trace_->what_if; }
 
 std::uint64_t TraceSource::event_count() const { return file_ ? file_->event_count : trace_->events.size(); }
 
@@ -141,7 +144,7 @@ void TraceSource::each_choice(const std::function<void(const Choice&)>& visit) c
 Result<Trace, std::string> read_trace(const std::string& path) {
     const TraceSource source = SLUICE_TRY(TraceSource::open(path));
     try {
-        Trace trace{.header = source.header(), .report = source.report()};
+        Trace trace{.header = source.header(), .report = source.report(), .what_if = source.what_if()};
         source.play(trace.events);
         source.each_choice([&](const Choice& choice) { trace.choices.push_back(choice); });
         return trace;

@@ -200,7 +200,7 @@ struct TraceWriter::State {
     }
 
     // The checksum covers the closing too, so it is built twice: first with zero in the checksum's place.
-    void append_closing(std::uint64_t choice_count, const Report& report) {
+    void append_closing(std::uint64_t choice_count, const Report& report, std::string_view what_if) {
         std::uint64_t sum = 0;
         const auto fill = [&](schema::Record::Builder record) {
             auto closing = record.initClosing();
@@ -208,6 +208,7 @@ struct TraceWriter::State {
             closing.setEventCount(event_count);
             closing.setChoiceCount(choice_count);
             encode(closing.initReport(), report);
+            closing.setWhatIf(as_data(what_if));
         };
         const kj::Array<capnp::word> unsummed = build_record(fill);
         checksum.add(unsummed.begin(), unsummed.asBytes().size());
@@ -237,10 +238,11 @@ void TraceWriter::record(const Event& event, const Caption& caption) {
     ++state_->event_count;
 }
 
-Result<void, std::string> TraceWriter::finish(std::span<const Choice> choices, const Report& report) {
+Result<void, std::string> TraceWriter::finish(std::span<const Choice> choices, const Report& report,
+                                              std::string_view what_if) {
     state_->append_events();
     state_->append_choices(choices);
-    state_->append_closing(choices.size(), report);
+    state_->append_closing(choices.size(), report, what_if);
     if (state_->too_large) {
         return std::unexpected(printable(state_->path) +
                                ": cannot write: one event, the script or the report is over " +
@@ -252,7 +254,7 @@ Result<void, std::string> TraceWriter::finish(std::span<const Choice> choices, c
 Result<void, std::string> write_trace(const std::string& path, const Trace& trace) {
     TraceWriter writer{path, trace.header};
     TraceSource{trace}.play(writer);
-    return writer.finish(trace.choices, trace.report);
+    return writer.finish(trace.choices, trace.report, trace.what_if);
 }
 
 }  // namespace sluice

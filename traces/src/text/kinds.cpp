@@ -68,6 +68,9 @@ KindTraits traits_of(EventKind kind) {
         case EventKind::LineChanged: return {"line-changed", Topic::Wire, device};
         case EventKind::WireTrouble: return {"wire-trouble", Topic::Fault, device};
         case EventKind::Printed: return {"printed", Topic::Wire};
+        case EventKind::Overdue: return {"overdue", Topic::Interrupt, device};
+        case EventKind::FaultStruck: return {"fault-struck", Topic::Device, device, bytes};
+        case EventKind::FaultEnded: return {"fault-ended", Topic::Device, device};
     }
     return {"unknown", Topic::Routine};
 }

@@ -1,15 +1,18 @@
 // Picks the few events that explain a failure.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <set>
 
-#include <sluice/trace_file.hpp>
+#include "explain/explanation.hpp"
 
 namespace sluice::detail::inline traces {
 
-// Their indexes. The last is the failure, or the last event of a run that died. Empty if the run passed.
-std::set<std::uint64_t> lead_up(const TraceSource& trace, std::size_t limit);
+inline std::set<std::uint64_t> lead_up(const TraceSource& trace, std::size_t limit) {
+    std::set<std::uint64_t> events;
+    for (const Explanation::Step& step : explain(trace, limit + 1).steps) {
+        events.insert(step.event);
+    }
+    return events;
+}
 
 }  // namespace sluice::detail::inline traces

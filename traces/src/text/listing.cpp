@@ -113,7 +113,11 @@ Result<void, std::string> print_events(std::ostream& out, const TraceSource& tra
     out << table.format(EventTable::heading());
     for (Walk walk{trace, follow}; out && walk.next();) {
         if (passes(walk, filter)) {
-            out << table.format(EventLine::at(walk));
+            EventLine line = EventLine::at(walk);
+            if (walk.event.kind == EventKind::Waiting && !walk.caption.text.empty()) {
+                line.what += "  [" + detail::source_line(walk.event, walk.roster) + "]";
+            }
+            out << table.format(line);
         }
     }
     return {};

@@ -10,6 +10,11 @@
 
 namespace sluice {
 
+std::string detail::with_verdict(Verdict verdict, const std::string& words) {
+    const std::string opening = std::string{to_string(verdict)} + ": ";
+    return (words + ": ").starts_with(opening) ? words : opening + words;
+}
+
 std::string detail::origin_of(const TraceSource& trace) {
     return trace.header().simulated ? "simulated" : "production";
 }

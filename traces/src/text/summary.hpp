@@ -12,6 +12,9 @@ namespace sluice::detail::inline traces {
 // Labels and their values, as recorded: neither is printable yet, and a value may have several lines.
 std::vector<std::pair<std::string, std::string>> facts_of(const TraceSource& trace);
 
+// "verdict: words", unless the words begin with the verdict, as those of a deadlock do.
+std::string with_verdict(Verdict verdict, const std::string& words);
+
 // "simulated" or "production".
 std::string origin_of(const TraceSource& trace);
 

@@ -111,7 +111,8 @@ bool same_caption(EventKind kind, const Caption& left, const Caption& right) {
         return masked ? masked == without_addresses(other) : one == other;
     };
     return has_wire_bytes(kind) ? left == right
-                                : alike(left.name.text(), right.name.text()) && alike(left.text, right.text);
+                                : alike(left.name.text(), right.name.text()) &&
+                                      (kind == EventKind::Waiting || alike(left.text, right.text));
 }
 
 }  // namespace sluice::detail

@@ -16,9 +16,11 @@ std::optional<std::string> without_addresses(std::string_view text);
 std::string without_numbers(std::string_view text);
 
 // Such text is exact data, and never a message.
-constexpr bool has_wire_bytes(EventKind kind) { return kind >= EventKind::Sent && kind <= EventKind::DeviceReplied; }
+constexpr bool has_wire_bytes(EventKind kind) {
+    return (kind >= EventKind::Sent && kind <= EventKind::DeviceReplied) || kind == EventKind::FaultStruck;
+}
 
-// Whether two events of this kind say the same, apart from addresses.
+// Whether two events of this kind say the same, apart from addresses and source lines.
 bool same_caption(EventKind kind, const Caption& left, const Caption& right);
 
 }  // namespace sluice::detail

@@ -1,6 +1,7 @@
 #include "text/wording.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "text/printable.hpp"
@@ -14,21 +15,11 @@ namespace {
 
 constexpr std::size_t longest_shown_text = 256;
 
-std::string length_words(std::uint64_t nanoseconds) {
-    return to_string(Duration{static_cast<std::int64_t>(std::min<std::uint64_t>(nanoseconds, most_ticks))});
-}
-
 std::string cut_notice(std::string_view whole) {
     return whole.size() > longest_shown_text ? "... (" + std::to_string(whole.size()) + " bytes)" : "";
 }
 
-std::string text_words(std::string_view text) {
-    return printable(text.substr(0, longest_shown_text)) + cut_notice(text);
-}
-
-std::string wire_words(std::string_view bytes) {
-    return "\"" + escaped_bytes(bytes.substr(0, longest_shown_text)) + "\"" + cut_notice(bytes);
-}
+bool is_endless(std::uint64_t nanoseconds) { return nanoseconds >= most_ticks; }
 
 std::string refusal_words(std::uint64_t code) {
     if (code == 0 || code > std::to_underlying(Refusal::CleanupFailed)) {
@@ -61,7 +52,8 @@ std::string wait_words(const Event& event, const std::string& object, const Rost
     const auto object_or = [&](const char* otherwise) { return object.empty() ? otherwise : object; };
     switch (WaitKind{event.code}) {
         case WaitKind::Yield: return object.empty() ? "yields" : "yields before it touches " + object;
-        case WaitKind::Sleep: return "sleeps until " + length_words(event.value);
+        case WaitKind::Sleep:
+            return is_endless(event.value) ? "sleeps for good" : "sleeps until " + length_words(event.value);
         case WaitKind::Answer: return "waits for " + roster.title(event.value);
         case WaitKind::Drain: return "waits for its children to settle (drain)";
         case WaitKind::Pause: return "backs off until " + length_words(event.value);
@@ -99,7 +91,62 @@ std::string section_words(const Event& event) { return event.code != 0 ? "an uni
 
 std::string truth_words(const Event& event) { return event.code != 0 ? "\" is true" : "\" is false"; }
 
+std::string resumption_words(const Event& event, const Roster& roster) {
+    const Roster::Job* const job = roster.find(event.job);
+    if (event.code != 0) {
+        return "resumes with " + refusal_words(event.code);
+    }
+    if (job != nullptr && !roster.touched_by(*job).empty()) {
+        return "resumes, and touches " + text_words(roster.touched_by(*job));
+    }
+    return "resumes" + if_set(event.value, ", woken by " + roster.title(event.value));
+}
+
+// A stop is how a healthy resident ends.
+bool ends_a_resident(const Event& event, const Roster& roster) {
+    const Roster::Job* const job = roster.find(event.job);
+    return job != nullptr && job->origin == Origin::Resident && Outcome{event.code} == Outcome::Cancelled;
+}
+
+std::string extent_words(const Event& fired) {
+    const std::string lasting = lasting_words(fired);
+    if (fired.value == 0 || fired.code == 0) {
+        return lasting.empty() ? if_set(fired.value, " (" + length_words(fired.value) + ")") : " (" + lasting + ")";
+    }
+    return " (" + (lasting.starts_with("for") ? "" : length_words(fired.value) + " each time, ") + lasting + ")";
+}
+
 }  // namespace
+
+std::string length_words(std::uint64_t nanoseconds) {
+    return to_string(Duration{static_cast<std::int64_t>(std::min<std::uint64_t>(nanoseconds, most_ticks))});
+}
+
+std::string text_words(std::string_view text) {
+    return printable(text.substr(0, longest_shown_text)) + cut_notice(text);
+}
+
+std::string wire_words(std::string_view bytes) {
+    return "\"" + escaped_bytes(bytes.substr(0, longest_shown_text)) + "\"" + cut_notice(bytes);
+}
+
+std::string lasting_words(const Event& fired) {
+    switch (FaultSpan{fired.code}) {
+        case FaultSpan::Once: break;
+        case FaultSpan::Length: return "for " + length_words(fired.value);
+        case FaultSpan::UntilReconnect: return "until a reconnect";
+        case FaultSpan::UntilPowerCycle: return "until a power cycle";
+        case FaultSpan::Window: return "until its window ends";
+    }
+    return {};
+}
+
+std::string source_line(const Event& event, const Roster& roster) {
+    constexpr std::array at_a_wait{EventKind::Waiting, EventKind::Resumed, EventKind::Sent,
+                                   EventKind::Read,    EventKind::Overdue, EventKind::Held};
+    const Roster::Job* const job = roster.find(event.job);
+    return job != nullptr && std::ranges::count(at_a_wait, event.kind) > 0 ? text_words(roster.site_of(*job)) : "";
+}
 
 std::string sentence(const Event& event, const Caption& caption, const Roster& roster) {
     const std::string name = text_words(caption.name.text());
@@ -120,16 +167,21 @@ std::string sentence(const Event& event, const Caption& caption, const Roster& r
         case EventKind::AttemptStarted: return "attempt " + value() + " starts";
         case EventKind::Waiting: return wait_words(event, name, roster);
         case EventKind::AlsoAwaiting: return "also waits for " + roster.title(event.value);
-        case EventKind::Resumed: return "resumes" + if_set(event.code, " with " + refusal_words(event.code));
+        case EventKind::Resumed: return resumption_words(event, roster);
         case EventKind::Refused: return "is refused at once: " + refusal_words(event.code);
         case EventKind::Marked: return mark_words(event, roster);
         case EventKind::SectionOpened:
-            return "enters " + section_words(event) + " of at most " + length_words(event.value);
+            return "enters " + section_words(event) +
+                   (is_endless(event.value) ? " with no limit" : " of at most " + length_words(event.value));
         case EventKind::SectionClosed: return "leaves " + section_words(event);
-        case EventKind::BodyEnded: return "attempt ends: " + outcome_words(event.code);
+        case EventKind::BodyEnded:
+            return ends_a_resident(event, roster) ? "stops serving"
+                                                  : "attempt ends: " + outcome_words(event.code) + detail();
         case EventKind::CleanupStarted: return "cleanup starts";
         case EventKind::CleanupEnded: return (event.code != 0 ? "cleanup failed" : "cleanup ends") + detail();
-        case EventKind::Settled: return "settles: " + outcome_words(event.code, event.value);
+        case EventKind::Settled:
+            return ends_a_resident(event, roster) ? "has stopped"
+                                                  : "settles: " + outcome_words(event.code, event.value);
         case EventKind::Threw: return "threw" + detail();
         case EventKind::Unwound: return "is unwound, as it ignored too many refused waits";
         case EventKind::Abandoned: return "is abandoned, as it swallowed its unwinding";
@@ -139,26 +191,34 @@ std::string sentence(const Event& event, const Caption& caption, const Roster& r
         case EventKind::InDoubt:
             return name.empty() ? "in doubt: it returned an error whose outcome is unknown"
                                 : "in doubt: a request to " + name + " has no known outcome";
-        case EventKind::Always: return "always \"" + name + truth_words(event);
+        case EventKind::Always: return "always \"" + name + truth_words(event) + detail();
         case EventKind::Sometimes: return "sometimes \"" + name + truth_words(event);
         case EventKind::Note: return "note " + name + detail();
         case EventKind::Held: return "holds " + name;
         case EventKind::Released: return "releases " + name;
         case EventKind::Lost: return name + " lost a message (" + value() + " so far)";
         case EventKind::Connected: return name + " connected";
-        case EventKind::Disconnected: return name + " disconnected" + detail();
+        case EventKind::Disconnected:
+            return (event.value != 0 ? "cannot connect to " + name : name + " disconnected") + detail();
         case EventKind::Sent:
             return (event.code != 0 ? "sends the datagram " : "sends ") + wire_words(caption.text) + " to " + name;
         case EventKind::Arrived:
             return if_set(event.code, "the datagram ") + wire_words(caption.text) + " arrives from " + name;
-        case EventKind::Read: return "reads " + wire_words(caption.text) + " from " + name;
+        case EventKind::Read:
+            return "reads " + (caption.text.empty() ? "an empty frame" : wire_words(caption.text)) + " from " + name;
         case EventKind::Discarded: return "discards " + wire_words(caption.text) + " from " + name;
         case EventKind::DeviceReceived: return "device " + name + " receives " + wire_words(caption.text);
         case EventKind::DeviceReplied: return "device " + name + " replies " + wire_words(caption.text);
         case EventKind::DeviceState: return "device " + name + " is now" + detail();
-        case EventKind::FaultArmed: return "fault armed at " + name + detail();
+        case EventKind::FaultArmed: return "fault armed" + (name.empty() ? "" : " at " + name) + detail();
         case EventKind::FaultFired:
-            return "FAULT at " + name + detail() + if_set(event.value, " (" + length_words(event.value) + ")");
+            return "FAULT" + (name.empty() ? "" : " at " + name) + detail() + extent_words(event);
+        case EventKind::FaultStruck:
+            return "the fault strikes " + (caption.text.empty() ? name
+                                                                : (event.code != 0 ? "the reply " : "the request ") +
+                                                                      wire_words(caption.text) + " at " + name);
+        case EventKind::FaultEnded: return "the fault " + text() + (name.empty() ? "" : " at " + name) + " ends";
+        case EventKind::Overdue: return "timeout: it waited " + length_words(event.value) + " for " + name;
         case EventKind::FaultPoint: return "passes the fault point " + name;
         case EventKind::Healed: return "every fault has ended";
         case EventKind::Called: return "call " + value() + " to " + name + detail();

@@ -32,6 +32,17 @@ struct KindTraits {
 
 KindTraits traits_of(EventKind kind);
 
+// Such as "5 s", for the `value` of an event.
+std::string length_words(std::uint64_t nanoseconds);
+// Printable, and cut if they are long. Bytes are in quotes.
+std::string text_words(std::string_view text);
+std::string wire_words(std::string_view bytes);
+// Such as "for 2 s" or "until a reconnect". Empty for a fault that does not last.
+std::string lasting_words(const Event& fired);
+
+// "file:line" of the job's wait that this event is, or ends. Empty if it is not known.
+std::string source_line(const Event& event, const Roster& roster);
+
 // One printable line, without the time, the job and the lane. Long texts and bytes are cut.
 std::string sentence(const Event& event, const Caption& caption, const Roster& roster);
 

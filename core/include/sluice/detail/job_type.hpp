@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <sluice/detail/job_checks.hpp>
+#include <sluice/detail/text_of.hpp>
 #include <sluice/detail/traffic.hpp>
 #include <sluice/detail/type_name.hpp>
 #include <sluice/event.hpp>
@@ -71,7 +72,9 @@ class Payload {
 public:
     virtual ~Payload() = default;
     virtual Returned attempt(Scope& scope) = 0;
-    virtual Returned cleanup(Scope& scope) = 0;
+    virtual Returned cleanup(Scope& scope, std::string& error_text) = 0;
+    // Of the error that `attempt` has just returned.
+    [[nodiscard]] virtual std::string error_text() const = 0;
     // Asks the job whether to retry after the error that `attempt` returned, or after the refusal that replaced it.
     [[nodiscard]] virtual bool repeatable(Ending ending) = 0;
     virtual void drop_answer() noexcept = 0;
@@ -83,6 +86,9 @@ class Answering : public Payload {
 public:
     std::optional<Result<O, E>> answer;
 
+    [[nodiscard]] std::string error_text() const final {
+        return answer && !answer->has_value() ? texts_of(answer->error()) : "";
+    }
     void drop_answer() noexcept final { answer.reset(); }
 };
 
@@ -93,9 +99,13 @@ public:
 
     Returned attempt(Scope& scope) override { return summary_of(this->answer.emplace(job_->attempt(scope))); }
 
-    Returned cleanup([[maybe_unused]] Scope& scope) override {
+    Returned cleanup([[maybe_unused]] Scope& scope, [[maybe_unused]] std::string& error_text) override {
         if constexpr (HasCleanup<J>) {
-            return summary_of(job_->cleanup(scope));
+            const auto result = job_->cleanup(scope);
+            if (!result.has_value()) {
+                error_text = texts_of(result.error());
+            }
+            return summary_of(result);
         } else {
             return {};
         }
