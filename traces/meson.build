@@ -17,15 +17,41 @@ trace_schema = custom_target(
 install_data('schema/trace.capnp', install_dir: get_option('includedir') / 'sluice')
 
 page_files = configuration_data()
-foreach name : ['style.css', 'timeline.html', 'model.js', 'chart.js', 'panels.js']
+foreach name : ['style.css', 'timeline.html', 'copy.js']
   page_files.set(name.underscorify(), import('fs').read('page' / name))
 endforeach
+# They become one script, which the last of them starts.
+timeline_scripts = []
+foreach name : [
+  'support',
+  'run',
+  'rows',
+  'device_rows',
+  'model',
+  'view',
+  'pen',
+  'spots',
+  'row_painter',
+  'arrows',
+  'chart',
+  'search',
+  'details',
+  'lists',
+  'address',
+  'page',
+  'controls',
+]
+  timeline_scripts += 'R"asset(' + import('fs').read('page' / name + '.js') + ')asset"'
+endforeach
+page_files.set('timeline_scripts', ',\n'.join(timeline_scripts))
 configure_file(input: 'page/assets.hpp.in', output: 'page_assets.hpp', configuration: page_files)
 
 traces_sources = files(
   'src/export/campaign_index.cpp',
   'src/export/export.cpp',
   'src/export/json.cpp',
+  'src/export/markup.cpp',
+  'src/export/page_data.cpp',
   'src/export/perfetto.cpp',
   'src/export/timeline.cpp',
   'src/file/records.cpp',

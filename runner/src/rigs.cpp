@@ -65,9 +65,11 @@ const Scenario* rig_in_use() { return the_rig().scenario ? &*the_rig().scenario 
 
 const std::string& rig_identity() { return the_rig().identity; }
 
+bool is_of_a_rig(const TraceHeader& recorded) { return recorded.build.contains(file_label); }
+
 void require_same_kind(const TraceHeader& recorded, const std::string& path) {
-    if (const bool is_of_a_rig = recorded.build.contains(file_label); is_of_a_rig != (rig_in_use() != nullptr)) {
-        throw CommandError{path + (is_of_a_rig ? ": it is the trace of a rig, and a trace never chooses what is "
+    if (const bool needs_a_rig = is_of_a_rig(recorded); needs_a_rig != (rig_in_use() != nullptr)) {
+        throw CommandError{path + (needs_a_rig ? ": it is the trace of a rig, and a trace never chooses what is "
                                                  "executed, so name the rig's file with --rig"
                                                : ": it is not the trace of a rig, so leave out --rig")};
     }

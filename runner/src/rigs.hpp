@@ -31,6 +31,8 @@ const Scenario* rig_in_use();
 // The checksums of its file and of its program, as they end a trace's `build`. Empty without one.
 const std::string& rig_identity();
 
+bool is_of_a_rig(const TraceHeader& recorded);
+
 // It throws CommandError unless either both the trace and this command are a rig's, or neither is.
 void require_same_kind(const TraceHeader& recorded, const std::string& path);
 

@@ -137,11 +137,24 @@ TEST_CASE("diff --wire compares each port's bytes, whatever their times and piec
     CHECK_SAYS(work("diff whole other --wire").out, "pump");
 }
 
+TEST_CASE("an exported page's replay command shows what the reader has to fill in, and production has none") {
+    const Workspace work;
+    const std::string folder = work.shell("printf %s \"$PWD\"").out;
+    const auto page_of = [&](const sluice::TraceHeader& header) {
+        REQUIRE(sluice::write_trace(folder + "/a.trace", {.header = header}).has_value());
+        REQUIRE(work.status("export a.trace --format html --out a.html") == 0);
+        return work.read("a.html");
+    };
+    CHECK_SAYS(page_of({.scenario = "another/program"}), ">PROGRAM replay a.trace<");
+    CHECK_SAYS(page_of({.scenario = "bench", .build = "sluice, rig file 0"}), " replay a.trace --rig RIG.toml<");
+    CHECK_FALSE(page_of({.scenario = "changes/pump", .simulated = false}).contains("replay a.trace"));
+}
+
 TEST_CASE("export writes each format, and never over its own trace") {
     const Workspace work;
     REQUIRE(work.status("run changes/pump --trace a.trace") == 1);
     CHECK(work.status("export a.trace --format html --out a.html") == 0);
-    CHECK_SAYS(work.read("a.html"), "<html");
+    CHECK_SAYS(work.read("a.html"), "subject replay a.trace</code>");
     CHECK(work("export a.trace --format perfetto --out /dev/stdout | cat").json().contains("traceEvents"));
     CHECK(work("export a.trace --format json --out /dev/stdout | cat").json().contains("events"));
     CHECK(work.status("export a.trace --format json --out ./a.trace") == 2);

@@ -16,6 +16,13 @@ traces_tests = executable(
 test('traces', traces_tests, args: '--test-suite-exclude=browser')
 test('pages', traces_tests, args: '--test-suite=browser', suite: 'project', timeout: 200)
 test(
+  'scenario-pages',
+  find_program('env'),
+  args: ['node', files('browser/scenarios.mjs'), sluice_program],
+  suite: 'project',
+  timeout: 200,
+)
+test(
   'page-types',
   find_program('env'),
   args: ['tsc', '--project', meson.project_source_root() / 'traces/page'],

@@ -5,11 +5,12 @@
 #include <algorithm>
 
 #include <sluice/describe.hpp>
-#include <sluice/export.hpp>
 
+#include "export/timeline.hpp"
 #include "inputs.hpp"
 #include "outputs.hpp"
 #include "process/post_mortem.hpp"
+#include "report_folder.hpp"
 #include "telling.hpp"
 
 namespace sluice::runner {
@@ -32,7 +33,8 @@ void shrink_in_place(const Sandbox& sandbox, Trace& trace, std::uint64_t most_ru
 
 }  // namespace
 
-void file_evidence(Failure& failure, Recording& recording, const Isolation& isolation, const std::string& folder) {
+void file_evidence(Failure& failure, Recording& recording, const Isolation& isolation, const std::string& folder,
+                   const Shard& shard) {
     Trace& trace = recording.trace;
     const std::string stem = failure_file_stem(failure.scenario, trace.report, failure.seed);
     failure.folder = folder;
@@ -46,7 +48,8 @@ void file_evidence(Failure& failure, Recording& recording, const Isolation& isol
     failure.trace_file = stem + ".trace";
     failure.replay = replay_command(failure.path_of(failure.trace_file), isolation);
     if (trace.events.size() <= most_events_for_a_page) {
-        require(export_trace(trace, ExportFormat::Html, failure.path_of(stem + ".html")));
+        require(
+            detail::export_timeline(trace, {index_file_name(shard), failure.replay}, failure.path_of(stem + ".html")));
         failure.timeline_file = stem + ".html";
     }
 }
@@ -68,7 +71,7 @@ void gather_evidence(Results& results, const RunSettings& settings, const std::s
             if (results.plan.shrink_runs > 0 && sound && interrupts() == 0 && !has_hung(failure.found)) {
                 shrink_in_place(sandbox, recording.trace, results.plan.shrink_runs, progress);
             }
-            file_evidence(failure, recording, settings.isolation, folder);
+            file_evidence(failure, recording, settings.isolation, folder, results.plan.shard);
         } catch (Nondeterminism& found) {
             results.add(std::move(found));
         } catch (const Interrupted&) {

@@ -14,6 +14,7 @@ namespace sluice::runner {
 void gather_evidence(Results& results, const RunSettings& settings, const std::string& folder, Progress& progress);
 
 // Writes the trace and its page, and fills in the failure's account of them.
-void file_evidence(Failure& failure, Recording& recording, const Isolation& isolation, const std::string& folder);
+void file_evidence(Failure& failure, Recording& recording, const Isolation& isolation, const std::string& folder,
+                   const Shard& shard = {});
 
 }  // namespace sluice::runner

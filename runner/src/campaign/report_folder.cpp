@@ -48,9 +48,11 @@ std::string rename_with_prefix(const std::filesystem::path& file, const std::str
 
 std::string report_file_name(const Shard& shard) { return file_stem(shard, "report") + ".json"; }
 
+std::string index_file_name(const Shard& shard) { return file_stem(shard, "index") + ".html"; }
+
 ReportFolder::ReportFolder(const std::string& folder, const Shard& shard)
     : report(folder + "/" + report_file_name(shard)),
-      index(folder + "/" + file_stem(shard, "index") + ".html"),
+      index(folder + "/" + index_file_name(shard)),
       lock_(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
     // Where a file system has no locks, only two campaigns that end at the same moment are at risk.
     ::flock(lock_.get(), LOCK_EX);

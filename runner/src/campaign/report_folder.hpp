@@ -10,6 +10,7 @@ namespace sluice::runner {
 
 // "report.json" for a whole campaign. Shards have names of their own, so that they can share a folder.
 std::string report_file_name(const Shard& shard);
+std::string index_file_name(const Shard& shard);
 
 // Other campaigns wait to touch the folder's reports while this object lives. Its functions throw CommandError.
 class ReportFolder {

@@ -13,22 +13,38 @@
 namespace sluice::runner {
 namespace {
 
+std::vector<std::pair<std::string, std::string>> totals_of(const Results& results) {
+    std::vector<std::pair<std::string, std::string>> totals;
+    const auto add = [&](std::uint64_t count, const char* one, const char* several) {
+        totals.emplace_back(count == 1 ? one : several, grouped(count));
+    };
+    std::uint64_t fired = 0;
+    for (const Tally& kind : results.faults()) {
+        fired += kind.hit;
+    }
+    add(results.scenarios.size(), "scenario", "scenarios");
+    add(results.runs(), "run", "runs");
+    add(results.failed_runs(), "failed run", "failed runs");
+    add(results.failures.size(), "distinct failure", "distinct failures");
+    add(fired, "fault fired", "faults fired");
+    if (results.simulated().in_seconds() > 0) {
+        totals.emplace_back("of simulated time", rough_time(results.simulated().in_seconds()));
+    }
+    return totals;
+}
+
 CampaignIndex index_of(const Results& results) {
     const CampaignPlan& plan = results.plan;
-    CampaignIndex index{.facts = {{"runs", grouped(results.runs())},
-                                  {"runs a second", grouped(results.runs_a_second())},
-                                  {"simulated time", rough_time(results.simulated().in_seconds())},
+    CampaignIndex index{.totals = totals_of(results),
+                        .facts = {{"runs a second", grouped(results.runs_a_second())},
                                   {"first seed", std::to_string(plan.options.seed)},
                                   {"strategy", std::string{to_string(plan.options.strategy)}},
                                   {"build", plan.build}}};
-    if (results.simulated().in_seconds() == 0) {
-        std::erase_if(index.facts, [](const auto& fact) { return fact.first == "simulated time"; });
-    }
     for (const Search& search : results.searches) {
         index.facts.emplace_back(search.scenario, search.coverage);
     }
     if (plan.shard.count > 1) {
-        index.facts.emplace_back("shard", fmt::format("{} of {}", plan.shard.index, plan.shard.count));
+        index.shard = fmt::format("{} of {}", plan.shard.index, plan.shard.count);
     }
     if (!results.unfinished.empty()) {
         index.warning = "The campaign is not complete: " + results.unfinished + ". ";

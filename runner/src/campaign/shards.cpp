@@ -6,8 +6,7 @@
 #include <filesystem>
 #include <map>
 
-#include <sluice/export.hpp>
-
+#include "export/timeline.hpp"
 #include "file/whole_file.hpp"
 #include "inputs.hpp"
 #include "json.hpp"
@@ -58,23 +57,7 @@ void require_every_shard(const std::map<std::uint64_t, std::string>& seen, std::
 }
 
 // The command still names the program that the shard ran, which need not be this one.
-void relocate(Failure& failure, const std::string& folder) {
-    if (failure.trace_file.empty()) {
-        return;
-    }
-    require(TraceSource::open(failure.path_of(failure.trace_file)));
-    if (std::error_code ignored; !fs::exists(failure.path_of(failure.timeline_file), ignored)) {
-        failure.timeline_file.clear();
-    }
-    if (!folder.empty()) {
-        for (const std::string& file : {failure.trace_file, failure.timeline_file}) {
-            if (!file.empty()) {
-                require(
-                    write_whole_file(folder + "/" + file, read_small_file(failure.path_of(file), largest_copy_in_mib)));
-            }
-        }
-        failure.folder = folder;
-    }
+void update_replay_command(Failure& failure) {
     // The stored command is `PROGRAM replay TRACE OPTIONS`, and no option holds the name of the file.
     const std::size_t verb = failure.replay.find(" replay ");
     const std::size_t file = failure.replay.rfind(failure.trace_file);
@@ -83,6 +66,28 @@ void relocate(Failure& failure, const std::string& folder) {
         failure.replay = fmt::format("{} replay {}{}", failure.replay.substr(0, verb),
                                      shell_command({path_argument(failure.path_of(failure.trace_file))}),
                                      failure.replay.substr(options));
+    }
+}
+
+void relocate(Failure& failure, const std::string& folder) {
+    if (failure.trace_file.empty()) {
+        return;
+    }
+    const std::string original = failure.path_of(failure.trace_file);
+    const TraceSource trace = require(TraceSource::open(original));
+    if (std::error_code ignored; !fs::exists(failure.path_of(failure.timeline_file), ignored)) {
+        failure.timeline_file.clear();
+    }
+    if (folder.empty()) {
+        return update_replay_command(failure);
+    }
+    failure.folder = folder;
+    update_replay_command(failure);
+    require(write_whole_file(failure.path_of(failure.trace_file), read_small_file(original, largest_copy_in_mib)));
+    // A copy of the shard's page would lead to the shard's index, and replay the shard's trace.
+    if (!failure.timeline_file.empty()) {
+        require(detail::export_timeline(trace, {index_file_name({}), failure.replay},
+                                        failure.path_of(failure.timeline_file)));
     }
 }
 

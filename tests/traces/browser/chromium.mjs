@@ -23,6 +23,9 @@ export class Chromium {
       "--disable-background-networking",
       "--disable-component-update",
       "--disable-sync",
+      "--disable-smooth-scrolling",
+      // A page that Back returns to is loaded again, which is the harder case for it.
+      "--disable-features=BackForwardCache",
       "--disable-dev-shm-usage",
       "--remote-debugging-pipe",
       `--user-data-dir=${profile}`,
@@ -42,12 +45,15 @@ export class Chromium {
     const { targetId } = await this.send("Target.createTarget", { url: "about:blank" });
     this.#session = (await this.send("Target.attachToTarget", { targetId, flatten: true })).sessionId;
     for (const domain of ["Page", "Runtime", "Network", "Log"]) await this.send(`${domain}.enable`);
-    await this.send("Emulation.setDeviceMetricsOverride", {
-      width: 1360,
-      height: 860,
-      deviceScaleFactor: 1,
-      mobile: false,
-    });
+  }
+
+  resize(width, height) {
+    return this.send("Emulation.setDeviceMetricsOverride", { width, height, deviceScaleFactor: 1, mobile: false });
+  }
+
+  /** "light" or "dark", as the system's setting. */
+  prefer(value) {
+    return this.send("Emulation.setEmulatedMedia", { features: [{ name: "prefers-color-scheme", value }] });
   }
 
   async stop() {
@@ -77,8 +83,31 @@ export class Chromium {
     await loaded;
   }
 
-  open(path) {
-    return this.navigate(() => this.send("Page.navigate", { url: pathToFileURL(path).href }));
+  /** It starts afresh, even if only the part after "#" differs from the page that is open. */
+  async open(path, hash = "") {
+    for (const url of ["about:blank", pathToFileURL(path).href + hash]) {
+      this.requests.length = 0;
+      await this.navigate(() => this.send("Page.navigate", { url }));
+    }
+  }
+
+  /** Goes Back with -1 and Forward with 1, within a page or between pages. */
+  async travel(way) {
+    const { currentIndex, entries } = await this.send("Page.getNavigationHistory");
+    const entry = entries[currentIndex + way];
+    const isSamePage = entry.url.split("#")[0] === entries[currentIndex].url.split("#")[0];
+    const go = () => this.send("Page.navigateToHistoryEntry", { entryId: entry.id });
+    if (!isSamePage) return this.navigate(go);
+    await this.value(`void (window.arrived = new Promise((done) => addEventListener("popstate", () => done())))`);
+    await go();
+    await this.value("window.arrived");
+  }
+
+  /** Waits for the expression to be true. It gives up by a count of frames, which a busy machine only stretches. */
+  async until(expression) {
+    for (let tries = 0; !(await this.value(expression)); ++tries) {
+      if (tries > 1000) throw new Error(`it never came to be that ${expression}`);
+    }
   }
 
   /** The expression's value, once what is pending has been drawn. */
@@ -89,7 +118,7 @@ export class Chromium {
       awaitPromise: true,
       returnByValue: true,
     });
-    if (exceptionDetails) throw new Error(`${expression}: ${result.description}`);
+    if (exceptionDetails) throw new Error(`${expression}: ${exceptionDetails.exception?.description}`);
     return result.value;
   }
 
@@ -106,16 +135,35 @@ export class Chromium {
     await this.mouse("mouseReleased", x, y);
   }
 
+  box(selector) {
+    return this.value(`document.querySelector(${JSON.stringify(selector)}).getBoundingClientRect().toJSON()`);
+  }
+
   async click(selector) {
-    const box = await this.value(
-      `document.querySelector(${JSON.stringify(selector)}).getBoundingClientRect().toJSON()`,
-    );
+    await this.value(`document.querySelector(${JSON.stringify(selector)}).scrollIntoView({ block: "nearest" })`);
+    const box = await this.box(selector);
     if (box.width === 0) throw new Error(`${selector} is not shown`);
     await this.clickAt(box.x + box.width / 2, box.y + box.height / 2);
   }
 
-  press(key) {
-    return this.send("Input.dispatchKeyEvent", { type: "keyDown", key });
+  async drag(x, y, toX, toY) {
+    await this.mouse("mousePressed", x, y);
+    await this.mouse("mouseMoved", toX, toY, { buttons: 1 });
+    await this.mouse("mouseReleased", toX, toY);
+  }
+
+  /** The key's own effect happens too, such as an arrow's on a menu. */
+  async press(key, { shift = false, commands = [] } = {}) {
+    const windowsVirtualKeyCode = { Enter: 13, ArrowLeft: 37, ArrowUp: 38, ArrowRight: 39, ArrowDown: 40 }[key];
+    for (const type of ["keyDown", "keyUp"]) {
+      await this.send("Input.dispatchKeyEvent", {
+        type,
+        key,
+        windowsVirtualKeyCode,
+        modifiers: shift ? 8 : 0,
+        commands,
+      });
+    }
   }
 
   async screenshot(path) {

@@ -31,7 +31,9 @@ struct CampaignIndex {
         std::vector<std::string> warnings{};  // each way in which it tested nothing
     };
 
-    std::vector<std::pair<std::string, std::string>> facts{};  // such as {"runs a second", "41,000"}
+    std::vector<std::pair<std::string, std::string>> totals{};  // such as {"runs", "2,000"}
+    std::vector<std::pair<std::string, std::string>> facts{};   // such as {"runs a second", "41,000"}
+    std::string shard{};                                        // such as "1 of 4"; empty for a whole campaign
     std::string warning{};  // why the campaign is not complete, if it is not: interrupted, or a shard is missing
     std::vector<Failure> failures{};
     std::vector<ScenarioRuns> scenarios{};

@@ -6,9 +6,8 @@
 #include <iterator>
 #include <nlohmann/json.hpp>
 
+#include "export/timeline.hpp"
 #include "export/writers.hpp"
-#include "page_assets.hpp"
-#include "text/printable.hpp"
 
 namespace sluice {
 
@@ -36,49 +35,23 @@ std::string detail::hex_of(std::string_view bytes, std::string_view separator) {
     return text;
 }
 
-std::string detail::page_opening(std::string_view title, std::string_view body_class) {
-    return fmt::format(R"(<!DOCTYPE html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
-<title>{}</title>
-<style>
-{}</style>
-</head>
-<body class="{}">
-)",
-                       markup_text(title), assets::style, body_class);
-}
-
-std::string detail::markup_lines(std::string_view bytes) {
-    std::string html;
-    while (!bytes.empty()) {
-        const std::string_view line = bytes.substr(0, bytes.find('\n'));
-        html += markup_text(line) + "\n";
-        bytes.remove_prefix(std::min(bytes.size(), line.size() + 1));
-    }
-    return html;
-}
-
-std::string detail::badge(std::string_view text, std::string_view style) {
-    return fmt::format(R"(<span class="badge {}">{}</span>)", style, markup_text(text));
-}
-
-Result<void, std::string> export_trace(const TraceSource& trace, ExportFormat format, const std::string& path) {
+Result<void, std::string> detail::export_with(const std::string& path, const std::function<void(WholeFile&)>& write) {
     WholeFile out{path};
     SLUICE_TRY(out.status());
     try {
-        switch (format) {
-            case ExportFormat::Html: detail::write_timeline(trace, out); break;
-            case ExportFormat::Perfetto: detail::write_perfetto(trace, out); break;
-            case ExportFormat::Json: detail::write_json(trace, out); break;
-        }
+        write(out);
     } catch (const TraceError& error) {
         return std::unexpected(error.what());
     }
     return out.commit();
+}
+
+Result<void, std::string> export_trace(const TraceSource& trace, ExportFormat format, const std::string& path) {
+    if (format == ExportFormat::Html) {
+        return detail::export_timeline(trace, {}, path);
+    }
+    const auto write = format == ExportFormat::Perfetto ? detail::write_perfetto : detail::write_json;
+    return detail::export_with(path, [&](WholeFile& out) { write(trace, out); });
 }
 
 }  // namespace sluice
