@@ -13,14 +13,14 @@ const HELP = [
 function stateTable(model, event) {
   const states = model.devices.statesAt(event.at).map(({ row, since, fields }) => {
     const isFresh = model.run.events[since].time === event.time;
-    const marked = fields.filter((field) => isFresh && field.changed);
     // A field that is no longer listed is worth a mention only as it goes.
     const listed = fields.filter((field) => !field.gone || isFresh);
-    const parts = listed.map((field) =>
-      marked.includes(field) ? element("mark", "field", changeText(field)) : element("span", "field", fieldText(field)),
-    );
-    const value = element("span", "", ...parts.flatMap((part, place) => (place > 0 ? [", ", part] : [part])));
-    return { title: rowTitle(row), value, changed: marked.length > 0 };
+    const parts = listed.map((field, place) => {
+      const text = isFresh && field.changed ? element("mark", "", changeText(field)) : fieldText(field);
+      return element("span", "field", text, place + 1 < listed.length ? ", " : "");
+    });
+    const value = element("span", "", ...parts);
+    return { title: rowTitle(row), value, changed: isFresh && fields.some((field) => field.changed) };
   });
   states.sort((one, other) => Number(other.changed) - Number(one.changed));
   return states.length > 0 ? pairTable(states.map(({ title, value }) => [title, value])) : undefined;

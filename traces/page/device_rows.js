@@ -49,13 +49,13 @@ function valuesOf(state) {
 }
 
 /**
- * The state that one bar shows, compared with that of the bar before it.
- * @param {Row} row @param {number} place
+ * The state that one bar shows, compared with that of an earlier bar.
+ * @param {Row} row @param {number} place @param {number} earlier
  * @returns {Field[]}
  */
-function fieldsOf({ bars }, place) {
+function fieldsOf({ bars }, place, earlier = place - 1) {
   const now = valuesOf(bars[place].label);
-  const before = place > 0 ? valuesOf(bars[place - 1].label) : now;
+  const before = valuesOf(bars[Math.max(0, earlier)].label);
   return [...new Set([...now.keys(), ...before.keys()])].map((label) => ({
     label,
     value: now.get(label) ?? "(not listed)",

@@ -2,8 +2,11 @@
 "use strict";
 
 /** @typedef {{left: number, right: number, top: number, bottom: number, event: TraceEvent, words?: string}} Target */
+/** @typedef {{left: number, right: number, first: number, last: number}} Stretch Where the bars at those places lie. */
 
 const ROW_HEIGHT = 22;
+/** A bar has no room for words if it is no wider than this. */
+const NARROW_BAR = 30;
 
 class RowPainter {
   /** @param {Chart} chart @param {Row} row @param {number} top */
@@ -14,7 +17,7 @@ class RowPainter {
     this.row = row;
     this.top = top;
     this.middle = top + ROW_HEIGHT / 2;
-    /** @type {{left: number, right: number, place: number}[]} The bars that have room for words. */
+    /** @type {Stretch[]} Those that have room for words. */
     this.wideBars = [];
     /** @type {{left: number, right: number}[]} What the words of bars keep clear of, from left to right. */
     this.taken = [];
@@ -43,6 +46,8 @@ class RowPainter {
   drawBars() {
     const { view, row, chart } = this;
     let [covered, mixed] = [-Infinity, false];
+    /** @type {Stretch[]} */
+    const narrowRuns = [];
     const first = firstWhere(row.bars.length, (n) => view.position(row.bars[n].to) >= view.from);
     for (let place = first; place < row.bars.length && view.position(row.bars[place].from) <= view.to; ++place) {
       const bar = row.bars[place];
@@ -56,7 +61,22 @@ class RowPainter {
       [covered, mixed] = [right, false];
       this.bar(style, bar.job && bar.job === chart.selected?.job ? "ink" : "faint", left, right);
       this.addTarget(left, right, view.events[bar.from], bar.label);
-      if (right - left > 24) this.wideBars.push({ left, right, place });
+      const run = narrowRuns[narrowRuns.length - 1];
+      if (right - left > NARROW_BAR) this.wideBars.push({ left, right, first: place, last: place });
+      else if (run && left <= run.right + 1) Object.assign(run, { right, last: place });
+      else narrowRuns.push({ left, right, first: place, last: place });
+    }
+    if (row.sort === "state") this.joinStates(narrowRuns);
+  }
+
+  /**
+   * A state that changes often, such as that of a stage in motion, gets one label for many bars.
+   * @param {Stretch[]} runs
+   */
+  joinStates(runs) {
+    for (const run of runs.filter(({ left, right }) => right - left > 3 * NARROW_BAR)) {
+      this.pen.box("state", run.left + 1, this.top + 2.5, run.right - run.left - 2, ROW_HEIGHT - 8);
+      this.wideBars.push(run);
     }
   }
 
@@ -141,14 +161,14 @@ class RowPainter {
 
   /**
    * They go in the first gap between marks that has room for them, or else in the widest.
-   * @param {{left: number, right: number, place: number}} bar
+   * @param {Stretch} stretch
    */
-  drawBarWords({ left, right, place }) {
-    const fields = this.row.sort === "state" ? fieldsOf(this.row, place) : [];
+  drawBarWords({ left, right, first, last }) {
+    const fields = this.row.sort === "state" ? fieldsOf(this.row, last, first - 1) : [];
     const changed = fields.filter((field) => field.changed && field.label !== "");
-    const news = changed.map(changeText).join(", ");
+    const news = [...(last > first ? [`${last - first + 1} changes`] : []), ...changed.map(changeText)].join(", ");
     const unchanged = fields.filter((field) => !changed.includes(field));
-    const rest = news ? unchanged.map(fieldText).join(", ") : this.row.bars[place].label;
+    const rest = news ? unchanged.map(fieldText).join(", ") : this.row.bars[last].label;
     const wanted = this.pen.measure((news || rest).slice(0, 300), news !== "");
 
     let [best, start] = [{ x: 0, room: 0 }, left];

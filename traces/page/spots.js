@@ -89,7 +89,7 @@ function wordsOf(row, spot) {
   /** @type {(event: TraceEvent) => string} */
   const words = (event) => {
     if (row.sort === "shared") return event.job?.title ?? "";
-    if (event.kind === "failed") return event.name;
+    if (event.kind === "failed") return `failed: ${event.name}`;
     if (!event.step && (!MARKS[event.topic].glyph || (event.kind === "read" && arrived))) return "";
     if (event.kind === "connected") return event.kind;
     if (event.kind === "read" || event.kind === "discarded") return `${event.kind} ${event.text}`;

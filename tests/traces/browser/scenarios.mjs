@@ -119,6 +119,11 @@ async function checkBugs() {
     await shows("#details", /The job stage#1\s+0 s to [^\t]*\s+running\n/);
   });
 
+  await check("a state that changes often has one label for many bars", stop, async () => {
+    const { texts } = (await chart()).row(/true state/);
+    assert.match(texts.map(({ text }) => text).join(" "), /\d+ changes, position: \d+ → \d+/);
+  });
+
   for (const [name, file] of [
     ["ignored-stop", stop],
     ["lost-dose", dose],
