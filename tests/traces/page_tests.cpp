@@ -65,13 +65,12 @@ sluice::detail::Explanation late_reply_explained() {
             .what_if = {"Without the fault, the run passes."}};
 }
 
-sluice::CampaignIndex hostile_index() {
-    const std::string text = hostile();
+sluice::CampaignIndex index_with(const std::string& text) {
     return {.totals = {{text, text}},
             .facts = {{text, text}},
-            .shard = text,
+            .shard = "1 of 2",
             .warning = text,
-            .failures = {{text, 7, hostile_trace().report, 3, "javascript:a b#?%\".html", "", text}},
+            .failures = {{text, 7, {.property = text, .message = text}, 3, "javascript:a b#?%\".html", "", text}},
             .scenarios = {{text, 10, 3, {{sluice::Tally::Kind::Sometimes, "a plate completes", 10, 0}}}}};
 }
 
@@ -99,7 +98,8 @@ TEST_CASE("The pages work in Chromium" * doctest::test_suite("browser")) {
     write("device", device_story());
     write("hostile", hostile_trace());
     write("empty", sluice::Trace{.header = {.simulated = false}});
-    REQUIRE(sluice::write_campaign_index(hostile_index(), folder / "index.html"));
+    REQUIRE(sluice::write_campaign_index(index_with(hostile()), folder / "index.html"));
+    REQUIRE(sluice::write_campaign_index(index_with(std::string(2000, 'W')), folder / "long-index.html"));
     output_of("node '" TRACES_FOLDER "/../tests/traces/browser/pages.mjs' " + folder.path + " >&2");
 }
 

@@ -47,7 +47,7 @@ function jobTable(run, job, at) {
 function placeText(run, event) {
   const place = `Event ${event.index}, at ${event.when}${event.job ? `, in ${event.job.title}` : ""}`;
   if (!isLastingFault(event)) return place;
-  const end = event.time + event.value;
+  const end = lastsUntil(event);
   return `${place}. It lasts ${end > run.events[run.events.length - 1].time ? "past the last event" : `until ${timeText(end)}`}.`;
 }
 
@@ -67,7 +67,7 @@ function detailsOf(model, event) {
     const forms = Object.entries({ text: event.text, hex: event.hex });
     add("Bytes", pairTable(forms));
   } else if (event.text && (failed || !heading.includes(event.text))) {
-    add(failed ? "What broke" : "Text", element("pre", "", event.text));
+    add(failed ? "What broke" : event.kind === "waiting" ? "Source line" : "Text", element("pre", "", event.text));
   }
   add("Devices at this moment", stateTable(model, event));
   if (event.job) add(`The job ${event.job.title}`, jobTable(model.run, event.job, event.at));

@@ -28,6 +28,8 @@ const DEVICE_ROWS = {
   "device-replied": "at the device",
   "device-state": "true state",
   "fault-fired": "faults",
+  "fault-struck": "faults",
+  "fault-ended": "faults",
 };
 
 /** @type {Record<string, string>} The same by topic, for a kind that is not listed above. */

@@ -6,6 +6,7 @@
  * @typedef {object} PageData What src/export/page_data.cpp writes. Numbers stand for texts in `strings`.
  * @property {boolean} simulated
  * @property {number} first The index of the first event here.
+ * @property {number} earlierFaults How many fired before it.
  * @property {string[]} strings
  * @property {number[][]} events Each is [time, job or -1, when, kind, topic, what, name, text, hex, phase, value, code,
  *   whether the name is a device's].
@@ -35,6 +36,7 @@
  * @property {number} code
  * @property {Row | undefined} row Where to look for it: its device's row, or else its job's.
  * @property {Step | undefined} step
+ * @property {TraceEvent} [end] Of a fault, if the trace records that.
  *
  * @typedef {object} Job
  * @property {string} name
@@ -65,9 +67,18 @@
 // Traces store the numbers of <sluice/event.hpp>, so these do not change.
 const OUTCOME = { succeeded: 0, timedOut: 1, cancelled: 2 };
 const MARK_CAUSE = { total: 4, cleanupLimit: 7 };
+const FAULT_SPAN = { length: 1 };
+
+/**
+ * The time until which a fault lasts or delays something. It is infinite if the fault never ends.
+ * @param {TraceEvent} fault
+ */
+function lastsUntil({ end, code, time, value }) {
+  return end?.time ?? (code > FAULT_SPAN.length ? Infinity : time + value);
+}
 
 /** @type {(event: TraceEvent) => boolean} */
-const isLastingFault = (event) => event.kind === "fault-fired" && event.value > 0;
+const isLastingFault = (event) => event.kind === "fault-fired" && lastsUntil(event) > event.time;
 
 class Run {
   /** @param {PageData} data */
@@ -129,6 +140,10 @@ class Run {
     }
     this.failure = this.steps[this.steps.length - 1]?.event;
     this.faults = this.events.filter(({ kind }) => kind === "fault-fired");
+    for (const end of this.events.filter(({ kind }) => kind === "fault-ended")) {
+      const fault = this.faults[end.value - 1 - data.earlierFaults];
+      if (fault && fault.at < end.at) fault.end = end;
+    }
   }
 
   /** @param {number} index @returns {TraceEvent | undefined} */

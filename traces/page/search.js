@@ -6,6 +6,7 @@ const TIMEOUT_WORDS = /time(?:d ?| |-)?outs?/g;
 
 /** @param {TraceEvent} event */
 function isTimeout({ kind, code }) {
+  if (kind === "overdue") return true;
   if (kind === "marked") return code >= MARK_CAUSE.total && code <= MARK_CAUSE.cleanupLimit;
   return ["resumed", "refused", "body-ended", "settled"].includes(kind) && code === OUTCOME.timedOut;
 }

@@ -93,6 +93,8 @@ function wordsOf(row, spot) {
     if (!event.step && (!MARKS[event.topic].glyph || (event.kind === "read" && arrived))) return "";
     if (event.kind === "connected") return event.kind;
     if (event.kind === "read" || event.kind === "discarded") return `${event.kind} ${event.text}`;
+    if (event.kind === "fault-struck") return `struck ${event.text}`;
+    if (event.kind === "fault-ended") return `${event.text} ends`;
     if (event.kind === "device-replied") return `→ ${event.text}`;
     const isOwnRow = event.atDevice || event.kind === "printed";
     if (isOwnRow && event.kind !== "disconnected" && row.sort !== "job") return event.text || event.what;

@@ -32,7 +32,8 @@ class View {
    * @param {TraceEvent} fault
    */
   endOf(fault) {
-    const time = fault.time + fault.value;
+    if (fault.end) return this.position(fault.end.at);
+    const time = lastsUntil(fault);
     if (this.byTime) return Math.min(time, this.position(Infinity));
     return this.position(firstWhere(this.events.length, (at) => this.events[at].time >= time));
   }

@@ -85,7 +85,9 @@ export class Chromium {
 
   /** It starts afresh, even if only the part after "#" differs from the page that is open. */
   async open(path, hash = "") {
-    for (const url of ["about:blank", pathToFileURL(path).href + hash]) {
+    const file = pathToFileURL(path).href;
+    const isOpen = (await this.valueNow("location.href")).split("#")[0] === file;
+    for (const url of [...(isOpen ? ["about:blank"] : []), file + hash]) {
       this.requests.length = 0;
       await this.navigate(() => this.send("Page.navigate", { url }));
     }
@@ -111,10 +113,14 @@ export class Chromium {
   }
 
   /** The expression's value, once what is pending has been drawn. */
-  async value(expression) {
+  value(expression) {
     const drawn = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))";
+    return this.valueNow(`${drawn}.then(() => (${expression}))`);
+  }
+
+  async valueNow(expression) {
     const { result, exceptionDetails } = await this.send("Runtime.evaluate", {
-      expression: `${drawn}.then(() => (${expression}))`,
+      expression,
       awaitPromise: true,
       returnByValue: true,
     });
@@ -140,8 +146,9 @@ export class Chromium {
   }
 
   async click(selector) {
-    await this.value(`document.querySelector(${JSON.stringify(selector)}).scrollIntoView({ block: "nearest" })`);
-    const box = await this.box(selector);
+    const box = await this
+      .value(`((it) => (it.scrollIntoView({ block: "nearest" }), it.getBoundingClientRect().toJSON()))(
+      document.querySelector(${JSON.stringify(selector)}))`);
     if (box.width === 0) throw new Error(`${selector} is not shown`);
     await this.clickAt(box.x + box.width / 2, box.y + box.height / 2);
   }

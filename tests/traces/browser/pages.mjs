@@ -11,6 +11,7 @@ import {
   chart,
   check,
   colour,
+  copyAndPaste,
   isInView,
   scrollTo,
   search,
@@ -172,6 +173,11 @@ async function checkControls() {
     await shows("#details", /The run failed here/);
   });
 
+  await check("the replay command is copied even where a page has no clipboard", page("explained"), async () => {
+    await browser.value("delete Navigator.prototype.clipboard");
+    assert.equal(await copyAndPaste(), await browser.text(".command code"));
+  });
+
   await check("the page and its chart follow the system into dark mode", page("explained"), async () => {
     const brightness = async () => ({
       page: Number(/\d+/.exec(await browser.value("getComputedStyle(document.body).backgroundColor"))),
@@ -278,6 +284,8 @@ async function checkLimits() {
     },
     WIDTHS,
   );
+
+  await check("very long names do not widen an index", page("long-index"), assertNothingSticksOut, WIDTHS);
 
   await check("a trace's text stays text", page("hostile"), async () => {
     await staysText();

@@ -68,12 +68,13 @@ export const all = (selector, expression = "it.innerText") =>
 
 /** A colour of style.css, as a canvas spells it. */
 export const colour = (name) =>
-  browser.value(`getComputedStyle(document.documentElement).getPropertyValue("--${name}").trim()`);
+  browser.valueNow(`getComputedStyle(document.documentElement).getPropertyValue("--${name}").trim()`);
 
 /** What can be seen of the chart. Its coordinates are the canvas's. */
 export async function chart() {
-  const { texts, boxes, curves } = await browser.value("drawing");
-  const { x, y, width, height } = await browser.box("canvas");
+  const { texts, boxes, curves, x, y, width, height } = await browser.value(
+    "{ ...drawing, ...document.querySelector('canvas').getBoundingClientRect().toJSON() }",
+  );
   const unit = texts.find(({ text }) => /^(virtual time|event number|time since the start)$/.test(text));
   const inRows = (part) => part.y > unit.y + 14 && part.y < height - 6;
   const labels = texts.filter((part) => inRows(part) && part.left < LABEL_WIDTH - 20);
@@ -129,6 +130,15 @@ export async function search(text) {
   await browser.click("#search");
   await browser.value("document.querySelector('#search').select()");
   await browser.send("Input.insertText", { text });
+}
+
+/** Presses "Copy" and pastes into the search box, which is how a person would see what was copied. */
+export async function copyAndPaste() {
+  await browser.click("button.copy");
+  await browser.until("document.querySelector('button.copy').innerText !== 'Copy'");
+  await browser.click("#search");
+  await browser.press("v", { commands: ["paste"] });
+  return (await all("#search", "it.value"))[0];
 }
 
 /** Which rows a page opens with depends on its explanation. */

@@ -17,6 +17,7 @@ import {
   chart,
   check,
   colour,
+  copyAndPaste,
   isInView,
   scrollChart,
   scrollTo,
@@ -53,13 +54,6 @@ function bug(name) {
 async function lines() {
   const cells = await all("#list tr:has(td.number)", "[...it.cells].map((cell) => cell.innerText)");
   return cells.map(([, when, , what]) => ({ seconds: parseFloat(when) / (when.endsWith(" s") ? 1 : 1000), what }));
-}
-
-/** Pastes into the search box, which is how a person would see what was copied. */
-async function pasted() {
-  await browser.click("#search");
-  await browser.press("v", { commands: ["paste"] });
-  return (await all("#search", "it.value"))[0];
 }
 
 async function checkBugs() {
@@ -153,7 +147,7 @@ async function checkBugs() {
 
   // Most of these were recorded by release 0.1.0.
   for (const trace of readdirSync(recorded).filter((name) => name.endsWith(".trace"))) {
-    await check(`the stored ${trace} opens at its explanation`, exported(`${recorded}/${trace}`, "old"), async () => {
+    await check(`the stored ${trace} opens at its explanation`, exported(`${recorded}/${trace}`, trace), async () => {
       await shows("#details", /The run failed here/);
       assert.ok((await all("#list .step")).length > 1);
       assert.ok(await selectedMark());
@@ -325,9 +319,7 @@ async function checkScan() {
   });
 
   await check("an exported page has its replay command, and no index", scan, async () => {
-    await browser.click("button.copy");
-    await browser.until("document.querySelector('button.copy').innerText !== 'Copy'");
-    assert.match(await pasted(), /sluice'? replay scan\.trace$/);
+    assert.match(await copyAndPaste(), /sluice'? replay scan\.trace$/);
     assert.deepEqual(await all("a"), []);
   });
 }

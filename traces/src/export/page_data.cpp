@@ -49,6 +49,7 @@ public:
     void write(const TraceSource& trace, const Explanation& explanation, Stretch stretch) {
         out_.write(fmt::format(R"({{"simulated":{},"first":{},"events":[)", trace.header().simulated, stretch.first));
         JsonList events{out_};
+        std::uint64_t earlier_faults = 0;
         for (Walk walk{trace}; walk.next() && walk.index < stretch.end;) {
             if (walk.event.kind == EventKind::LaneDeclared) {
                 add_lane(walk);
@@ -62,6 +63,7 @@ public:
                 continue;
             }
             remember_state(walk);
+            earlier_faults += walk.event.kind == EventKind::FaultFired ? 1 : 0;
             if (walk.index + 1 == stretch.first) {
                 add_what_is_under_way(walk.roster);
             }
@@ -78,7 +80,7 @@ public:
         next_list("whatIf", json_strings(explanation.what_if));
         next_list("facts", facts);
         next_list("strings", strings_);
-        out_.write("]}");
+        out_.write(fmt::format(R"(],"earlierFaults":{}}})", earlier_faults));
     }
 
 private:
