@@ -1,24 +1,21 @@
 // An exclusive `flock` that ends with this object or with its process, whatever children the process has.
 #pragma once
 
-#include <sluice/detail/list.hpp>
-
-#include "descriptor.hpp"
+#include "unshared_descriptor.hpp"
 
 namespace sluice::detail {
 
-class FileLock : public ListNode<FileLock> {
+class FileLock {
 public:
-    FileLock() = default;
-    FileLock(const FileLock&) = delete;
-    FileLock& operator=(const FileLock&) = delete;
     ~FileLock();
 
     // `file` is for the lock alone, since a forked child closes it. False, with errno set, if it cannot be had now.
     [[nodiscard]] bool take(Descriptor file);
+    // False in a forked child.
+    [[nodiscard]] bool is_held() const { return static_cast<bool>(file_); }
 
 private:
-    Descriptor file_;
+    UnsharedDescriptor file_;
 };
 
 }  // namespace sluice::detail

@@ -18,7 +18,7 @@
 namespace sluice::detail {
 namespace {
 
-constexpr int lifeline_number = 3;
+constexpr int first_unused_number = 3;
 // CLOSE_RANGE_CLOEXEC, from Linux 5.11.
 constexpr unsigned close_range_on_exec = 4;
 
@@ -26,9 +26,16 @@ struct Launch {
     char* const* arguments;
     pid_t parent;
     int stream;
-    int lifeline;
+    std::array<int, 2> lifeline;
     int errors;  // takes the errno of a start that fails
 };
+
+// When a pipe loses its last reader or its last writer, the system signals the owner of the other end. A controller
+// that dies closes the ends in no known order, so both are armed.
+bool arm_lifeline(int end) {
+    return fcntl(end, F_SETOWN, -getpid()) == 0 && fcntl(end, F_SETSIG, SIGKILL) == 0 &&
+           fcntl(end, F_SETFL, O_ASYNC) == 0;
+}
 
 // It shares its parent's memory, so it only makes system calls.
 [[noreturn]] void become_helper(const Launch& launch) {
@@ -40,17 +47,15 @@ struct Launch {
     sigset_t none;
     sigemptyset(&none);
     // In a controller that has closed its standard descriptors, these may have the numbers that are about to be used.
-    const int errors = fcntl(launch.errors, F_DUPFD_CLOEXEC, lifeline_number + 1);
-    const int stream = fcntl(launch.stream, F_DUPFD_CLOEXEC, lifeline_number + 1);
-    const int lifeline = fcntl(launch.lifeline, F_DUPFD_CLOEXEC, lifeline_number + 1);
+    const int errors = fcntl(launch.errors, F_DUPFD_CLOEXEC, first_unused_number);
+    const int stream = fcntl(launch.stream, F_DUPFD_CLOEXEC, first_unused_number);
     // In a session of its own, it is spared the Ctrl-C after which the controller's cleanups still need it. The death
-    // signal reaches only this process. The lifeline becomes readable when the controller dies, which kills the group.
-    if (errors >= 0 && stream >= 0 && lifeline >= 0 && setsid() >= 0 &&
+    // signal reaches only this process, and the lifeline its whole group.
+    if (errors >= 0 && stream >= 0 && setsid() >= 0 &&
         prctl(PR_SET_PDEATHSIG, static_cast<unsigned long>(SIGKILL)) == 0 && getppid() == launch.parent &&
-        fcntl(lifeline, F_SETOWN, -getpid()) == 0 && fcntl(lifeline, F_SETSIG, SIGKILL) == 0 &&
-        fcntl(lifeline, F_SETFL, O_ASYNC) == 0 && dup2(stream, STDIN_FILENO) >= 0 && dup2(stream, STDOUT_FILENO) >= 0 &&
-        dup2(lifeline, lifeline_number) >= 0) {
-        syscall(SYS_close_range, lifeline_number + 1, ~0U, close_range_on_exec);
+        arm_lifeline(launch.lifeline[0]) && arm_lifeline(launch.lifeline[1]) && dup2(stream, STDIN_FILENO) >= 0 &&
+        dup2(stream, STDOUT_FILENO) >= 0) {
+        syscall(SYS_close_range, first_unused_number, ~0U, close_range_on_exec);
         pthread_sigmask(SIG_SETMASK, &none, nullptr);
         execvp(launch.arguments[0], launch.arguments);
     }
@@ -68,11 +73,12 @@ struct Launch {
     return id;
 }
 
-bool make_pipe(Descriptor& read_end, Descriptor& write_end) {
+template <class End>
+bool make_pipe(End& read_end, End& write_end) {
     std::array<int, 2> ends{-1, -1};
     const bool made = pipe2(ends.data(), O_CLOEXEC) == 0;
-    read_end.reset(ends[0]);
-    write_end.reset(ends[1]);
+    read_end = Descriptor{ends[0]};
+    write_end = Descriptor{ends[1]};
     return made;
 }
 
@@ -114,10 +120,9 @@ int HelperProcess::spawn() {
     near_.reset(ends[0]);
     far_.reset(ends[1]);
     for_the_port_.reset(fcntl(near_.get(), F_DUPFD_CLOEXEC, 0));
-    Descriptor its_lifeline;
     Descriptor errors;
     Descriptor its_errors;
-    if (!for_the_port_ || fcntl(near_.get(), F_SETFL, O_NONBLOCK) != 0 || !make_pipe(its_lifeline, lifeline_) ||
+    if (!for_the_port_ || fcntl(near_.get(), F_SETFL, O_NONBLOCK) != 0 || !make_pipe(lifeline_[0], lifeline_[1]) ||
         !make_pipe(errors, its_errors)) {
         return errno;
     }
@@ -129,7 +134,8 @@ int HelperProcess::spawn() {
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    const pid_t id = launch_helper({arguments.data(), getpid(), far_.get(), its_lifeline.get(), its_errors.get()});
+    const pid_t id = launch_helper(
+        {arguments.data(), getpid(), far_.get(), {lifeline_[0].get(), lifeline_[1].get()}, its_errors.get()});
     int error = id < 0 ? errno : 0;
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
 

@@ -3,12 +3,14 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <mutex>
 #include <string>
 #include <vector>
 
 #include "descriptor.hpp"
 #include "devices/helper_run.hpp"
+#include "unshared_descriptor.hpp"
 
 namespace sluice::detail {
 
@@ -45,7 +47,8 @@ private:
     Descriptor for_the_port_;  // a copy of `near_`
     // The helper's end. While it is open here too, the port learns of an exit only together with its status.
     Descriptor far_;
-    Descriptor lifeline_;
+    // The two ends of a pipe that only this process holds. When either closes, the other kills the helper's group.
+    std::array<UnsharedDescriptor, 2> lifeline_;
 
     mutable std::mutex mutex_;
     Descriptor bell_;  // from the start on

@@ -17,6 +17,7 @@ core_sources += files(
   'tcp_port.cpp',
   'thread_gate.cpp',
   'udp_port.cpp',
+  'unshared_descriptor.cpp',
   'wall_clock.cpp',
   'watchdog.cpp',
   'wire.cpp',

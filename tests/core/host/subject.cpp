@@ -2,6 +2,7 @@
 // Usage: host-subject production|simulation overflow|stray|unsafe|park|helper
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <array>
 #include <iostream>
@@ -49,11 +50,17 @@ extern "C" [[gnu::noinline]] void all_parked(RuntimeBase& runtime) {
     asm volatile("" : : "r"(&runtime), "r"(detail::Kernel::active()) : "memory");
 }
 
-// Prints the ids of a helper and of its child, neither of which would end by itself.
+// Prints the ids of a helper, of its child and of a fork of this process, none of which would end by itself.
 DeviceResult<> keep_a_helper(Scope& scope) {
-    HelperPort port{"sdk", {"sh", "-c", "trap '' TERM HUP; sleep 200 & echo $$ $!; wait"}};
+    HelperPort port{"sdk", {"sh", "-c", "trap '' TERM HUP; exec 3<&-; sleep 200 & echo $$ $!; wait"}};
     SLUICE_TRY(port.connect(scope, 1min));
-    std::cout << SLUICE_TRY(port.read(scope, Framing::delimited(), 1min)) + "\n" << std::flush;
+    const std::string ids = SLUICE_TRY(port.read(scope, Framing::delimited(), 1min));
+    const pid_t forked = fork();
+    if (forked == 0) {
+        sleep(200);
+        _exit(0);
+    }
+    std::cout << ids + " " + std::to_string(forked) + "\n" << std::flush;
     SLUICE_TRY(scope.sleep(2min));
     return {};
 }
