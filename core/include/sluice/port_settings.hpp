@@ -56,6 +56,7 @@ struct UdpSettings {
 struct HelperSettings {
     /// How long a helper has to end once its port has closed, up to an hour. Its input ends at once, it gets SIGTERM
     /// after half of this, and SIGKILL after all of it. The next `connect` waits for that, so give it a longer limit.
+    /// The port closes by itself if the helper sends nothing for this long after an exchange was cancelled.
     Duration grace = std::chrono::seconds{2};
 };
 

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string>
 
+#include "helper_watch.hpp"
 #include "kernel/services.hpp"
 
 namespace sluice::detail {
@@ -28,6 +29,7 @@ public:
     Services& services;
     // The records of doubt share it, since a port may be gone before the attempt that wrote to it has ended.
     const std::shared_ptr<const Name> name;
+    HelperWatch helper;
 
 private:
     struct All {

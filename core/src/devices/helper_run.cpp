@@ -1,6 +1,7 @@
 #include "helper_run.hpp"
 
-#include <vector>
+#include <charconv>
+#include <map>
 
 #include "kernel/services.hpp"
 
@@ -22,19 +23,20 @@ std::string complaint_about(const HelperRun& run) {
     return end->exit == DeviceError::Exit{} ? "" : describe(end->exit);
 }
 
-// They are judged at the very end, because a resident's `shut_down` may yet succeed on a new helper.
-struct HelpersOfAStop {
-    explicit HelpersOfAStop(Services& services) {
+// They are reported at the very end, because a resident's `shut_down` may yet succeed on a new helper.
+struct UnreplacedHelpers {
+    explicit UnreplacedHelpers(Services& services) {
         services.boot_objects.before_end.emplace_back([this, &services] {
-            for (const auto& [port, run] : runs) {
-                if (const std::string complaint = complaint_about(*run); !complaint.empty() && !run->replaced) {
-                    services.report_unclean_stop(port, complaint);
+            for (const auto& [port, complaint] : complaints) {
+                if (!complaint->empty()) {
+                    services.report_unclean_stop(port, *complaint);
                 }
             }
         });
     }
 
-    std::vector<std::pair<std::string, std::shared_ptr<HelperRun>>> runs;
+    // By port. Each is shared with the jobs that may yet fill it in.
+    std::map<std::string, std::shared_ptr<std::string>> complaints;
 };
 
 struct HelperEnding {
@@ -42,6 +44,7 @@ struct HelperEnding {
     std::string port;
     std::shared_ptr<HelperRun> run;
     Duration grace;
+    std::shared_ptr<std::string> lasting_complaint;
 
     Result<void> attempt(Scope& scope) const {
         using std::chrono::milliseconds;
@@ -51,11 +54,11 @@ struct HelperEnding {
         while (!run->end() && (!stopping() || scope.now() < overdue)) {
             SLUICE_TRY(scope.sleep(milliseconds{scope.now() < overdue ? 2 : 500}));
         }
-        if (stopping()) {
-            services->boot_objects.one<HelpersOfAStop>(*services).runs.emplace_back(port, run);
-        }
-        if (const std::string complaint = complaint_about(*run); !complaint.empty() && !had_ended) {
-            services->announce(EventKind::Note, {port, complaint});
+        if (const std::string complaint = complaint_about(*run); !complaint.empty()) {
+            *lasting_complaint = complaint;
+            if (!had_ended) {
+                services->announce(EventKind::Note, {port, complaint});
+            }
         }
         return {};
     }
@@ -71,11 +74,32 @@ std::string describe(const DeviceError::Exit& exit) {
                            : "the helper exited with status " + std::to_string(exit.status);
 }
 
+std::optional<DeviceError::Exit> exit_described_in(std::string_view text) {
+    const std::string_view last_word = text.substr(text.rfind(' ') + 1);
+    std::uint8_t number = 0;
+    std::from_chars(last_word.data(), last_word.data() + last_word.size(), number);
+    using Exit = DeviceError::Exit;
+    for (const Exit exit : {Exit{.status = number}, Exit{.status = -1, .signal = number}, Exit{.status = -1}}) {
+        if (text.ends_with(describe(exit))) {
+            return exit;
+        }
+    }
+    return std::nullopt;
+}
+
+void helper_started(Services& services, std::string_view port) {
+    services.boot_objects.one<UnreplacedHelpers>(services).complaints.erase(std::string{port});
+}
+
 void see_helper_out(Services& services, std::string port, std::shared_ptr<HelperRun> run, Duration grace) {
     const bool is_up = services.state() == RuntimeState::Running || services.state() == RuntimeState::Stopping;
     if (is_up && !services.drained()) {
         static constexpr JobType type = background_job_type<HelperEnding>("ending a helper");
-        HelperEnding job{&services, std::move(port), std::move(run), grace};
+        auto& complaints = services.boot_objects.one<UnreplacedHelpers>(services).complaints;
+        std::erase_if(complaints,
+                      [](const auto& each) { return each.second->empty() && each.second.use_count() == 1; });
+        const auto complaint = complaints.try_emplace(port, std::make_shared<std::string>()).first->second;
+        HelperEnding job{&services, std::move(port), std::move(run), grace, complaint};
         services.start_background({type, &job, nullptr});
     }
 }

@@ -1,11 +1,12 @@
 // What follows when a port lets go of its helper process, real or simulated: a stop waits for the process, and is
-// clean only if the process ended well.
+// clean only if each port's last helper ended well, however long ago.
 #pragma once
 
 #include <cstddef>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include <sluice/device_error.hpp>
 #include <sluice/time.hpp>
@@ -26,13 +27,15 @@ public:
 
     // Nothing until it has gone. It must not block.
     [[nodiscard]] virtual std::optional<End> end() const = 0;
-
-    // Its port has started another, which now answers for the hardware.
-    bool replaced = false;
 };
 
 // Such as "the helper exited with status 3".
 std::string describe(const DeviceError::Exit& exit);
+// For a text that ends in such words, as the reason for a port's disconnection does.
+std::optional<DeviceError::Exit> exit_described_in(std::string_view text);
+
+// A new helper now answers for that port's hardware, so the ends of earlier ones no longer count.
+void helper_started(Services& services, std::string_view port);
 
 // The helper has ended, or has been asked to and is killed after `grace`.
 void see_helper_out(Services& services, std::string port, std::shared_ptr<HelperRun> run, Duration grace);

@@ -7,6 +7,7 @@ core_sources += files(
   'frame_cutter.cpp',
   'framing.cpp',
   'helper_run.cpp',
+  'helper_watch.cpp',
   'listener.cpp',
   'port.cpp',
   'port_settings.cpp',

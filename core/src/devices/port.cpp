@@ -33,6 +33,7 @@ void Port::begin_connecting(Scope& scope) {
         state_ = State::Opening;
         input_ended_ = false;
         ++connection_;
+        binding_->helper.connecting(*this, scope);
         open(scope);
     }
 }
@@ -145,6 +146,7 @@ DeviceResult<Instant> Port::send(Scope& scope, std::string_view bytes, Duration 
         failed.error().effect = Effect::Unknown;
         detail::note_doubt(scope, name_);
         given_up_ = true;
+        detail::PortAccess::exchange_failed(*this, scope, failed.error(), nullptr);
     }
     return failed;
 }
@@ -168,6 +170,7 @@ DeviceResult<std::string> Port::receive(Scope& scope, const Framing& framing, Du
     } else if (binding_ != nullptr) {
         correct_effect(frame.error(), detail::note_failed_read(scope, *binding_->name));
         given_up_ = given_up_ || frame.error().effect == Effect::Unknown;
+        detail::PortAccess::exchange_failed(*this, scope, frame.error(), &framing);
     }
     return frame;
 }
@@ -279,6 +282,7 @@ bool Port::admit(std::string_view bytes) {
         lost("more than " + std::to_string(unread_limit) + " bytes arrived that nobody read");
     }
     if (connected()) {
+        binding_->helper.stop_waiting();
         report(EventKind::Arrived, bytes, carries_datagrams() ? 1 : 0);
         wake(readers_);
     }
@@ -320,6 +324,7 @@ void Port::end_connection(std::string_view why, Side by, std::optional<DeviceErr
     state_ = State::Closed;
     why_closed_ = why;
     exit_ = exit;
+    binding_->helper.stop_waiting();
     close();
     report(EventKind::Disconnected, why_closed_, by == Side::Host ? 1 : 0);
     wake(connectors_);

@@ -28,6 +28,8 @@ public:
     virtual ~PortMedium() = default;
 
     [[nodiscard]] virtual bool carries_datagrams() const { return false; }
+    // Nothing, unless the other end is a helper process.
+    [[nodiscard]] virtual std::optional<Duration> helper_grace() const { return std::nullopt; }
 
     // A simulated serial line hands its bytes over only when someone looks, or when a frame that a job awaits is whole.
     virtual void catch_up() {}
@@ -48,9 +50,11 @@ struct PortAccess {
     static void arrived(Port& port, std::string_view bytes) { port.arrived(bytes); }
     static void writable(Port& port) { port.writable(); }
     static void lost(Port& port, std::string_view why) { port.lost(why); }
-    static void exited(Port& port, std::string_view why, DeviceError::Exit exit) {
-        port.end_connection(why, Port::Side::Device, exit);
-    }
+    static void exited(Port& port, std::string_view why, DeviceError::Exit exit) { part_with_helper(port, why, exit); }
+
+    // These two are in helper_watch.cpp. With no exit, the host has given the helper up. `awaited` is null for a write.
+    static void part_with_helper(Port& port, std::string_view why, std::optional<DeviceError::Exit> exit);
+    static void exchange_failed(Port& port, Scope& scope, const DeviceError& error, const Framing* awaited);
 
     // For bytes that were on the line from `began` to `ended`.
     static void arrived(Port& port, std::string_view bytes, Instant began, Instant ended);

@@ -154,7 +154,12 @@ DeviceResult<> ResidentCore::take_turn(Scope& scope, const CallType& type, Site 
 // function knows whether anything had been sent by then.
 DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work, Exchange exchange) {
     RunningJob& run = job_of(scope);
-    const AtExit leave{run, [this] { section_ = nullptr; }};
+    RunningDriver running{*this, run};
+    running_drivers_.push_back(running);
+    const AtExit leave{run, [&] {
+                           section_ = nullptr;
+                           running.unlink();
+                       }};
     std::optional<DeviceResult<>> result;
     bool out_of_time = false;
     auto body = [&](Scope& inner) {
@@ -211,6 +216,18 @@ DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work
     return std::unexpected(std::move(failure));
 }
 
+ResidentCore* ResidentCore::whose_driver_runs(Scope& scope) {
+    const auto* const all = services_of(job_of(scope)).boot_objects.find<List<RunningDriver>>();
+    ResidentCore* innermost = nullptr;
+    for (const RunningJob* job = &job_of(scope); all != nullptr && job != nullptr && innermost == nullptr;
+         job = parent_of(*job)) {
+        for (const RunningDriver& running : *all) {
+            innermost = &running.job == job ? &running.resident : innermost;
+        }
+    }
+    return innermost;
+}
+
 void ResidentCore::hold(JobNumber job, bool interruptible) {
     holder_ = job;
     listening_ = false;
@@ -227,6 +244,7 @@ void ResidentCore::let_go() {
 
 void ResidentCore::hand_on() {
     let_go();
+    supervise_gone_helpers();
     if (upkeep_ == Upkeep::OutOfService) {
         driver_.reset();
     }

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,6 +32,8 @@ public:
     // resident_calls.cpp
 
     DeviceResult<> call(Scope& scope, const CallType& type, Serve serve, Site site);
+    // The innermost, or null. The jobs that a driver submits count as part of it.
+    static ResidentCore* whose_driver_runs(Scope& scope);
 
     // resident_upkeep.cpp
 
@@ -40,6 +43,9 @@ public:
     // resident_supervision.cpp
 
     void reset();
+    // These are about the ports that its driver connects.
+    void port_opens(std::string_view port) { gone_helpers_.erase(std::string{port}); }
+    void helper_gone(std::string_view port, const DeviceError& error, bool is_being_read);
 
 private:
     struct UpkeepJob;
@@ -55,6 +61,14 @@ private:
         JobNumber job;
         WaitList waiter;  // empty once the caller has been refused
         std::optional<DeviceError> failure;
+    };
+
+    // A driver whose code is running, on the stack of that job.
+    struct RunningDriver : ListNode<RunningDriver> {
+        RunningDriver(ResidentCore& its_resident, const RunningJob& its_job) : resident(its_resident), job(its_job) {}
+
+        ResidentCore& resident;
+        const RunningJob& job;
     };
 
     struct Queue {
@@ -93,6 +107,7 @@ private:
 
     // resident_supervision.cpp
     void supervise(const DeviceError& failure, bool in_upkeep);
+    void supervise_gone_helpers();
     Response escalate(const DeviceError& failure);
     [[nodiscard]] bool spend_restart();
     void publish();
@@ -107,6 +122,7 @@ private:
     std::shared_ptr<void> driver_;
     ResidentStatus status_;
     Watch<ResidentStatus> watch_;
+    List<RunningDriver>& running_drivers_;  // of the whole boot, oldest first
 
     Upkeep upkeep_ = Upkeep::NewDriver;
     std::array<Queue, 3> queues_;  // normal, overtaking, interrupting
@@ -123,6 +139,7 @@ private:
     WaitList backing_off_;
     std::uint64_t failures_in_a_row_ = 0;
     std::deque<Instant> recent_restarts_;
+    std::map<std::string, DeviceError> gone_helpers_;  // by port; those that no failure has reported yet
 };
 
 }  // namespace sluice::detail

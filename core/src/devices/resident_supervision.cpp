@@ -59,6 +59,7 @@ void ResidentCore::supervise(const DeviceError& failure, bool in_upkeep) {
     if (upkeep_ == Upkeep::OutOfService || services_.state() == RuntimeState::Halting || harmless) {
         return;
     }
+    std::erase_if(gone_helpers_, [&](const auto& gone) { return gone.second.trouble == failure.trouble; });
     Response response = response_to(failure.trouble, options_.supervision);
     response = response == Response::Escalate ? escalate(failure) : response;
     if (response == Response::Continue && !in_upkeep) {
@@ -92,6 +93,24 @@ void ResidentCore::supervise(const DeviceError& failure, bool in_upkeep) {
     fail_waiting(fails_all ? &shared : nullptr, renewing_);
     if (listening_) {
         interrupt();
+    }
+}
+
+// Whoever holds the device may come upon the error, or reconnect, so it is judged only once they let go.
+void ResidentCore::helper_gone(std::string_view port, const DeviceError& error, bool is_being_read) {
+    gone_helpers_.insert_or_assign(std::string{port}, error);
+    if (holder_ == 0) {
+        hand_on();
+    } else if (listening_ && !is_being_read) {
+        interrupt();
+    }
+}
+
+// A new driver connects anyway, and so does a `shut_down` that finds its helper gone.
+void ResidentCore::supervise_gone_helpers() {
+    while (!gone_helpers_.empty() && upkeep_ < Upkeep::NewDriver && !stopping_) {
+        const auto gone = gone_helpers_.extract(gone_helpers_.begin());
+        supervise(gone.mapped(), false);
     }
 }
 

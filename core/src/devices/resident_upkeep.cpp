@@ -55,7 +55,8 @@ ResidentCore::ResidentCore(Services& services, std::string name, DriverType driv
       options_(std::move(options)),
       job_type_(erase_type<UpkeepJob>()),
       number_(services.next_object_number()),
-      watch_("the status of " + name_text_) {
+      watch_("the status of " + name_text_),
+      running_drivers_(services.boot_objects.one<List<RunningDriver>>()) {
     job_type_.caption.name = name_;
     job_type_.policy.timeout = Duration::max();
     job_type_.must_start = driver_type_.shut_down != nullptr;
@@ -147,6 +148,7 @@ DeviceResult<> ResidentCore::renew(Scope& scope) {
     interruptible_ = false;  // an urgent call needs the new driver too
     interrupted_ = false;
     renewing_ = true;
+    gone_helpers_.clear();
     driver_.reset();
     const auto make = [](void* self, void* /*old*/, Scope& /*inner*/) -> DeviceResult<> {
         auto& core = *static_cast<ResidentCore*>(self);

@@ -24,6 +24,8 @@ public:
     }
 
 private:
+    [[nodiscard]] std::optional<Duration> helper_grace() const override { return settings_.grace; }
+
     void dial() override {
         helper_ = std::make_shared<HelperProcess>(command_, settings_.grace);
         off_the_loop([helper = helper_] { helper->start(); }, [this] { take_over(); });
@@ -40,9 +42,7 @@ private:
         if (!adopt(helper_->take_stream(), EPOLLIN)) {
             return fail(errno);
         }
-        if (const auto earlier = std::exchange(last_connected_, helper_).lock()) {
-            earlier->replaced = true;
-        }
+        helper_started(services(), port->name());
         established();
     }
 
@@ -70,7 +70,6 @@ private:
     std::vector<std::string> command_;
     HelperSettings settings_;
     std::shared_ptr<HelperProcess> helper_;
-    std::weak_ptr<HelperProcess> last_connected_;
 };
 
 }  // namespace

@@ -20,6 +20,7 @@ public:
 
     [[nodiscard]] std::string_view maker() const override { return "helper_link"; }
     [[nodiscard]] std::size_t default_buffer() const override { return SIZE_MAX; }
+    [[nodiscard]] std::optional<Duration> helper_grace() const override { return settings.grace; }
 
     void open() override {
         wanted_ = true;
@@ -115,9 +116,8 @@ private:
         if (!can_connect()) {
             return;
         }
-        if (const auto earlier = std::exchange(run_, std::make_shared<Run>())) {
-            earlier->replaced = true;
-        }
+        run_ = std::make_shared<Run>();
+        helper_started(cable().executor.kernel.services, port().name());
         connected_ = true;
         PortAccess::opened(port());
         for (SimDevice* const device : devices()) {
@@ -154,18 +154,25 @@ private:
         }
     }
 
-    // One that is stuck is taken to ignore SIGTERM too.
-    void await_end() {
-        const bool is_busy = std::ranges::any_of(devices(), [](const SimDevice* device) {
-            return device->deaf() || !device->reading() || device->is_answering() || device->has_hung();
+    [[nodiscard]] bool is_busy() const {
+        return std::ranges::any_of(devices(), [](const SimDevice* device) {
+            return device->deaf() || !device->reading() || device->is_answering() || device->has_hung() ||
+                   device->is_winding_up();
         });
+    }
+
+    // It is taken to ignore SIGTERM.
+    void await_end() {
         if (powerless_) {
             return;
         }
-        if (run_->input_has_ended && !is_busy) {
+        if (run_->input_has_ended && !is_busy()) {
             for (Connection* const connection : connections_) {
                 connection->device.closed(*connection, true);
             }
+        }
+        // Its `on_disconnect` may just have set timers.
+        if (run_->input_has_ended && !is_busy()) {
             exit({});
         } else if (run_->input_has_ended && cable().now() < killed_at_) {
             ending_.set(std::min(killed_at_, cable().now() + std::chrono::milliseconds{10}), [this] { await_end(); });

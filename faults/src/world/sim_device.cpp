@@ -55,8 +55,12 @@ void SimDevice::closed(Connection& connection, bool by_the_host) {
     open_.erase(connection.number);
     connection.outbox.end_trickle();
     if (by_the_host && !deaf() && when_disconnected) {
-        enter({.connection = &connection}, when_disconnected);
+        enter({.connection = &connection, .follows_a_disconnect = true}, when_disconnected);
     }
+}
+
+bool SimDevice::is_winding_up() const {
+    return std::ranges::any_of(timers_, [](const auto& timer) { return timer->context.follows_a_disconnect; });
 }
 
 void SimDevice::withdraw(Connection& connection) {

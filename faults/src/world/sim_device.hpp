@@ -18,6 +18,7 @@ namespace sluice::detail {
 struct ModelContext {
     std::shared_ptr<Execution> execution{};
     Connection* connection = nullptr;
+    bool follows_a_disconnect = false;  // it is `on_disconnect`, or a timer that stems from that
 };
 
 struct DeviceTimer {
@@ -63,6 +64,8 @@ public:
     [[nodiscard]] bool is_answering() const { return !executions_.all_answered() || !waiting_.empty(); }
     // Whether a command has hung since the power came on.
     [[nodiscard]] bool has_hung() const { return has_hung_; }
+    // Whether a timer that stems from `on_disconnect` has yet to run.
+    [[nodiscard]] bool is_winding_up() const;
     [[nodiscard]] bool takes_a_connection() const;
     [[nodiscard]] bool accepts(std::string_view request) const { return model_->accepts(request); }
 

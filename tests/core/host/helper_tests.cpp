@@ -28,6 +28,7 @@ constexpr const char* counter_script = R"(
             fail) echo bye; exit 3 ;;
             quit) exit 0 ;;
             hang) exec sleep 1000 ;;
+            skip) ;;
             *) count=$((count + 1)); echo "$count $line" ;;
         esac
     done)";
@@ -40,7 +41,7 @@ struct CounterModel {
             device.reply("bye\n");
         } else if (line == "quit") {
             device.close(device.connection());
-        } else if (line != "crash") {
+        } else if (line != "crash" && line != "skip") {
             device.reply(std::to_string(++count) + " " + std::string{line} + "\n");
         }
     }
@@ -139,6 +140,15 @@ struct Bench : World {
 
     DeviceResult<std::string> call(const std::string& line) { return this->runtime.settle(begin_call(line)); }
 
+    // The helper does not answer this line.
+    void cancel_asking(const std::string& line) {
+        const auto sent = this->events.count(EventKind::Sent);
+        auto asking = this->runtime.submit(task([&](Scope& scope) { return ask(scope, this->port, line); }));
+        REQUIRE(run_until(this->runtime, [&] { return this->events.count(EventKind::Sent) > sent; }));
+        asking.cancel();
+        REQUIRE(this->runtime.settle(asking).error().trouble == Trouble::Cancelled);
+    }
+
     // Once it has answered, it ignores SIGTERM.
     void start() {
         REQUIRE(reconnect().has_value());
@@ -228,6 +238,138 @@ ON_BOTH_HELPERS("a stop is not clean if the helper had to be killed, or fails on
     fails.runtime.stop();
     REQUIRE(fails.unsafe.size() == 1);
     CHECK(mentions(fails.unsafe[0], "the helper exited with status 3"));
+}
+
+ON_BOTH_HELPERS("a stop is not clean if the helper had crashed earlier, and no other has replaced it") {
+    Bench<World> bench;
+    bench.start();
+    CHECK(bench.say("crash").error().trouble == Trouble::Exited);
+    bench.runtime.advance(20ms);
+    bench.runtime.stop();
+    CHECK(bench.unsafe == std::vector<std::string>{"the helper was ended by signal 11"});
+}
+
+ON_BOTH_HELPERS("a resident restarts a helper that has ended while idle, so the next call is served") {
+    Bench<World> bench{patient, Supervision{}};
+    CHECK(bench.call("a") == "1 a");
+    CHECK(bench.write("crash\n").has_value());
+    CHECK(run_until(bench.runtime, [&] { return bench.events.count(EventKind::Disconnected) == 1; }));
+    CHECK(bench.call("b") == "1 b");
+
+    CHECK(bench.call("fail") == "bye");
+    CHECK(run_until(bench.runtime, [&] { return bench.events.count(EventKind::Disconnected) == 2; }));
+    CHECK(bench.call("c") == "1 c");
+    CHECK(bench.events.count(EventKind::Connected) == 3);
+    bench.runtime.stop();
+    CHECK(bench.unsafe.empty());
+}
+
+// A child job makes its connection, and it listens either on the helper's port or elsewhere.
+struct ListeningDriver {
+    Port& port;
+    bool listens_there;
+
+    DeviceResult<> set_up(Scope& scope) {
+        return scope.submit(task([this](Scope& child) { return port.reconnect(child); })).await();
+    }
+    DeviceResult<> resynchronise(Scope& scope) { return set_up(scope); }
+    DeviceResult<std::string> serve(Scope& scope, const Say& say) { return ask(scope, port, say.line); }
+
+    DeviceResult<> listen(Scope& scope) {
+        if (listens_there) {
+            SLUICE_TRY(port.read(scope, Framing::delimited(), 1h));
+        }
+        SLUICE_TRY(scope.sleep(1h));
+        return {};
+    }
+};
+
+TEST_CASE("a resident that listens restarts its helper just once, wherever it listens") {
+    struct Station {
+        struct Resources {
+            Resident<ListeningDriver> counter;
+        };
+    };
+    for (const bool listens_there : {false, true}) {
+        Modelled world{patient};
+        Simulation& sim = world.runtime;
+        sim.observe(world.events);
+        const auto make = [&] { return ListeningDriver{world.port, listens_there}; };
+        REQUIRE(sim.boot(Builder<Station>{}
+                             .declare(lanes<Lanes>())
+                             .declare(resident("counter", &Station::Resources::counter, make)))
+                    .has_value());
+        sim.advance(1s);
+        sim.inject({.kind = FaultKind::HelperExit, .at = "sdk"});
+        sim.advance(1min);
+        CHECK(world.events.count(EventKind::Connected) == 2);
+        CHECK(world.port.connected());
+        sim.stop();
+        CHECK(sim.finish().verdict == Verdict::Passed);
+    }
+}
+
+ON_BOTH_HELPERS("a helper that stays silent for its grace after a cancel is ended, and its resident starts another") {
+    Bench<World> bench{hasty, Supervision{}};
+    CHECK(bench.call("a") == "1 a");
+    const Instant began = bench.runtime.now();
+    bench.cancel_asking("hang");
+    REQUIRE(run_until(bench.runtime, [&] { return bench.events.count(EventKind::Note) > 0; }));
+    CHECK(bench.events.of(EventKind::Disconnected).at(0).time >= began + hasty.grace);
+    CHECK(bench.events.of(EventKind::Note).at(0).text == "the helper was ended by signal 9");
+    CHECK(bench.call("b") == "1 b");
+}
+
+ON_BOTH_HELPERS("a silent helper stays after a read that timed out, and after a cancelled one that had asked nothing") {
+    Bench<World> bench{hasty};
+    bench.start();
+    const auto in_vain = [&](Scope& scope) { return bench.port.exchange(scope, "skip\n", Framing::delimited(), 1ms); };
+    CHECK(bench.run(in_vain).error().trouble == Trouble::TimedOut);
+    auto listening =
+        bench.runtime.submit(task([&](Scope& scope) { return bench.port.read(scope, Framing::delimited(), 1h); }));
+    bench.runtime.advance(1ms);
+    listening.cancel();
+    CHECK(bench.runtime.settle(listening).error().trouble == Trouble::Cancelled);
+    bench.runtime.advance(hasty.grace * 2);
+    CHECK(bench.port.connected());
+}
+
+TEST_CASE("a helper that answers anything after a cancel stays") {
+    Bench<Modelled> bench{hasty};
+    bench.start();
+    bench.cancel_asking("skip");
+    CHECK(bench.say("off") == "2 off");
+    bench.runtime.advance(1min);
+    CHECK(bench.port.connected());
+}
+
+// It ramps its pump down in two steps once its input has ended, and has a timer of its own that never ends.
+struct PumpModel {
+    Duration step;
+    bool is_on = true;
+
+    void start(Device& device) {
+        device.on_disconnect([this, &device] {
+            device.after(step, [this, &device] { device.after(step, [this] { is_on = false; }); });
+        });
+    }
+    static void connected(Device& device) {
+        device.after(100ms, [&device] { connected(device); });
+    }
+    static void receive(Device& /*device*/, std::string_view /*line*/) {}
+};
+
+TEST_CASE("a simulated helper has its grace for the timers that it sets when its input ends") {
+    for (const Duration step : {Duration{50ms}, Duration{600ms}}) {
+        Simulation sim;
+        Port& port = sim.helper_link("pump", {.grace = 1s});
+        const PumpModel& pump = sim.device<PumpModel>("pump", step);
+        REQUIRE(sim.boot(application()).has_value());
+        CHECK(sim.settle(sim.submit(task([&](Scope& scope) { return port.connect(scope); }))).has_value());
+        sim.stop();
+        CHECK(pump.is_on == (step == 600ms));
+        CHECK(sim.finish().verdict == (pump.is_on ? Verdict::CleanupFailed : Verdict::Passed));
+    }
 }
 
 TEST_CASE("a simulated helper dies with the host, and a chaos of all kinds never makes it exit") {
@@ -340,15 +482,18 @@ TEST_CASE("a helper may write any amount after its port has closed, and still en
     CHECK(talks.unsafe.empty());
 }
 
-TEST_CASE("a helper and its child die with a controller that is killed") {
+TEST_CASE(
+    "a helper and its child die with a controller that is killed, whatever they close and whoever it has forked") {
     Child controller{{HOST_SUBJECT, "production", "helper"}};
     REQUIRE(soon([&] { return controller.output().ends_with('\n'); }));
     std::string helper;
     std::string child;
-    std::istringstream{controller.output()} >> helper >> child;
-    REQUIRE((is_running(helper) && is_running(child)));
+    pid_t forked = 0;
+    std::istringstream{controller.output()} >> helper >> child >> forked;
+    REQUIRE((is_running(helper) && is_running(child) && forked > 0));
     controller.send(SIGKILL);
     CHECK(soon([&] { return !is_running(helper) && !is_running(child); }));
+    kill(forked, SIGKILL);
 }
 
 }  // namespace sluice::testing::helper_tests
