@@ -56,7 +56,7 @@ traces_lib = library(
   'sluice-traces',
   traces_sources,
   trace_schema[0],
-  include_directories: [traces_include, traces_internals],
+  include_directories: [traces_include, traces_internals, core_internals],
   dependencies: [
     sluice_dep,
     dependency('capnp'),

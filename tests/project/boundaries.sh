@@ -67,7 +67,7 @@ check_system() {
     local files headers names calls
     mapfile -t files < <(sources core traces sim faults | grep -v '^core/src/host/')
     headers='thread|future|random|ctime|time\.h|pthread\.h|termios\.h|poll\.h|netdb\.h'
-    headers+='|sys/(epoll|timerfd|eventfd|signalfd|socket|random|time|select)\.h'
+    headers+='|sys/(epoll|timerfd|eventfd|signalfd|socket|random|time|select|ioctl)\.h'
     names='(steady|system|high_resolution)_clock::now|random_device|std::j?thread|this_thread|std::async'
     calls='clock_gettime|gettimeofday|nanosleep|usleep|getrandom|getentropy|s?rand|pthread_create|getenv|fork'
     code_matching "^#include <($headers)>|$names|(?<![\w.>])($calls)\(" "${files[@]}"
@@ -75,7 +75,7 @@ check_system() {
     # traces/ reads and writes files outside any run, and its flight recorder may be read from another thread.
     mapfile -t files < <(sources core sim faults | grep -v '^core/src/host/')
     calls='open|read|write|close|fsync|fdatasync|rename|unlink'
-    code_matching "^#include <(mutex|condition_variable|fstream|iostream|fcntl\.h|sys/ioctl\.h)>|(?<![\w>])::($calls)\(|\b(fopen|fprintf|printf)\(" \
+    code_matching "^#include <(mutex|condition_variable|fstream|iostream|fcntl\.h)>|(?<![\w>])::($calls)\(|\b(fopen|fprintf|printf)\(" \
         "${files[@]}"
 }
 

@@ -2,8 +2,12 @@
 #include <thread>
 
 #include <sluice/describe.hpp>
+#include <sluice/file_storage.hpp>
 #include <sluice/flight_recorder.hpp>
+#include <sluice/journal.hpp>
+#include <sluice/runtime.hpp>
 
+#include "support/jobs.hpp"
 #include "traces/support.hpp"
 #include "traces/workload.hpp"
 
@@ -100,6 +104,64 @@ TEST_CASE("An exception and a failed cleanup are the recording's verdict, and th
     story.add({.job = 1, .kind = EventKind::Threw}, "Scan", "no plate");
     CHECK(recorded(story.trace, {}).report.message ==
           "the cleanup of Scan#1 failed\nAfter that, Scan#1 threw: no plate");
+}
+
+TEST_CASE("The first failure of each kind stays in the verdict once it has left the window") {
+    Story story;
+    story.start(1, "Dose").add({.job = 1, .kind = EventKind::CleanupEnded, .code = 1});
+    story.add({.job = 1, .kind = EventKind::Settled});
+    for (sluice::JobNumber job = 2; job < 50; ++job) {
+        story.start(job, "Scan").add({.job = job, .kind = EventKind::Threw}, "Scan", "no plate");
+        story.add({.job = job, .kind = EventKind::Settled});
+    }
+    story.add({.kind = EventKind::Stopped}).add({.kind = EventKind::Note});
+    const Folder folder;
+    for (const Trace& trace : {recorded(story.trace, {.events = 1, .file = folder / "ring"}),
+                               sluice::recover_trace(folder / "ring").value()}) {
+        CHECK(trace.report.verdict == sluice::Verdict::CleanupFailed);
+        CHECK(trace.report.message == "the cleanup of Dose#1 failed\nAfter that, Scan#2 threw: no plate");
+        CHECK(trace.events.size() < 10);
+    }
+}
+
+TEST_CASE("One report to on_unsafe does not hide another in the verdict") {
+    const auto unclean = std::to_underlying(sluice::Outcome::CleanupFailed);
+    Story story;
+    story.start(1, "Dose").add({.job = 1, .kind = EventKind::CleanupEnded, .code = 1});
+    story.add({.kind = EventKind::Unobserved, .code = unclean}, "pump", "it crashed");
+    story.add({.kind = EventKind::Unobserved, .code = unclean}, "laser", "it hung");
+    const std::string message = recorded(story.trace, {}).report.message;
+    CHECK((message.contains("Dose#1") && message.contains("it crashed") && message.contains("it hung")));
+}
+
+struct Dispenser {
+    struct Resources {};
+    struct State {};
+};
+
+struct Dosed {
+    int well;
+};
+
+TEST_CASE("A journal that has lost entries is the recording's verdict, although a job was told") {
+    const Folder folder;
+    FlightRecorder recorder;
+    sluice::Runtime runtime{{.hold_limit = sluice::Duration::max()}};
+    runtime.observe(recorder);
+    int unsafe = 0;
+    const auto journal = sluice::journal<Dispenser, Dosed>().stored_in(sluice::file_storage(folder / "doses"));
+    REQUIRE(runtime.boot(sluice::Builder<Dispenser>{}
+                             .declare(sluice::lanes<sluice::testing::Lanes>())
+                             .declare(journal)
+                             .on_unsafe([&](const sluice::Unsafe&) { ++unsafe; })));
+    CHECK(!runtime.settle(runtime.submit(sluice::testing::task([&](sluice::Scope& scope) {
+        std::filesystem::remove(folder / "doses");
+        return scope.journal<Dispenser>().commit(Dosed{3});
+    }))));
+    runtime.stop();
+    CHECK(unsafe == 1);
+    CHECK(recorder.snapshot().report.verdict == sluice::Verdict::CleanupFailed);
+    CHECK(recorder.snapshot().report.property == "journal");
 }
 
 TEST_CASE("A resident's latest set-up outlives the window, in memory and in the file") {

@@ -148,6 +148,142 @@ TEST_CASE("A restart keeps the last three recordings, and no other file is overw
     CHECK(bytes_of(folder / "notes") == "mine");
 }
 
+TEST_CASE("A loop of short restarts does not push out a long recording, and later long ones do") {
+    // The incident stands out by its events, or on a quiet machine by its time.
+    for (const bool is_quiet : {false, true}) {
+        const Folder folder;
+        const auto start = [&](const std::string& program, bool is_long) {
+            FlightRecorder recorder{{.program = program, .events = 200, .text_bytes = 100, .file = folder / "ring"}};
+            for (int events = is_long && !is_quiet ? 100 : 10; events > 0; --events) {
+                recorder.record({.time = Instant{is_long && is_quiet ? 3600s : 1s}, .kind = EventKind::Note}, {});
+            }
+        };
+        const auto program_in = [&](const char* file) { return recover_trace(folder / file).value().header.scenario; };
+        start("incident", true);
+        for (int crash = 0; crash < 8; ++crash) {
+            start("crash " + std::to_string(crash), false);
+        }
+        CHECK(program_in("ring.1") == "crash 6");
+        CHECK(program_in("ring.2") == "crash 5");
+        CHECK(program_in("ring.3") == "incident");
+        start("mended", true);
+        start("again", true);
+        CHECK(program_in("ring.3") == "crash 6");
+    }
+}
+
+TEST_CASE("A last boot that never stopped is a sudden end, although exit() has closed the recorder") {
+    const Folder folder;
+    const auto verdict_of = [&](const std::vector<EventKind>& kinds, int later_events) {
+        {
+            FlightRecorder recorder{small_in(folder / "ring")};
+            std::ranges::for_each(kinds, [&](EventKind kind) { recorder.record({.kind = kind}, {}); });
+            for (int number = 0; number < later_events; ++number) {
+                record(recorder, number);
+            }
+        }
+        return recover_trace(folder / "ring").value().report.verdict;
+    };
+    for (const int later_events : {0, 500}) {
+        CHECK(verdict_of({EventKind::Booted}, later_events) == Verdict::Crashed);
+        CHECK(verdict_of({EventKind::Booted, EventKind::Stopped, EventKind::Booted}, later_events) == Verdict::Crashed);
+        CHECK(verdict_of({EventKind::Booted, EventKind::Stopped}, later_events) == Verdict::Passed);
+    }
+}
+
+TEST_CASE("A forked child does not keep the ring's lock, write to the ring or close it") {
+    const Folder folder;
+    std::array<int, 2> told{};
+    REQUIRE(pipe(told.data()) == 0);
+    const pid_t program = fork();
+    if (program == 0) {
+        auto recorder = std::make_unique<FlightRecorder>(small_in(folder / "ring"));
+        record(*recorder, 1);
+        if (fork() == 0) {
+            record(*recorder, 2);
+            const pid_t leaver = fork();
+            if (leaver == 0) {
+                recorder.reset();
+                _exit(0);
+            }
+            waitpid(leaver, nullptr, 0);
+            const pid_t self = getpid();
+            sleep(write(told[1], &self, sizeof self) > 0 ? 200 : 0);
+        }
+        _exit(0);
+    }
+    close(told[1]);
+    pid_t child = 0;
+    REQUIRE(read(told[0], &child, sizeof child) > 0);
+    close(told[0]);
+    waitpid(program, nullptr, 0);
+    const Trace trace = recover_trace(folder / "ring").value();
+    CHECK(trace.report.verdict == Verdict::Crashed);
+    CHECK(numbers_in(trace) == std::vector<std::uint64_t>{1});
+    CHECK_NOTHROW(FlightRecorder{small_in(folder / "ring")});
+    kill(child, SIGKILL);
+}
+
+TEST_CASE("Ports, lanes and failures get their slots before jobs do, and the damage says what got none") {
+    const Folder folder;
+    FlightRecorder recorder{small_in(folder / "ring")};
+    const auto recovered = [&] {
+        for (std::uint64_t number = 0; number < 200; ++number) {
+            record(recorder, number);
+        }
+        return detail::recover_ring(bytes_of(folder / "ring"), true).value();
+    };
+    const auto for_each_job = [&](EventKind kind) {
+        for (JobNumber job = 1; job <= 5000; ++job) {
+            recorder.record({.job = job, .kind = kind}, {.name = "Queued"});
+        }
+    };
+    const auto open_port = [&](const std::string& name) {
+        recorder.record({.kind = EventKind::Connected}, {.name = name});
+        for (int line = 0; line < 450; ++line) {
+            recorder.record({.kind = EventKind::Arrived}, {name, "HI"});
+        }
+    };
+    const auto count = [](const Trace& trace, EventKind kind) {
+        int found = 0;
+        for (std::size_t at = 0; at < trace.events.size(); ++at) {
+            found += trace.events.event(at).kind == kind ? 1 : 0;
+        }
+        return found;
+    };
+    for_each_job(EventKind::Submitted);
+    open_port("one");
+    open_port("two");
+    Trace trace = recovered();
+    CHECK(count(trace, EventKind::Arrived) == 900);
+    CHECK(trace.header.options["damage"].contains("jobs"));
+    CHECK(!trace.header.options["damage"].contains("ports"));
+    for_each_job(EventKind::Settled);
+    CHECK(!recovered().header.options.contains("damage"));
+
+    for (int port = 0; port < 10; ++port) {
+        open_port("client#" + std::to_string(port));
+    }
+    recorder.record({.lane = 0, .kind = EventKind::LaneDeclared}, {.name = "late"});
+    recorder.record({.job = 9, .kind = EventKind::CleanupEnded, .code = 1}, {});
+    trace = recovered();
+    CHECK(trace.header.options["damage"].contains("ports"));
+    CHECK(count(trace, EventKind::LaneDeclared) == 1);
+    CHECK(trace.report.verdict == Verdict::CleanupFailed);
+}
+
+TEST_CASE("An entry or a slot whose seal is sound, but whose time is negative, is left out as damage") {
+    const Folder folder;
+    {
+        FlightRecorder recorder{{.events = 1, .text_bytes = 10, .file = folder / "ring"}};
+        recorder.record({.time = Instant{Duration{INT64_MIN}}, .lane = 0, .kind = EventKind::LaneDeclared}, {});
+        recorder.record({.time = Instant{Duration{-1}}, .kind = EventKind::Note}, {});
+    }
+    Trace trace = recover_trace(folder / "ring").value();
+    CHECK(trace.events.size() == 0);
+    CHECK(trace.header.options["damage"].contains("fail their checksums: 2"));
+}
+
 TEST_CASE("A file that cannot have all its room is an error at the start, and the last recording stays") {
     const Folder folder;
     {

@@ -1,6 +1,7 @@
 core_sources += files(
   'call_threads.cpp',
   'file_lock.cpp',
+  'file_room.cpp',
   'file_storage.cpp',
   'helper_port.cpp',
   'helper_process.cpp',

@@ -2,14 +2,10 @@
 
 #include <utility>
 
+#include "failure_note.hpp"
 #include "kernel/services.hpp"
 
 namespace sluice::detail {
-namespace {
-
-constexpr Name journal_name{"journal"};
-
-}  // namespace
 
 // The background job that writes batches. It exists only while there is something to write. Committing jobs never
 // write, so cancelling one cannot cut a batch short.
@@ -121,7 +117,7 @@ void GroupCommit::writer_ended() {
     } else if (!failure_) {
         failure_.emplace(StorageError::Kind::Failed, "its writer threw, or got no stack");
     }
-    const std::string text = "failed: " + std::string{storage_->name()} + ": " + failure_->message;
+    const std::string text = std::string{journal_failed} + std::string{storage_->name()} + ": " + failure_->message;
     services_.announce(EventKind::Note, {journal_name, text});
     for_taken_->wake_all();
     for_gathered_->wake_all();

@@ -15,8 +15,8 @@ struct FlightRecorderOptions {
     std::string build{};                                     ///< the program's version, for people
     std::size_t events = 100'000;                            ///< It keeps at most this many,
     std::size_t text_bytes = std::size_t{16} * 1024 * 1024;  ///< with at most this much of names, text and wire bytes.
-    /// With a path, the window is in that file, so that it outlives SIGKILL and a crash: see `recover_trace`. The last
-    /// three recordings that were there are kept beside it, with ".1", ".2" and ".3" after the name.
+    /// With a path, the window is in that file, so that it outlives SIGKILL and a crash: see `recover_trace`. Three
+    /// earlier recordings are kept beside it, with ".1", ".2" and ".3" after the name. A forked child records nothing.
     std::string file{};
 };
 
@@ -29,10 +29,11 @@ struct FlightRecorderOptions {
 ///     ...
 ///     recorder.write("incident.trace");
 ///
-/// The first false `always`, exception or failed cleanup in the window is the trace's verdict.
+/// The first false `always`, exception or cause for `on_unsafe` is the trace's verdict, even once it has left the
+/// window.
 class FlightRecorder final : public EventSink {
 public:
-    /// It throws `std::runtime_error`, and changes no earlier recording but the oldest, if the file's disk has no room
+    /// It throws `std::runtime_error`, and loses at most one earlier recording, if the file's disk has no room
     /// for all of it, if another recorder is using the file, or if that is some other kind of file.
     explicit FlightRecorder(const FlightRecorderOptions& options = {});
     ~FlightRecorder() override;

@@ -1,10 +1,11 @@
-// Events that have left a recorder's window, but that are needed to read the events still in it, or to play them back.
+// Events that have left a recorder's window, but that are needed to read, judge or play back the recording.
 #pragma once
 
 #include <map>
 #include <string>
 #include <vector>
 
+#include "failure_kind.hpp"
 #include "ring_file.hpp"
 
 namespace sluice::detail::inline traces {
@@ -22,12 +23,17 @@ public:
 private:
     enum class Aspect : std::uint8_t { Name, Slot, Phase };
 
+    // Who gets the file's slots first. Each leaves this many free for those after it, and jobs also give theirs back.
+    enum class Rank : std::uint16_t { Job = 512, Traffic = 256, Declaration = 96, Verdict = 0 };
+
     struct Kept {
         std::uint64_t index = 0;
         Event event{};
         std::string words{};
         std::size_t name_size = 0;
         std::vector<RingSlot*> slots{};
+        Rank rank = Rank::Job;
+        bool is_refused = false;  // the file has no room for it
     };
 
     // A port's latest connect and the traffic after it: as far as the end of its resident's `set_up`, or else up to a
@@ -40,10 +46,14 @@ private:
         bool is_full = false;
     };
 
-    [[nodiscard]] Kept keep(std::uint64_t index, const Event& event, std::string_view words,
-                            std::size_t name_size) const;
-    void release(const Kept& kept) const;
-    void cut(Opening& opening, std::size_t count) const;
+    [[nodiscard]] Kept keep(Rank rank, std::uint64_t index, const Event& event, std::string_view words,
+                            std::size_t name_size);
+    void release(const Kept& kept);
+    void refuse(Kept& kept);
+    [[nodiscard]] std::uint64_t& refused_count(Rank rank) const;
+    void take_slots_from_jobs(std::size_t wanted_free);
+    void cut(Opening& opening, std::size_t count);
+    void add_to_failures(std::uint64_t index, const Event& event, std::string_view words, std::size_t name_size);
     void close_port(std::string_view name);
     void add_traffic(std::uint64_t index, const Event& event, std::string_view words, std::size_t name_size);
     void add_status(std::uint64_t index, const Event& event, std::string_view words, std::size_t name_size);
@@ -52,6 +62,10 @@ private:
     std::map<std::uint32_t, Kept> lanes_;
     std::map<std::string, Opening, std::less<>> ports_;  // and listeners
     std::map<std::pair<JobNumber, Aspect>, Kept> jobs_;
+    std::size_t slots_of_jobs_ = 0;
+    Kept boot_;  // its event is a Booted while that boot has not stopped
+    // The first of each kind, and then the events that name its job and show that it has settled.
+    std::map<FailureKind, std::vector<Kept>> failures_;
 };
 
 }  // namespace sluice::detail::inline traces

@@ -70,6 +70,9 @@ public:
         }
     }
 
+    // A forked child shares the file's pages with the process that is recording there.
+    [[nodiscard]] bool is_inherited() const { return file_ && !file_->is_ours(); }
+
     const TraceHeader header;
     std::mutex mutex;
 
@@ -134,12 +137,19 @@ FlightRecorder::FlightRecorder(const FlightRecorderOptions& options) {
 FlightRecorder::~FlightRecorder() = default;
 
 void FlightRecorder::record(const Event& event, const Caption& caption) {
+    if (window_->is_inherited()) {
+        return;
+    }
     const std::scoped_lock lock{window_->mutex};
     window_->add(event, caption);
 }
 
 Trace FlightRecorder::snapshot() const {
     Trace trace{.header = window_->header, .report = {.simulated = false}};
+    if (window_->is_inherited()) {
+        trace.header.options["damage"] = "it has no events, because the recorder belongs to the parent of this process";
+        return trace;
+    }
     detail::VerdictKeeper verdicts{trace};
     const std::scoped_lock lock{window_->mutex};
     window_->play(verdicts);

@@ -91,11 +91,10 @@ public:
         const std::uint64_t end = window_.empty() ? first : window_.rbegin()->first + 1;
         if (is_live) {
             trace.header.options["recorded"] = "by a program that was still running";
-        } else if (progress_.is_closed == 0) {
-            sink.end_unclosed();
+        } else {
+            sink.end(progress_.is_closed != 0);
         }
-        if (const std::string damage =
-                is_live ? "" : describe_damage(missing, progress_.end - std::min(progress_.end, end));
+        if (const std::string damage = describe_damage(is_live, missing, progress_.end - std::min(progress_.end, end));
             !damage.empty()) {
             trace.header.options["damage"] = damage;
         }
@@ -153,11 +152,20 @@ private:
         }
     }
 
-    [[nodiscard]] std::string describe_damage(std::uint64_t missing, std::uint64_t missing_at_the_end) const {
+    [[nodiscard]] std::string describe_damage(bool is_live, std::uint64_t missing,
+                                              std::uint64_t missing_at_the_end) const {
         std::string text;
         const auto add = [&](bool happened, const std::string& what) {
             text += !happened ? "" : (text.empty() ? "" : "; ") + what;
         };
+        add(progress_.refused_of_ports > 0,
+            fmt::format("earlier events of ports and lanes that found no room: {}", progress_.refused_of_ports));
+        add(progress_.refused_of_jobs > 0,
+            fmt::format("earlier events of unfinished jobs that found no room: {}", progress_.refused_of_jobs));
+        // The rest can all come from reading a file while it is written.
+        if (is_live) {
+            return text;
+        }
         const std::uint64_t size = layout_.last_page + ring_page;
         add(bytes_.size() < size, fmt::format("the file has only {} of its {} bytes", bytes_.size(), size));
         add(record_at<RingHeader>(bytes_, 0).seal != header_.seal ||

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "host/file_lock.hpp"
 #include "ring_format.hpp"
 
 namespace sluice::detail::inline traces {
@@ -18,7 +19,12 @@ public:
     RingFile& operator=(const RingFile&) = delete;
     ~RingFile();
 
-    // Stores an event that has left the window, and gives its slots. With too few free, it gives none.
+    // False in a forked child, which must not touch the file.
+    [[nodiscard]] bool is_ours() const { return lock_.is_held(); }
+
+    [[nodiscard]] std::size_t free_slots() const { return free_slots_.size(); }
+    [[nodiscard]] static std::size_t slots_for(std::string_view words);
+    // Stores an event that has left the window, and gives its slots. Enough have to be free.
     [[nodiscard]] std::vector<RingSlot*> keep(std::uint64_t index, const Event& event, std::string_view words,
                                               std::size_t name_size);
     void release(std::span<RingSlot* const> slots);
@@ -28,7 +34,7 @@ public:
     std::span<char> text;
 
 private:
-    int descriptor_ = -1;
+    FileLock lock_;
     std::span<char> mapped_;
     std::vector<RingSlot*> free_slots_;
 };

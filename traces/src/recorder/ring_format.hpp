@@ -38,6 +38,9 @@ struct RingProgress {
     std::uint64_t first = 0;
     std::uint64_t end = 0;
     std::uint64_t is_closed = 0;
+    // How many of the events that are needed from before the window have no slot.
+    std::uint64_t refused_of_ports = 0;
+    std::uint64_t refused_of_jobs = 0;
 };
 
 struct RingEntry {
