@@ -34,7 +34,7 @@ struct RuntimeOptions {
     bool name_overflows = true;
 
     /// How many jobs from other threads may wait for their first turn. One more answers `Exhausted` at once. A job that
-    /// waits for a slot counts against its lane's queue instead.
+    /// waits for a slot counts against its lane's queue instead. There is room for 1,024 more with a priority above 0.
     std::size_t submit_backlog = 65'536;
 };
 

@@ -105,17 +105,26 @@ Result<void, BootError> HostExecutor::catch_signal(std::optional<ProcessSignal> 
     return {};
 }
 
+bool HostExecutor::is_paced(Step& step) const {
+    if (step.kind != StepKind::Job || step.job->run != nullptr || step.job->origin != Origin::Detached) {
+        return false;
+    }
+    // A thread that has since taken the runtime over must not pass the jobs that it sent before.
+    std::uint64_t& sender = sender_of(*step.job);
+    if (sender == 0 && !intake_.held_back.empty() && intake_.held_back.has_any_of(this_thread_number())) {
+        sender = this_thread_number();
+    }
+    return sender != 0;
+}
+
 void HostExecutor::offer(Step& step) {
-    // While some are held back, the detached jobs of this thread wait too, so that all start in the order given.
-    const bool paced = (gate->is_reading() || !intake_.held_back.empty()) && step.kind == StepKind::Job &&
-                       step.job->run == nullptr && step.job->origin == Origin::Detached;
-    if (!paced) [[likely]] {
+    if (!is_paced(step)) [[likely]] {
         ready_.push_back(step);
     } else if (!intake_.linked()) {
         let_in(step);
     } else {
         step.job->held_back = true;
-        intake_.held_back.push_back(step);
+        intake_.held_back.push(*step.job);
         gate->backlog.fetch_add(1, std::memory_order_relaxed);
     }
     wake_owner();
@@ -137,10 +146,10 @@ void HostExecutor::let_in(Step& step) {
 
 void HostExecutor::let_in_more() {
     intake_.let_in = 0;
-    while (!intake_.held_back.empty() && !intake_.linked()) {
-        Step& step = intake_.held_back.front();
-        withdraw(step);
-        let_in(step);
+    while (Step* const step = intake_.linked() ? nullptr : intake_.held_back.pop()) {
+        step->job->held_back = false;
+        gate->backlog.fetch_sub(1, std::memory_order_relaxed);
+        let_in(*step);
     }
 }
 

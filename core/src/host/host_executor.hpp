@@ -8,6 +8,7 @@
 #include <sluice/runtime.hpp>
 
 #include "call_threads.hpp"
+#include "held_jobs.hpp"
 #include "kernel/executor.hpp"
 #include "poller.hpp"
 #include "reclaimer.hpp"
@@ -57,7 +58,7 @@ private:
     // step follows each helping through the ready list, and lets in the next.
     struct Intake : WorldTimer {
         HostExecutor* host = nullptr;
-        List<Step> held_back;
+        HeldJobs held_back;
         std::size_t let_in = 0;
     };
 
@@ -72,6 +73,7 @@ private:
     [[nodiscard]] bool met() const;
     Step* pick(Instant now);
     Step* pick_in_overtime(Instant now);
+    [[nodiscard]] bool is_paced(Step& step) const;
     void let_in(Step& step);
     void let_in_more();
     Step* look(bool blocks);

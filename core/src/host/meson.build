@@ -3,6 +3,7 @@ core_sources += files(
   'file_lock.cpp',
   'file_room.cpp',
   'file_storage.cpp',
+  'held_jobs.cpp',
   'helper_port.cpp',
   'helper_process.cpp',
   'host_executor.cpp',

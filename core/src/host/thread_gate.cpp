@@ -2,10 +2,14 @@
 
 #include <algorithm>
 
+#include "held_jobs.hpp"
 #include "kernel/executor.hpp"
 
 namespace sluice::detail {
 namespace {
+
+// Beyond the backlog, so that a flood cannot shut out an emergency stop.
+constexpr std::size_t room_for_priorities = 1024;
 
 // Most handles are dropped or cancelled after a job has succeeded. The kernel need not hear of that, nor of a job that
 // was turned away here, and so has no number.
@@ -45,7 +49,7 @@ void ThreadGate::send(Message message) noexcept {
         lock.unlock();
         return turn_away(job);
     }
-    if (submits && !join_backlog()) {
+    if (submits && !join_backlog(job)) {
         lock.unlock();
         return turn_away(job, Outcome::Exhausted);
     }
@@ -56,6 +60,7 @@ void ThreadGate::send(Message message) noexcept {
     if (!closed) {
         if (submits) {
             job.kernel = kernel_;  // so that a job can await it already
+            sender_of(job) = this_thread_number();
         }
         retain(job);
         messages_.push_back(std::move(message));
@@ -63,9 +68,9 @@ void ThreadGate::send(Message message) noexcept {
     }
 }
 
-bool ThreadGate::join_backlog() {
+bool ThreadGate::join_backlog(const JobRecord& job) {
     const std::size_t waiting = backlog.load(std::memory_order_relaxed);
-    if (waiting < most_backlog_) {
+    if (waiting < most_backlog_ || (job.priority() > 0 && waiting - most_backlog_ < room_for_priorities)) {
         overflowed_ = overflowed_ && waiting > 0;
         backlog.fetch_add(1, std::memory_order_relaxed);
         return true;
@@ -98,9 +103,7 @@ void ThreadGate::deliver_messages(std::unique_lock<std::mutex>& lock, Message* l
     std::vector<Message> batch = delivering_++ == 0 ? std::exchange(messages_, {}) : std::vector<Message>{};
     lock.unlock();
     for (Message& message : batch) {
-        reading_ = true;
         open(message);
-        reading_ = false;
         if (message.request == Request::Submit) {
             backlog.fetch_sub(1, std::memory_order_relaxed);
         }

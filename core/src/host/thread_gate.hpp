@@ -33,8 +33,6 @@ public:
     // While false, other threads' submits are turned away at once, because nobody may ever come to read them.
     void accept_jobs(bool jobs);
     void read_messages();
-    // Whether the request that the kernel is handling had to wait here.
-    [[nodiscard]] bool is_reading() const { return reading_; }
 
     // The submits that wait here, and the jobs that the executor holds back.
     std::atomic<std::size_t> backlog = 0;
@@ -51,7 +49,7 @@ private:
     void send(Message message) noexcept;
     void open(Message& message) noexcept;
     // With the lock held. It counts the submit, if there is room.
-    bool join_backlog();
+    bool join_backlog(const JobRecord& job);
     // Both are called with the lock held. The first lets go of it while it delivers.
     void deliver_messages(std::unique_lock<std::mutex>& lock, Message* last = nullptr);
     void ring();
@@ -59,7 +57,6 @@ private:
     const Poller& poller_;
     std::atomic<Kernel*> open_kernel_;
     std::size_t most_backlog_;
-    bool reading_ = false;
 
     std::mutex mutex_;
     std::condition_variable changed_;  // a job that a thread waits for is done, or the owner has left the kernel
