@@ -6,7 +6,7 @@
 // cut cannot divide. Positions go on counting. These entries stay:
 //
 //   - the latest `keep`, and the transactions that they can undo or redo
-//   - each unanswered command, with its family
+//   - each unanswered command, what it led to, its 100 nearest causes, and its family if that has at most 100 entries
 //   - every entry of the types in `keeping`
 //
 // Of the rest, `at` gives nothing, and `undo` and `redo` do not reach them. `family` is whole or empty, and `all<T>`

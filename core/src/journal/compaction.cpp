@@ -7,23 +7,46 @@
 #include "log.hpp"
 
 namespace sluice::detail {
+namespace {
+
+// How much an unanswered command holds beyond what it led to.
+constexpr std::size_t most_relatives_held = 100;
+
+}  // namespace
+
+// An outcome finds its command through any of the entries that the command led to, so those stay. The rest of a family
+// cannot always stay, since one of its many commands may be unanswered at every compaction.
+void Log::hold_for_unanswered(Position founder, std::set<Position>& staying) const {
+    const std::vector<Position> members = members_of(founder);
+    if (members.size() <= most_relatives_held && !line(founder).family_cut) {
+        return staying.insert(members.begin(), members.end());
+    }
+    std::set<Position> led_to;
+    for (const Position member : members) {
+        if (unanswered_.contains(member) || led_to.contains(line(member).cause)) {
+            led_to.insert(member);
+        }
+        Position cause = member;
+        for (std::size_t left = unanswered_.contains(member) ? most_relatives_held : 0; left > 0 && cause != founder;
+             --left) {
+            cause = line(cause).cause;
+            staying.insert(cause);
+        }
+    }
+    staying.merge(led_to);
+}
 
 std::set<Position> Log::survivors(Position horizon) const {
     std::set<Position> staying;
     for (Position at = last(); at > horizon; --at.value) {
         staying.insert(at);
     }
-    // An outcome finds its command through any of the entries that the command led to.
     std::set<Position> open_families;
     for (const Position command : unanswered_) {
         open_families.insert(line(command).founder);
     }
     for (const Position founder : open_families) {
-        Position at = founder;
-        do {
-            at = line(at).kin;
-            staying.insert(at);
-        } while (at != founder);
+        hold_for_unanswered(founder, staying);
     }
     const auto keep_originals = [&](const auto& history) {
         for (const auto& each : history) {

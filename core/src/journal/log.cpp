@@ -161,16 +161,21 @@ std::vector<Entry> Log::all(TypeId type) const {
     return entries;
 }
 
+std::vector<Position> Log::members_of(Position founder) const {
+    std::vector<Position> members{line(founder).kin};
+    while (members.back() != founder) {
+        members.push_back(line(members.back()).kin);
+    }
+    std::ranges::reverse(members);
+    return members;
+}
+
 std::vector<Entry> Log::family(Position member) const {
     std::vector<Entry> entries;
     if (has(member) && !line(member).family_cut) {
-        const Position founder = line(member).founder;
-        Position at = founder;
-        do {
-            at = line(at).kin;
+        for (const Position at : members_of(line(member).founder)) {
             entries.push_back(entry(at));
-        } while (at != founder);
-        std::ranges::reverse(entries);
+        }
     }
     return entries;
 }

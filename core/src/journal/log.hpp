@@ -131,6 +131,8 @@ private:
     void give_number(Declared& declared, EntryBody& body, std::string& shape);
     Line& index(Position position, const EntryType& type, const EntryBody& body);
     std::string_view keep(std::string_view bytes);
+    // Those that the journal still has, oldest first.
+    [[nodiscard]] std::vector<Position> members_of(Position founder) const;
 
     // undo.cpp
     void follow_history(const Line& latest);
@@ -138,6 +140,7 @@ private:
     // compaction.cpp
     std::optional<Stored<std::string>> compact_if_due();
     [[nodiscard]] std::set<Position> survivors(Position horizon) const;
+    void hold_for_unanswered(Position founder, std::set<Position>& staying) const;
     std::string take_snapshot(const CompactionPlan& plan);
 
     // restore.cpp

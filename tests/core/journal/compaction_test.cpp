@@ -71,6 +71,36 @@ TEST_CASE_FIXTURE(Compacting, "an unanswered command holds its family until an o
     });
 }
 
+TEST_CASE_FIXTURE(Compacting, "a large family shrinks, although one of its commands is open at every compaction") {
+    bool is_a_chain = false;
+    SUBCASE("one fact causes each command") {}
+    SUBCASE("each command causes the next") { is_a_chain = true; }
+    Position open;
+    run([&](const Book& journal) {
+        open = journal.caused_by(journal.record(Remark{}).value()).record(Move{}).value();
+    });
+    for (int round = 0; round < 30; ++round) {
+        run([&](const Book& journal) {
+            for (int move = 0; move < 20; ++move) {
+                const Position moved = journal.caused_by(open).record(Moved{}).value();
+                open = journal.caused_by(is_a_chain ? moved : Position{1}).record(Move{move}).value();
+            }
+        });
+    }
+    const Position cause = rig.sim.journal<Lab>().at(open).value().cause.value();
+    Position half_way;
+    run([&](const Book& journal) { half_way = journal.caused_by(open).record(Remark{"half way"}).value(); });
+    add(10);
+    CHECK(storage.bytes().size() < 2000);
+    now_and_after_a_boot([&](const JournalView<Lab>& journal) {
+        CHECK(positions_of(journal.unanswered()) == Positions{open.value});
+        CHECK(journal.at(cause).has_value());
+        CHECK(journal.family(open).empty());
+    });
+    run([&](const Book& journal) { CHECK(journal.caused_by(half_way).record(Moved{}).has_value()); });
+    CHECK(rig.sim.journal<Lab>().unanswered().empty());
+}
+
 TEST_CASE("kept types stay whole, `all` of any other throws, and a family is whole or empty") {
     Compacting lab{compaction<Lab>({.every = 5, .keep = 3}).keeping<Move>()};
     CHECK_THROWS_WITH_AS((void)lab.rig.sim.journal<Lab>().all<Add>(), Contains("keeping<...>"), Misuse);
