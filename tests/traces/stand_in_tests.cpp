@@ -409,4 +409,77 @@ TEST_CASE("A recording that starts in mid-conversation says so, when it is loade
     CHECK(std::ranges::count(sim.finish().exercised, "the setting up of 'meter'", &Tally::name) == 1);
 }
 
+TEST_CASE("A recording that is damaged says so, when it is loaded and in the run's report") {
+    Field field;
+    field.story.trace.header.options["damage"] = "events that are missing at the end: 3";
+    CHECK(field.recording().warning().contains("missing at the end: 3"));
+    Simulation sim;
+    stand_in(sim, field.recording());
+    sim.boot(application()).value();
+    CHECK(std::ranges::count(sim.finish().exercised, "the whole recording of 'meter'", &Tally::name) == 1);
+}
+
+TEST_CASE("A recording says so if the recorder kept only the start of a set-up") {
+    const auto warning_for = [](int settings, bool has_resident) {
+        Story story;
+        story.add({.kind = EventKind::Connected}, "meter");
+        for (int setting = 0; setting < settings; ++setting) {
+            // Only a resident's status can show that polls belong to a set-up.
+            story.add({.job = 1, .kind = EventKind::Sent}, "meter",
+                      has_resident ? "POLL" : "SET " + std::to_string(setting));
+        }
+        story.add({.job = 1, .kind = has_resident ? EventKind::StatusChanged : EventKind::Note}, "driver", "ready");
+        for (int poll = 0; poll < 600; ++poll) {
+            story.add({.job = 2, .kind = EventKind::Sent}, "meter", "POLL");
+        }
+        FlightRecorder recorder{{.events = 20, .text_bytes = 1000}};
+        TraceSource{story.trace}.play(recorder);
+        return PortRecording::of(recorder.snapshot(), "meter").value().warning();
+    };
+    for (const bool has_resident : {false, true}) {
+        CHECK(warning_for(400, has_resident).empty());
+        CHECK(warning_for(600, has_resident).contains("only the start"));
+    }
+}
+
+struct LastWords {
+    using lanes = Lanes;
+    static constexpr Policy policy{.timeout = 1min};
+
+    Port* port;
+
+    DeviceResult<std::string> attempt(Scope& scope) const {
+        SLUICE_TRY(port->connect(scope));
+        CHECK(port->exchange(scope, "GO\n", Framing::delimited(), 50s) == "bye");
+        return port->read(scope, Framing::delimited(), 50s);
+    }
+};
+
+TEST_CASE("A helper's exit is played back with its status or its signal, on a plain link and on a helper's") {
+    using Exit = DeviceError::Exit;
+    for (const auto& [script, how] : {std::pair{"read x; echo bye; exit 3", Exit{.status = 3}},
+                                      {"read x; echo bye", Exit{}},
+                                      {"read x; echo bye; kill -KILL $$", Exit{.status = -1, .signal = 9}}}) {
+        FlightRecorder recorder;
+        {
+            HelperPort port{"sdk", {"sh", "-c", script}};
+            Runtime runtime{{.hold_limit = Duration::max()}};
+            runtime.observe(recorder);
+            runtime.boot(application().on_unsafe([](const Unsafe&) {})).value();
+            REQUIRE(runtime.settle(runtime.submit(LastWords{&port})).error().exit == how);
+        }
+        for (const bool is_helper : {false, true}) {
+            Simulation sim;
+            stand_in(sim, PortRecording::of(recorder.snapshot(), "sdk").value());
+            Port& port = is_helper ? sim.helper_link("sdk") : sim.link("sdk");
+            sim.boot(application()).value();
+            const DeviceError error = sim.settle(sim.submit(LastWords{&port})).error();
+            CHECK(error.trouble == Trouble::Exited);
+            CHECK(error.exit == how);
+            sim.stop();
+            CHECK((sim.finish().verdict == Verdict::CleanupFailed) == (is_helper && how != Exit{}));
+        }
+    }
+}
+
 }  // namespace stand_in_tests

@@ -6,6 +6,7 @@
 #include <sluice/describe.hpp>
 
 #include "text/printable.hpp"
+#include "text/wire_difference.hpp"
 #include "traces/support.hpp"
 
 namespace text_tests {
@@ -182,6 +183,22 @@ TEST_CASE("A difference shows the first event that differs, on both sides") {
     Trace alike = late_reply();
     alike.events.record({.kind = EventKind::Note}, {"", std::string(300, 'x') + "LEFT"});
     CHECK(difference(other, alike).text.contains("differs at \"LEFT\""));
+}
+
+TEST_CASE("Traces are not the same on the wire if no byte of them could be compared") {
+    const auto difference = [](const Story& left, const Story& right) {
+        return sluice::detail::describe_wire_difference(left.trace, "left", right.trace, "right")
+            .value_or(sluice::Difference{})
+            .text;
+    };
+    Story busy;
+    busy.add({.kind = EventKind::Sent}, "pump", "ON");
+    Story wrapped;
+    wrapped.trace.header.options["events-dropped"] = "900";
+    CHECK(difference(busy, busy).empty());
+    CHECK(difference({}, {}).contains("Nothing was compared"));
+    CHECK(difference(wrapped, busy).contains("Nothing was compared"));
+    CHECK(difference(busy, wrapped).contains("Nothing was compared"));
 }
 
 }  // namespace text_tests

@@ -50,8 +50,8 @@ public:
 
     [[nodiscard]] const std::string& port() const;
 
-    /// Empty, unless the recording starts in mid-conversation and lacks the traffic that followed the port's connect.
-    /// A run with its stand-in then lists that as not covered.
+    /// Empty, unless the recording is damaged, or lacks all or part of the port's set-up. A run with its stand-in then
+    /// lists that as not covered.
     [[nodiscard]] std::string warning() const;
 
 private:

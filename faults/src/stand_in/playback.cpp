@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "devices/helper_run.hpp"
 #include "wires/sim_link.hpp"
 
 namespace sluice::detail {
@@ -22,6 +23,23 @@ void unplug_for(Simulation& sim, const std::string& port, Duration length) {
     } else if (length != Duration::max()) {
         sim.after(length, [&link] { link.plug_in(); });
     }
+}
+
+// A helper's link has a process to end, which a stop then judges. It is started afresh by the next connect.
+void break_connection(Simulation& sim, const std::string& port, const RecordedTraffic::Piece& piece) {
+    auto& link = static_cast<SimLink&>(sim.link(port));
+    if (piece.exit && link.cable.user->runs_a_helper()) {
+        link.cable.user->helper_exits(piece.exit->signal != 0 ? -piece.exit->signal : std::max(piece.exit->status, 0));
+        if (*piece.outage > Duration{}) {
+            // Once the port has heard of the exit.
+            sim.after(Duration{1}, [&sim, port, length = *piece.outage] { unplug_for(sim, port, length); });
+        }
+        return;
+    }
+    if (piece.exit && link.connected()) {
+        PortAccess::exited(link, describe(*piece.exit), *piece.exit);
+    }
+    unplug_for(sim, port, *piece.outage);
 }
 
 // The length of the longest recorded request that the bytes begin with, or 0.
@@ -185,7 +203,7 @@ void Playback::fire(std::size_t piece) {
 void Playback::happen(std::size_t number, const std::string& bytes) {
     const RecordedTraffic::Piece& piece = traffic->pieces[number];
     if (client_ == nullptr) {
-        piece.outage ? unplug_for(sim_, traffic->port, *piece.outage) : device_->reply(bytes);
+        piece.outage ? break_connection(sim_, traffic->port, piece) : device_->reply(bytes);
     } else {
         piece.outage ? client_->close() : piece.bytes.empty() ? client_->connect() : client_->send(bytes);
     }
@@ -338,9 +356,9 @@ Duration Playbacks::lateness(const Timer& /*timer*/) {
 
 void Playbacks::finish() {
     for (const std::shared_ptr<Playback>& one : all) {
-        if (one->traffic->lacks_opening) {
+        for (const auto& [what, why] : one->traffic->gaps) {
             executor_.verdicts.report.exercised.push_back(
-                {Tally::Kind::Job, "the setting up of '" + one->traffic->port + "'", 1, 0, std::string{starts_midway}});
+                {Tally::Kind::Job, what + " of '" + one->traffic->port + "'", 1, 0, why});
         }
     }
 }

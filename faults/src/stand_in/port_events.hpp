@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <span>
 
+#include "recorder/window_start.hpp"
 #include "slowness.hpp"
 #include "traffic.hpp"
 
@@ -32,6 +33,8 @@ public:
         first_mark_ = kind == EventKind::Marked ? std::min(first_mark_, index) : first_mark_;
         if (kind == EventKind::Listening && port_.starts_with(std::string{name} + "#")) {
             listener = name;
+        } else if (kind == EventKind::Note && name == port_ && caption.text == opening_is_cut) {
+            opening_reached_limit_ = true;
         } else if (kind == EventKind::StatusChanged && index < window_start_) {
             opening_is_a_set_up_ = opening_is_a_set_up_ || std::ranges::any_of(opening_, [&](const PortEvent& one) {
                                        return one.event.kind == EventKind::Sent && one.event.job == event.job;
@@ -74,6 +77,14 @@ public:
                    : std::span{opening_.begin(), end};
     }
 
+    // Whether the set-up, as `opening` gave it, was still going on where the recorder stopped keeping it. One early
+    // request with a stream of readings after it was not.
+    [[nodiscard]] bool is_cut(std::span<const PortEvent> set_up) const {
+        const auto is_sent = [](const PortEvent& one) { return one.event.kind == EventKind::Sent; };
+        return opening_reached_limit_ && listener.empty() && set_up.size() == opening_.size() &&
+               (opening_is_a_set_up_ || std::ranges::any_of(set_up.subspan(set_up.size() / 2), is_sent));
+    }
+
     [[nodiscard]] bool has_opening() const { return opening_.size() > 1 || !listener.empty(); }
 
     std::set<std::string, std::less<>> ports;
@@ -87,6 +98,7 @@ private:
     std::optional<std::uint64_t> window_start_;
     std::vector<PortEvent> opening_;
     bool opening_is_a_set_up_ = false;
+    bool opening_reached_limit_ = false;
     std::uint64_t count_ = 0;
     std::uint64_t first_mark_ = UINT64_MAX;
 };

@@ -6,6 +6,7 @@
 #include <sluice/stand_in.hpp>
 
 #include "base/hash.hpp"
+#include "devices/helper_run.hpp"
 #include "port_events.hpp"
 #include "recorder/window_start.hpp"
 #include "text/printable.hpp"
@@ -30,8 +31,13 @@ public:
             abandon_frame();
             traffic_.opening_requests = traffic_.request_count;
             traffic_.window_began = events.window_began;
-            traffic_.lacks_opening =
-                !events.has_opening() && !window.empty() && window.front().event.kind != EventKind::Connected;
+            if (!events.has_opening() && !window.empty() && window.front().event.kind != EventKind::Connected) {
+                traffic_.gaps.push_back(
+                    {"the setting up",
+                     "the recording starts in mid-conversation, so the scenario has to start there too"});
+            } else if (events.is_cut(opening)) {
+                traffic_.gaps.push_back({"the setting up", "the recorder kept only the start of the port's set-up"});
+            }
             window = join_window(window, opening.size() > 1);
         }
         std::ranges::for_each(window, [this](const PortEvent& one) { add(one); });
@@ -184,7 +190,9 @@ private:
         const std::size_t cue = traffic_.cues.size() - 1;
         if (std::exchange(open_, false)) {
             closed_at_ = time;
-            outage_ = by_host ? std::nullopt : std::optional{add_piece({.time = time, .outage = Duration{}}, cue)};
+            const RecordedTraffic::Piece broken{
+                .time = time, .outage = Duration{}, .exit = exit_described_in(now_->bytes)};
+            outage_ = by_host ? std::nullopt : std::optional{add_piece(broken, cue)};
             return;
         }
         // An attempt to connect failed, so the far side has been away since the port was last open.
@@ -234,7 +242,11 @@ Result<PortRecording, std::string> PortRecording::of(const TraceSource& trace, s
                                   .listener = events.listener,
                                   .slowness = events.slowness.worst()}};
     reader.read(events, window_start.has_value());
-    return PortRecording{std::make_shared<const detail::RecordedTraffic>(std::move(reader).finish())};
+    detail::RecordedTraffic traffic = std::move(reader).finish();
+    if (const auto damage = trace.header().options.find("damage"); damage != trace.header().options.end()) {
+        traffic.gaps.push_back({"the whole recording", "the recording is damaged: " + printable(damage->second)});
+    }
+    return PortRecording{std::make_shared<const detail::RecordedTraffic>(std::move(traffic))};
 }
 
 Result<PortRecording, std::string> PortRecording::load(const std::string& path, std::string_view port,
@@ -245,6 +257,12 @@ Result<PortRecording, std::string> PortRecording::load(const std::string& path, 
 
 const std::string& PortRecording::port() const { return traffic_->port; }
 
-std::string PortRecording::warning() const { return std::string{traffic_->lacks_opening ? detail::starts_midway : ""}; }
+std::string PortRecording::warning() const {
+    std::string text;
+    for (const auto& gap : traffic_->gaps) {
+        text += (text.empty() ? "" : "; ") + gap.why;
+    }
+    return text;
+}
 
 }  // namespace sluice

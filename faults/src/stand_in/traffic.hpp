@@ -13,16 +13,14 @@
 
 namespace sluice::detail {
 
-inline constexpr std::string_view starts_midway =
-    "the recording starts in mid-conversation, so the scenario has to start there too";
-
 struct RecordedTraffic {
     // Bytes that arrived together, a connection that the far side broke, or with neither, one that a client made.
     struct Piece {
         Instant time;
         std::uint64_t event = 0;  // its index in the trace
         std::string bytes{};
-        std::optional<Duration> outage{};  // for how long new connections were then refused
+        std::optional<Duration> outage{};         // for how long new connections were then refused
+        std::optional<DeviceError::Exit> exit{};  // if a helper's exit is what broke it
     };
 
     // Something that the host did, and the pieces that are timed from it.
@@ -41,6 +39,12 @@ struct RecordedTraffic {
         std::size_t number = 0;
         std::vector<std::size_t> cues{};
         std::optional<std::size_t> last_answered{};
+    };
+
+    // Something that the recording lacks, so a run with it proves less.
+    struct Gap {
+        std::string what;
+        std::string why;
     };
 
     [[nodiscard]] std::string key_of(std::string_view request) const {
@@ -63,7 +67,8 @@ struct RecordedTraffic {
     // These are for a recording whose window had wrapped. Its opening comes first, and then a gap.
     std::optional<std::size_t> opening_requests{};
     Instant window_began{};
-    bool lacks_opening = false;
+
+    std::vector<Gap> gaps{};
 };
 
 }  // namespace sluice::detail

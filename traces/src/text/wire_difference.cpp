@@ -76,6 +76,7 @@ std::optional<Difference> describe_wire_difference(const TraceSource& left, cons
     const bool left_is_part = window_start(left.header()).has_value();
     const bool right_is_part = !left_is_part && window_start(right.header());
     Difference difference;
+    bool has_compared = false;
     for (const auto& [what, ours] : sides[0]) {
         const Stream& theirs = sides[1][what];
         const std::size_t left_start = right_is_part ? best_place(theirs.bytes, ours.bytes) : 0;
@@ -84,6 +85,7 @@ std::optional<Difference> describe_wire_difference(const TraceSource& left, cons
             std::string_view{ours.bytes}.substr(left_start, right_is_part ? theirs.bytes.size() : SIZE_MAX);
         const std::string_view other =
             std::string_view{theirs.bytes}.substr(right_start, left_is_part ? ours.bytes.size() : SIZE_MAX);
+        has_compared = has_compared || !one.empty() || !other.empty();
         if (one == other) {
             continue;
         }
@@ -99,6 +101,9 @@ std::optional<Difference> describe_wire_difference(const TraceSource& left, cons
             event && (!difference.event || event < difference.event)) {
             difference.event = event;
         }
+    }
+    if (!has_compared) {
+        difference.text = "Nothing was compared: no port carried a byte in the part that both traces cover.\n";
     }
     if (difference.text.empty()) {
         return std::nullopt;
