@@ -1,7 +1,9 @@
 core_sources += files(
   'call_threads.cpp',
   'file_lock.cpp',
+  'file_room.cpp',
   'file_storage.cpp',
+  'held_jobs.cpp',
   'helper_port.cpp',
   'helper_process.cpp',
   'host_executor.cpp',
@@ -17,6 +19,7 @@ core_sources += files(
   'tcp_port.cpp',
   'thread_gate.cpp',
   'udp_port.cpp',
+  'unshared_descriptor.cpp',
   'wall_clock.cpp',
   'watchdog.cpp',
   'wire.cpp',
