@@ -106,7 +106,8 @@ private:
     void add_step(const Walk& walk, const Explanation::Step& step) {
         const EventLine line = EventLine::at(walk);
         steps_.push_back(fmt::format("[{},{},[{}],{},{},{}]", step.event, step.times, with_commas(step.causes),
-                                     json_string(line.time), json_string(line.job), json_string(line.what)));
+                                     json_string(line.time), json_string(line.job),
+                                     json_string(step.what.empty() ? line.what : step.what)));
     }
 
     void remember_state(const Walk& walk) {
