@@ -58,6 +58,10 @@ class BoundaryState;
 
 /// Runs the blocking calls of one device or library. It runs one call at a time, in the order that they were made.
 /// Copies are the same boundary, and serve one runtime at a time.
+///
+/// A hung call holds one thread, which the pool replaces. Neither a stop nor the destructor waits for a call that
+/// nobody else waits for. Calls run with SIGPIPE and SIGXFSZ blocked, so that a failed write is an error and does not
+/// end the program. A process that a call starts inherits that, on top of the mask of the runtime's thread.
 class Boundary {
 public:
     /// `OnCancel::Interrupt` needs an `interrupt`, or this throws `Misuse`. It is called on the runtime's thread while

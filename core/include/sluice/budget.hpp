@@ -12,6 +12,8 @@
 // its first attempt, in the order in which the budgets were declared, and keeps them until it settles. That wait counts
 // as queueing: `timeout` does not run, and a cancel or `total` ends it. The job answers `Unavailable` if a budget was
 // not declared, and `Exhausted` if it needs more than there is in all.
+//
+// Sluice only keeps the accounts. It neither measures nor enforces what a job really uses.
 #pragma once
 
 #include <cstdint>

@@ -12,6 +12,9 @@
 // Of the rest, `at` gives nothing, and `undo` and `redo` do not reach them. `family` is whole or empty, and `all<T>`
 // throws `Misuse` unless T is kept, even before the first compaction.
 //
+// Another outcome for a command that has gone throws `Misuse`. A type whose entries have all gone need not be declared.
+// Commits wait for a compaction as for any write, and if it fails, the journal does.
+//
 // The State is stored as an entry is (entry.hpp), so a `fields` must list all of it. To change its members, raise its
 // `static constexpr version`, and keep the old struct, with an `apply` that fills in a new State:
 //

@@ -4,8 +4,12 @@
 // Nothing is opened until `connect`, which never blocks the runtime's thread and can be cancelled. Each connect starts
 // afresh from the path or the host name, so it finds a device that was unplugged or has moved.
 //
-// Bytes that are still on their way when a port closes get a bounded time to leave, and a stop waits for that. A new
-// connection to the same address drops them first. docs/production.md has the limits.
+// Bytes that are still on their way when a port closes get the time that the baud rate needs plus up to 10 s, and are
+// dropped if none leaves for 2 s. A stop waits for that, and tells `on_unsafe` if any were left. A new connection to
+// the same address drops them first. TCP drops them at once if a job was told that the last request's outcome is
+// unknown, and outside a stop also when the system begins to retransmit.
+//
+// A connection that fails gives `Trouble::DeviceLost`. A closed peer never raises SIGPIPE.
 #pragma once
 
 #include <chrono>
@@ -45,6 +49,9 @@ private:
 
 /// A terminal device in raw mode. Prefer a path under /dev/serial/by-id, which stays the same after an unplug.
 /// Settings that no device could have throw `Misuse`.
+///
+/// On a pty, `data_bits` and `parity` have no effect, and the TIOCEXCL of `exclusive` outlives a process that crashes,
+/// until the master closes.
 class SerialPort final : public detail::WiredPort {
 public:
     SerialPort(const std::string& name, std::string path, const SerialSettings& settings = {});
@@ -72,6 +79,15 @@ public:
 /// Each connect starts the program, once the last helper has gone. One that cannot be started is `Trouble::DeviceLost`.
 /// When it ends, what it wrote can still be read, and after that the port gives `Trouble::Exited`. Closing the port
 /// ends it within `HelperSettings::grace`. If the controller dies, the system kills the helper.
+///
+/// A stop waits for the helper, and tells `on_unsafe` unless it read all its input and exited with status 0. That
+/// includes one that ended earlier, if no other has replaced it. A resident restarts a helper that ends, even while
+/// idle. A timeout does not close the port.
+///
+/// A helper has a session of its own, so a Ctrl-C reaches only the controller. Its process group ends with it, but a
+/// child that calls `setsid` or `setpgid` escapes. It starts with no signal blocked or ignored, and shares the
+/// controller's environment, folder and standard error. Its input and output are a socket, so it cannot open them again
+/// as /dev/stdin or /dev/stdout.
 class HelperPort final : public detail::WiredPort {
 public:
     HelperPort(const std::string& name, std::vector<std::string> command, const HelperSettings& settings = {});
@@ -80,6 +96,9 @@ public:
 /// Listens at a numeric address of this machine: "127.0.0.1" for its own programs alone, "0.0.0.0" for every IPv4
 /// network, or "::" for every network. Anyone who can reach that address can connect. With a `port` of 0, the system
 /// picks one.
+///
+/// An accepted port has the listener's `dead_after`, which ends the session of a client that has vanished. A stop
+/// closes the listener and its ports, and leaves their last bytes to the system.
 class TcpListener final : public PortListener {
 public:
     TcpListener(const std::string& name, std::string address, int port, const TcpSettings& settings = {});

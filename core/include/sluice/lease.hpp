@@ -89,6 +89,9 @@ private:
 ///
 /// Tokens are kept in the journal, so they last as long as its storage does. A lease that was running when the power
 /// went comes back detached, with its whole term, because nothing says how much of that has passed.
+///
+/// Their entries are named "sluice-lease", and compaction keeps what a lessor needs. In production, store the journal
+/// in a file.
 class Lessor {
 public:
     /// Waits, oldest first, until no lease is running and the new token is durable. The term starts then. It gives

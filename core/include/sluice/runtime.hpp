@@ -45,6 +45,13 @@ struct RuntimeOptions {
 /// of those while another thread is inside one throws `Misuse`. Any thread may use `submit`, `work`, `now`, `post`,
 /// `request_stop`, and the handles and cancellers of detached jobs. Off the runtime's thread, a submit or a cancel
 /// takes effect when the runtime next polls for requests, in the order given.
+///
+/// Jobs from other threads join the ready queue 32 at a time, with the threads taking turns, so a flood holds up no
+/// timer, port or other thread. A thread's jobs keep their order, except that one with a priority above 0, or with a
+/// lane's slot, passes the others if more than 256 of them wait. A `post` has no bound.
+///
+/// While jobs are ready, ports and other threads are looked at every 50 microseconds, and before timers fire. At the
+/// end of an `advance`, jobs that stay ready get 50 ms and 64 turns more.
 class Runtime final : public RuntimeBase {
 public:
     Runtime() : Runtime(RuntimeOptions{}) {}

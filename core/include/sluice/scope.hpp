@@ -68,7 +68,7 @@ public:
     }
 
     /// As `submit`, but first waits until the lane has a free slot or a place in its queue, so that a full queue holds
-    /// the submitter back. If the wait is refused, nothing is submitted.
+    /// the submitter back. If the wait is refused, nothing is submitted. A plain `submit` can take the place first.
     template <class J>
     [[nodiscard]] Result<HandleOf<J>> submit_when_room(J job, Site site = Site::here()) {
         SLUICE_TRY(wait_for_room(detail::Submittable<J>::erase(job).type, site));

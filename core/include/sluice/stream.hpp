@@ -179,6 +179,10 @@ struct [[nodiscard]] StreamLine {
     /// rows that every subscription has read make room; while that is not possible, later ones are dropped. T must be a
     /// type that the journal could store. The storage is this stream's alone, and each boot empties it. If it holds
     /// anything but spilled rows, the boot is refused and the storage is left as it is.
+    ///
+    /// It cannot make room while nobody subscribes, or while over 2 MiB or half of `limit` are unread. Rows are also
+    /// missed while 4 MiB wait to be written, and if their chunk of 16 KiB cannot be read back. After a write that
+    /// fails or takes over a minute, it takes no more rows. A note reports each failure of the storage.
     StreamLine spill_to(std::shared_ptr<Storage> storage, std::int64_t limit) && {
         plan.make = detail::make_spilling_stream<T>;
         plan.spills = true;

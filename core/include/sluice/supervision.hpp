@@ -14,6 +14,8 @@ namespace sluice {
 
 /// After any of these but `Quarantine` and `Terminate`, a request with no known outcome is followed by the driver's
 /// `resynchronise`, or by a new driver.
+///
+/// A resident with no working driver restarts under `Continue` and `Degrade` too.
 enum class Response : std::uint8_t {
     Continue,    ///< Only the caller gets the error. In `set_up`, `resynchronise` and `listen` it means `Restart`.
     Restart,     ///< After the backoff, a new driver is made and set up.

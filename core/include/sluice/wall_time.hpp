@@ -9,6 +9,8 @@ namespace sluice {
 
 /// A reading of the wall clock, with the clock's own estimate of its error. It does not convert to an `Instant`, and
 /// has no `<`: two readings whose ranges overlap have no known order.
+///
+/// In production the uncertainty is the kernel's maximum error, from `adjtimex`.
 struct WallTime {
     Duration since_1970{};   ///< in UTC, not counting leap seconds
     Duration uncertainty{};  ///< plus or minus; `Duration::max()` when the clock is not synchronised

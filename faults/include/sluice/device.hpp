@@ -65,10 +65,10 @@ public:
     struct Interface {
         /// How many bytes can wait to be read: those of requests that wait their turn, and all that come while the
         /// model has stopped reading. More are lost as an overrun, unless TCP or flow control holds the sender back.
-        /// Unset, it is 4,096, and has no limit on a plain link.
+        /// Unset, it is 4,096, or 65,536 on UDP, and has no limit on a plain link.
         std::optional<std::size_t> buffer{};
         /// Each of these bytes is taken out of the stream as it arrives, and is at once a request of its own. No
-        /// other request waits for it.
+        /// other request waits for it. It does not apply to UDP.
         std::string real_time_bytes{};
         /// Unset, they are the same as the host's. Only the rate, the format of a byte and the flow control count.
         std::optional<SerialSettings> serial{};

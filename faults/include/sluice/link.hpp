@@ -14,6 +14,11 @@ namespace sluice {
 /// | `sim.tcp_link` | TCP: bytes belong to one connection, and an outage delays them. |
 /// | `sim.udp_link` | UDP: a datagram can be lost, come twice, or be overtaken. |
 /// | `sim.helper_link` | a helper process: each connect starts the model afresh, and it can exit. |
+///
+/// A helper's exit is a power cycle for its model, so let `power_cycle` reset what the process knows, and keep the
+/// state of the hardware. When its port closes, the model answers what it has been asked, runs `on_disconnect` and the
+/// timers that stem from that, and exits with 0. It ignores SIGTERM, and is killed after `grace`. Writes to it never
+/// block.
 class Link : public Port {
 public:
     /// How long bytes take each way. Connecting takes as long, and on TCP twice that. It is 1 ms by default. On a

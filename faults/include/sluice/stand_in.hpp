@@ -63,6 +63,10 @@ private:
 
 /// A device model whose only state is its position in a recording. When the host sends some bytes for the n-th time, it
 /// plays what followed their n-th occurrence in the recording, with the same delays. Requests may come in any order.
+///
+/// On a connect it sends what followed that connection, such as a greeting. Where the far side broke the connection, it
+/// does too, and it refuses connects until halfway between the last that failed and the first that succeeded. A helper
+/// exits with its recorded status or signal.
 class StandIn {
 public:
     /// True while the host has sent just what the recording has, in that order.
@@ -92,6 +96,10 @@ private:
 /// Puts a stand-in on the link that has the recorded port's name. The recorded delays include the wire's, so the link's
 /// latency becomes zero. Faults affect it like any other device. For a port that a listener had accepted, such as
 /// "console#3", it is a client of `sim.listener("console")`. Stand-ins from one trace keep the order of their events.
+///
+/// For that, while all are in step, a timer or a write may wait for as long as the real host can have been late: 20 ms,
+/// a tenth of the time since its last write, or four times the worst delay in the trace, up to 1 s. To search other
+/// orders of writes, inject a longer `stall`, or write a model.
 StandIn& stand_in(Simulation& sim, const PortRecording& recording);
 
 }  // namespace sluice

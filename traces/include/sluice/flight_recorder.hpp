@@ -17,6 +17,9 @@ struct FlightRecorderOptions {
     std::size_t text_bytes = std::size_t{16} * 1024 * 1024;  ///< with at most this much of names, text and wire bytes.
     /// With a path, the window is in that file, so that it outlives SIGKILL and a crash: see `recover_trace`. Three
     /// earlier recordings are kept beside it, with ".1", ".2" and ".3" after the name. A forked child records nothing.
+    ///
+    /// The oldest makes way for the latest, but a much longer one is passed over, so that a loop of crashes does not
+    /// erase the incident that began it.
     std::string file{};
 };
 
@@ -31,6 +34,9 @@ struct FlightRecorderOptions {
 ///
 /// The first false `always`, exception or cause for `on_unsafe` is the trace's verdict, even once it has left the
 /// window.
+///
+/// A port's set-up is the traffic of its resident's `set_up`, or else its first 500 events or 64 KiB. A text that is
+/// larger than `text_bytes` is cut. The summary's "events-dropped" counts the events that have left the window.
 class FlightRecorder final : public EventSink {
 public:
     /// It throws `std::runtime_error`, and loses at most one earlier recording, if the file's disk has no room
@@ -53,6 +59,8 @@ private:
 /// Reads a recorder's file. If its program had not stopped, the trace says that it ended suddenly. Of a file that is
 /// damaged, or that a power cut has left partly written, it gives the events that are sound, and the header's option
 /// "damage" says what is missing. The error names the file and the cause.
+///
+/// It can also read the file of a running program. "damage" also counts older events for which the file had no room.
 [[nodiscard]] Result<Trace, std::string> recover_trace(const std::string& path);
 
 }  // namespace sluice

@@ -123,6 +123,9 @@ struct Settings {
 /// unfinished frame, and after two limits in a row without any frame.
 ///
 /// The exceptions 04, 05 and 0B give `Effect::Unknown`, and all others `Effect::Rejected`.
+///
+/// Exception 04, a bad CRC and a garbled frame are `Trouble::Defect`. Exceptions 05 and 0B, and no matching reply
+/// within the limit, are `Trouble::TimedOut`.
 class Driver {
 public:
     /// A limit that is not positive, a negative delay or a rate of 0 throws `Misuse`.

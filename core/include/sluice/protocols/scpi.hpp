@@ -64,6 +64,9 @@ struct Settings {
 ///
 /// The queue does not say what caused an error. One that comes from another client, or from an operation that nobody
 /// waited for, is blamed on the next call.
+///
+/// Errors from -100 to -299 are `Trouble::Rejected`. Any other error, or a reply that is out of step, is
+/// `Trouble::Defect`.
 class Driver {
 public:
     /// A limit or a longest reply that is not positive, or an empty line end, throws `Misuse`.

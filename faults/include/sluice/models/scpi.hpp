@@ -32,6 +32,13 @@ namespace sluice::models {
 ///
 /// A mistake gets no reply, and only adds an entry to the error queue. One from -100 to -199 also drops the rest of its
 /// line. Under `execution-error` the line is not run, and the entry is -200.
+///
+/// The other codes are -104 for a string in place of a number or a word, -108 and -109 for too many and too few
+/// parameters, -113 for an unknown header, -138 for anything after a number, -222 for a number out of range, -224 for a
+/// word that the setting does not take, and -440 for a query after `*IDN?` in one line.
+///
+/// It has no event or status registers but `*STB?`, no string or block parameters, and no device clear. It never gives
+/// -410 for a reply that was not read.
 class ScpiInstrument {
 public:
     struct Setting {
