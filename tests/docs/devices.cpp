@@ -13,7 +13,6 @@ sluice::DeviceResult<> exchange(sluice::Scope& scope, sluice::Port& port) {
 #include "devices-2.inc"
 #include "devices-3.inc"
 #include "devices-4.inc"
-#include "faults-2.inc"
 
 struct ReadMeter : AnyJob<> {
     static sluice::DeviceResult<std::string> attempt(sluice::Scope& scope) {
@@ -37,13 +36,8 @@ void inject(sluice::Simulation& sim) {
 #include "faults-1.inc"
 }
 
-using Pump = Parrot;
-using Valve = Parrot;
-
 void make_links(sluice::Simulation& sim) {
 #include "links-1.inc"
-#include "links-2.inc"
-#include "links-3.inc"
 }
 
 using Survey = AnyJob<>;
@@ -53,10 +47,5 @@ void record(sluice::Port& port) {
 }
 
 #include "incidents-2.inc"
-
-auto pair_replies() {
-    return
-#include "incidents-3.inc"
-}
 
 }  // namespace manual::devices

@@ -1,3 +1,4 @@
-// existing-driver.md
+// existing-driver.md, and the driver of README.md
+#include "README-1.inc"
 #include "existing-driver-1.inc"
 #include "existing-driver-2.inc"

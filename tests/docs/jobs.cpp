@@ -1,4 +1,4 @@
-// jobs.md and waiting.md
+// jobs.md
 #include "context.hpp"
 
 namespace manual::jobs {
@@ -34,21 +34,5 @@ struct AddReadings {
 };
 
 #include "jobs-3.inc"
-
-using sluice::Scope;
-using Reading = double;
-enum class Door { Closed, Open };
-void display(Door /*state*/) {}
-
-sluice::Result<void> wait(Scope& scope, sluice::Flag& homing_done, sluice::Mutex& table_lock, Reading latest,
-                          int well) {
-#include "waiting-1.inc"
-#include "waiting-2.inc"
-#include "waiting-3.inc"
-#include "waiting-4.inc"
-#include "waiting-5.inc"
-#include "waiting-6.inc"
-    return {};
-}
 
 }  // namespace manual::jobs

@@ -10,7 +10,7 @@ examples = custom_target(
 
 docs_tests = executable(
   'docs-tests',
-  files('devices.cpp', 'jobs.cpp', 'journal.cpp', 'production.cpp', 'resources.cpp', 'search.cpp', 'tutorial.cpp'),
+  files('devices.cpp', 'jobs.cpp', 'journal.cpp', 'production.cpp', 'readme.cpp', 'search.cpp', 'tutorial.cpp'),
   files('protocols.cpp'),
   files('streaming.cpp'),
   examples,

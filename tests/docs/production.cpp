@@ -21,21 +21,9 @@ struct QObject {
                         const std::function<void()>& /*slot*/) {}
 };
 
-struct Frame {};
-
-struct Camera {
-    Frame expose(sluice::Duration /*length*/) { return {}; }
-    void abort() {}
-};
-
-std::shared_ptr<Camera> open_camera() { return std::make_shared<Camera>(); }
-
-sluice::DeviceResult<> embed(sluice::Runtime& runtime, sluice::Scope& scope) {
+void embed(sluice::Runtime& runtime) {
 #include "production-2.inc"
 #include "production-3.inc"
-#include "production-4.inc"
-#include "production-5.inc"
-    return {};
 }
 
 }  // namespace manual::production

@@ -6,24 +6,15 @@ namespace manual::streaming {
 
 using namespace gcode;
 
-void serve(const std::string& path, const std::string& text) {
+DeviceResult<> converse(Scope& scope, Machine* machine, Window& window) {
 #include "streaming-1.inc"
 }
 
-DeviceResult<> converse(Scope& scope, Machine* machine, Window& window) {
+DeviceResult<> admit(Scope& scope, Machine* machine, sluice::PortListener& listener) {
 #include "streaming-2.inc"
 }
 
-DeviceResult<> send(Scope& scope, sluice::Port& port, Window& window, const Program& program) {
 #include "streaming-3.inc"
-    return {};
-}
-
-DeviceResult<> admit(Scope& scope, Machine* machine, sluice::PortListener& listener) {
-#include "streaming-4.inc"
-}
-
-#include "streaming-5.inc"
 
 struct Flood : AnyJob<> {
     sluice::Port* port;

@@ -1,4 +1,4 @@
-// The bytes of a journal, as docs/journal.md describes them.
+// The bytes of a journal, as docs/formats.md describes them.
 #pragma once
 
 #include <cstddef>

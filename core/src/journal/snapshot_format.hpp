@@ -1,4 +1,4 @@
-// The bytes of a snapshot, as docs/journal.md describes them.
+// The bytes of a snapshot, as docs/formats.md describes them.
 #pragma once
 
 #include <cstdint>

@@ -283,7 +283,7 @@ TEST_CASE("a journal of format 1 is compacted by its first write") {
     CHECK(positions_of(rig.sim.journal<Lab>().unanswered()) == Positions{5});
 }
 
-// The file was made from the description in docs/journal.md, and not by this code. It must never change.
+// The file was made from the description in docs/formats.md, and not by this code. It must never change.
 TEST_CASE("a kept journal of format 2 still opens") {
     MemoryStorage storage{contents_of(KEPT_COMPACTED_JOURNAL)};
     Rig rig{lab_in(storage).declare(compaction<Lab>())};

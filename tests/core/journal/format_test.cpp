@@ -222,7 +222,7 @@ TEST_CASE("a sound frame with a body that makes no sense is refused") {
     check_refused(bytes, "'?[2J' version 1");
 }
 
-// The file was made from the description in docs/journal.md, and not by this code. It must never change.
+// The file was made from the description in docs/formats.md, and not by this code. It must never change.
 TEST_CASE("a kept journal of format 1 still opens") {
     MemoryStorage storage{contents_of(KEPT_JOURNAL)};
     Rig rig{lab_in(storage)};

@@ -1,4 +1,4 @@
-// Values as bytes that depend on no compiler, word size, byte order or padding. docs/journal.md has the format.
+// Values as bytes that depend on no compiler, word size, byte order or padding. docs/formats.md has the format.
 #pragma once
 
 #include <array>
