@@ -275,7 +275,7 @@ private:
         showing.list("--device", "NAME", filter.devices, "Only this port, device or resident");
         showing.time("--from", "Nothing before this time", [&filter](Duration time) { filter.from = Instant{time}; });
         showing.time("--to", "Nothing after this time", [&filter](Duration time) { filter.to = Instant{time}; });
-        showing.flag("--summary", show.summary_only, "Only the verdict, and the events that led to it");
+        showing.flag("--summary", show.summary_only, "Only the verdict and its explanation");
         add_json(showing, show.json);
 
         auto [diff, comparing] = add<DiffCommand>("diff", "Print the first event at which two traces differ");

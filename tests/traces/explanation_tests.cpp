@@ -183,7 +183,7 @@ TEST_CASE("A lasting fault shows how long it lasts and what it struck, and one t
         explained(ping_after_an_outage),
         {"That lasted until a reconnect, and struck PING.", "No reply to PING came within 1 s.",
          "The failure does not need the reset at lamp", "The failure needs the drop-outage at stage", "the run passes",
-         "leaves that one with event", "timeout: it waited 1 s for stage", "device stage receives \"PING\"",
+         "first differ at event", "timeout: it waited 1 s for stage", "device stage receives \"PING\"",
          "FAULT at stage: drop-outage (until a reconnect)", "sends \"PING\\n\" to stage  [explanation_tests.cpp:"});
 }
 

@@ -81,6 +81,22 @@ bool names_its_question(std::string_view request, std::string_view reply) {
     return reply.starts_with(request.substr(0, 4));
 }
 
+TEST_CASE("A reply that came just too late does so again, though the real host was slow to write") {
+    Story story;
+    story.add({.kind = EventKind::Connected}, "meter").add({.job = 1, .kind = EventKind::Resumed});
+    story.at(3ms).add({.job = 1, .kind = EventKind::Sent}, "meter", "VOLT?\n");
+    story.add({.job = 1, .kind = EventKind::Waiting, .code = std::to_underlying(WaitKind::Device)});
+    story.at(50ms).add({.job = 1, .kind = EventKind::Sent}, "meter", "CURR?\n");
+    story.at(50'100us).add({.kind = EventKind::Arrived}, "meter", "VOLT 1.5\nCURR 0.2\n");
+    const PortRecording recording = PortRecording::of(story.trace, "meter", {.answers = names_its_question}).value();
+    const auto survey = [&](Simulation& sim) {
+        stand_in(sim, recording);
+        sim.boot(application()).value();
+        CHECK(sim.settle(sim.submit(Survey{&sim.link("meter")})).has_value());
+    };
+    CHECK(run({"incident", survey}).property == "every answer belongs to its question");
+}
+
 TEST_CASE("An incident from production is reproduced in simulation, and its fix holds there") {
     const Folder folder;
     const Trace incident = record_incident();

@@ -1,9 +1,10 @@
-// The four workloads that are timed against other runtimes: public interface, Random, digest and checkers on.
+// The workloads that are timed against other runtimes: public interface, default strategy, digest and checkers on.
 #include <array>
+#include <charconv>
 #include <chrono>
 #include <vector>
 
-#include <sluice/scenario.hpp>
+#include <sluice/sim.hpp>
 
 #include "lanes.hpp"
 
@@ -11,6 +12,21 @@ namespace sluice::benchmark::workloads {
 
 using namespace std::chrono_literals;
 using namespace application;
+
+// The seed says how the default strategy picks, and that changes the cost of a step. So a figure is the mean
+// over twelve seeds, among which each way of picking has its due share.
+constexpr std::uint64_t seeds = 12;
+
+double seconds_for_each_seed(auto workload) {
+    return seconds_for([&] {
+               for (std::uint64_t seed = 0; seed < seeds; ++seed) {
+                   // All of W1 happens at one instant, which the default limit would call a livelock.
+                   Simulation sim{{.seed = seed, .step_limit = 3'000'000}};
+                   workload(sim);
+               }
+           }) /
+           seeds;
+}
 
 // W1: a parent awaits trivial children in turn, each on a serial lane.
 
@@ -39,9 +55,7 @@ struct SumOfEchoes {
 };
 
 SLUICE_BENCHMARK("W1") {
-    const double took = seconds_for([] {
-        // All of it happens at one instant, which the default limit would call a livelock.
-        Simulation sim{{.strategy = Strategy::Random, .step_limit = 3 * trivial_jobs}};
+    const double took = seconds_for_each_seed([](Simulation& sim) {
         require(boot_and_settle(sim, SumOfEchoes{}) == trivial_jobs * (trivial_jobs - 1) / 2, "the sum is right");
         finish_and_check(sim);
     });
@@ -86,8 +100,7 @@ struct RunSleepers {
 };
 
 SLUICE_BENCHMARK("W2") {
-    const double took = seconds_for([] {
-        Simulation sim{{.strategy = Strategy::Random}};
+    const double took = seconds_for_each_seed([](Simulation& sim) {
         boot_and_settle(sim, RunSleepers{});
         require(finish_and_check(sim) == 524'961ms, "it ends at 524,961 ms");
     });
@@ -129,8 +142,7 @@ struct CancelObservers {
 };
 
 SLUICE_BENCHMARK("W3") {
-    const double took = seconds_for([] {
-        Simulation sim{{.strategy = Strategy::Random}};
+    const double took = seconds_for_each_seed([](Simulation& sim) {
         require(boot_and_settle(sim, CancelObservers{}) == rounds * observers, "every observer was cancelled");
         require(finish_and_check(sim) == 10'000ms, "it ends at 10,000 ms");
     });
@@ -211,7 +223,7 @@ double seconds_for_whole_runs(Strategy strategy, auto one_run) {
 Report run_plainly(const Scenario& scenario, const SimulationOptions& options) { return run(scenario, options); }
 
 SLUICE_BENCHMARK("W4") {
-    report("whole runs", whole_runs / seconds_for_whole_runs(Strategy::Random, run_plainly), "runs/s");
+    report("whole runs", whole_runs / seconds_for_whole_runs(Strategy::Mixed, run_plainly), "runs/s");
 }
 
 SLUICE_BENCHMARK("W4/mixed") {
@@ -220,11 +232,56 @@ SLUICE_BENCHMARK("W4/mixed") {
 }
 
 SLUICE_BENCHMARK("W4/recorded") {
-    const double plain = seconds_for_whole_runs(Strategy::Random, run_plainly);
+    const double plain = seconds_for_whole_runs(Strategy::Mixed, run_plainly);
     const double recorded = seconds_for_whole_runs(
-        Strategy::Random,
+        Strategy::Mixed,
         [](const Scenario& scenario, const SimulationOptions& options) { return record(scenario, options).report; });
     report("time with a full trace over without", recorded / plain, "times");
+}
+
+// W5: exchanges with a device that takes a while to answer.
+
+constexpr std::uint64_t exchanges = 200'000;
+
+std::uint64_t number_in(std::string_view text) {
+    std::uint64_t number = 0;
+    std::from_chars(text.begin(), text.end(), number);
+    return number;
+}
+
+struct Meter {
+    static void receive(Device& device, std::string_view line) {
+        device.after(
+            2ms, [&device, value = number_in(line.substr(5)) * 100] { device.reply(std::to_string(value) + "\n"); });
+    }
+};
+
+struct ReadOften {
+    using lanes = Lanes;
+    static constexpr Policy policy{.timeout = 1h};
+
+    Port* port;
+
+    DeviceResult<Duration> attempt(Scope& scope) const {
+        const Framing line = Framing::delimited();
+        SLUICE_TRY(port->connect(scope));
+        const Instant start = scope.now();
+        for (std::uint64_t number = 0; number < exchanges; ++number) {
+            const std::string reply =
+                SLUICE_TRY(port->exchange(scope, "READ " + std::to_string(number) + "\n", line, 1s));
+            require(number_in(reply) == number * 100, "every value is right");
+        }
+        return scope.now() - start;
+    }
+};
+
+SLUICE_BENCHMARK("W5") {
+    const double took = seconds_for_each_seed([](Simulation& sim) {
+        sim.device<Meter>("meter");
+        require(boot_and_settle(sim, ReadOften{&sim.link("meter")}) == 4ms * exchanges, "an exchange takes 4 ms");
+        finish_and_check(sim);
+    });
+    report("exchange", took * 1e9 / exchanges, "ns");
 }
 
 }  // namespace sluice::benchmark::workloads

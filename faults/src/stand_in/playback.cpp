@@ -178,9 +178,14 @@ bool Playback::is_loose(std::size_t piece, std::size_t cue) const {
 void Playback::fire(std::size_t piece) {
     Pending& pending = pending_.at(piece);
     const RecordedTraffic::Cue& cue = traffic->cues[pending.cue];
-    if (is_loose(piece, pending.cue) && !pending.is_put_off) {
-        if (const Action before = action_beside(traffic->pieces[piece].event, false);
-            before.port != nullptr && before.port != this && !before.done_at()) {
+    if (const Action before = pending.is_put_off ? Action{} : action_beside(traffic->pieces[piece].event, false);
+        before.port != nullptr && !before.done_at()) {
+        // A real host that was slow to write had less of its limit left than the recording shows.
+        if (before.port == this && traffic->slowness > Duration{}) {
+            pending.is_put_off = true;
+            return arm(piece, pending, device_->now() + worst_delay());
+        }
+        if (before.port != this && is_loose(piece, pending.cue)) {
             // What has no cue is timed from the scenario's start, and the host may need a while to set up.
             constexpr Duration longest_set_up = 60s;
             pending.is_put_off = true;
@@ -235,10 +240,13 @@ Playback::Action Playback::action_beside(std::uint64_t event, bool is_after) con
     return nearest;
 }
 
-// How much later than a simulated host the real one may have been, so long after its last action. Several delays can
-// add up on the way to one action. A host that was suspended for a while was not that late all the time.
+// Several delays can add up on the way to one action. A host that was suspended for a while was not that late all the
+// time.
+Duration Playback::worst_delay() const { return std::min<Duration>(traffic->slowness, 250ms) * 4; }
+
+// How much later than a simulated host the real one may have been, so long after its last action.
 Duration Playback::drift_over(Duration length) const {
-    return std::max<Duration>({usual_drift, length / 10, std::min<Duration>(traffic->slowness, 250ms) * 4});
+    return std::max<Duration>({usual_drift, length / 10, worst_delay()});
 }
 
 // A simulated job makes a run of writes in one instant, where another job's write came between the real ones.

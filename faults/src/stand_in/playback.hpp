@@ -81,6 +81,7 @@ private:
     // The last before that event of the trace, or the first after it. Its port is null if there is none.
     [[nodiscard]] Action action_beside(std::uint64_t event, bool is_after) const;
     [[nodiscard]] bool is_loose(std::size_t piece, std::size_t cue) const;
+    [[nodiscard]] Duration worst_delay() const;
     [[nodiscard]] Duration drift_over(Duration length) const;
     [[nodiscard]] bool lacks_action_before(const RecordedTraffic::Cue& write) const;
     void wake_writers();

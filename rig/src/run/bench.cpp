@@ -111,7 +111,7 @@ void Bench::finish() {
         const State& state = states_.at(name);
         const std::string why{state.why_unused ? state.why_unused() : count > 0 ? "" : heard_nothing};
         executor_.verdicts.report.exercised.push_back(
-            {Tally::Kind::Job, "the checks on '" + name + "'", 1, why.empty() ? 1U : 0U, why});
+            {Tally::Kind::Job, "the state of '" + name + "'", 1, why.empty() ? 1U : 0U, why});
     }
 }
 

@@ -48,8 +48,8 @@ std::string parting_of(const Trace& failed, const Trace& passed) {
         const bool has_more = move_on(passing);
         if (!has_more || failing.event != passing.event ||
             !same_caption(failing.event.kind, failing.caption, passing.caption)) {
-            return fmt::format("\n  The failing run leaves that one with event {}, {}\n  The passing run {}",
-                               failing.index, event_words(failing),
+            return fmt::format("\n  The two runs first differ at event {}, {}\n  The passing run {}", failing.index,
+                               event_words(failing),
                                has_more ? "has instead, " + event_words(passing) : "has ended by then.");
         }
     }

@@ -62,7 +62,7 @@ TEST_CASE("T5: a cleanup that goes wrong in any way answers CleanupFailed, and o
     const auto reasons_for = [&](std::move_only_function<Result<void>(Scope&)> cleanup) {
         reasons.clear();
         CHECK(rig.run(succeeds, std::move(cleanup)) == refused(Refusal::CleanupFailed));
-        CHECK(rig.events.of(EventKind::CleanupEnded).back().text == reasons.back());
+        CHECK(rig.events.of(EventKind::CleanupEnded).back().text.starts_with(reasons.back()));
         return reasons;
     };
     const auto leaves = [](auto child, Duration after) {
@@ -136,7 +136,7 @@ TEST_CASE("T5: both causes of a CleanupFailed are in the events") {
     Rig rig;
     CHECK(rig.run(sleeps(2h), gives_up) == refused(Refusal::CleanupFailed));
     CHECK(Outcome{rig.events.of(EventKind::BodyEnded).at(0).code} == Outcome::TimedOut);
-    CHECK(rig.events.of(EventKind::CleanupEnded).at(0).text == "it returned an error");
+    CHECK(rig.events.of(EventKind::CleanupEnded).at(0).text == "it returned an error: Unavailable");
 }
 
 }  // namespace sluice::testing::cleanup_test

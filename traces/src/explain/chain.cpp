@@ -27,7 +27,6 @@ constexpr double over_a_cause = 0.97;
 constexpr double over_a_setting = 0.8;
 constexpr double back_over_a_sequence = 0.88;
 constexpr double on_over_a_sequence = 0.7;
-constexpr double over_a_repeat = 0.995;
 constexpr double least_shown = 0.33;
 
 double worth_of_traffic(const Moment& moment, const Moments& moments) {
@@ -280,7 +279,7 @@ private:
         if (link.tie != Tie::Sequence) {
             return link.tie == Tie::Cause ? over_a_cause : over_a_setting;
         }
-        return passed.group != 0 && met[passed.group] ? over_a_repeat : 1 - ((1 - over_a_sequence) * passed.worth);
+        return passed.group != 0 && met[passed.group] ? 1 : 1 - ((1 - over_a_sequence) * passed.worth);
     }
 
     void weigh() {

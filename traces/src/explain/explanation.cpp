@@ -39,7 +39,10 @@ std::string describe_lead_up(const TraceSource& trace, std::size_t limit) {
     }
     std::string text;
     for (const std::vector<std::string>* const part : {&found.story, &found.what_if}) {
-        text += part->empty() ? "" : fmt::format("{}\n\n", fmt::join(*part, "\n"));
+        for (const std::string& sentence : *part) {
+            text += sentence + "\n";
+        }
+        text += part->empty() ? "" : "\n";
     }
     detail::EventTable table;
     std::vector lines{detail::EventTable::heading()};

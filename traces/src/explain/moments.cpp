@@ -129,6 +129,7 @@ private:
                     return tie(moment, index_, last_of(job->parent));
                 }
                 return event.value != 0 ? tie(moment, index_, last_of(event.value)) : blame_a_fault(moment);
+            case EventKind::InDoubt:
             case EventKind::Overdue: return wires_.give_up(index_, moment);
             case EventKind::Waiting:
                 if (WaitKind{event.code} == WaitKind::Lock) {

@@ -45,6 +45,7 @@ constexpr auto fault_sentences = std::to_array<std::pair<std::string_view, std::
     {"disconnect", "The cable to {2} was pulled."},
     {"stall", "The host stalled."},
     {"power-loss", "The host lost power."},
+    {"signal", "The program was sent a signal."},
     {"abort", "The operator pressed abort."},
 });
 
@@ -60,6 +61,15 @@ std::string message_words(std::string_view bytes) {
     return is_plain ? std::string{line}
                     : "\"" + escaped_bytes((line.empty() ? bytes : line).substr(0, longest)) +
                           (line.size() > longest ? "...\"" : "\"");
+}
+
+// To three digits. The table of events has the exact length.
+std::string rough_length(std::uint64_t nanoseconds) {
+    std::uint64_t unit = 1;
+    while (nanoseconds / unit >= 1000) {
+        unit *= 10;
+    }
+    return length_words(((nanoseconds / unit) + (nanoseconds % unit > (unit - 1) / 2 ? 1 : 0)) * unit);
 }
 
 // Of a state such as "position = 5, speed = 10", the parts that the one before it lacks.
@@ -180,7 +190,7 @@ private:
                                                                        : "to " + request;
         const bool names_it = known != fault_sentences.end() && known->second.contains("{0}");
         std::string text = known != fault_sentences.end() && !(names_it && struck.empty())
-                               ? fmt::format(fmt::runtime(known->second), struck, length_words(fault.event.value),
+                               ? fmt::format(fmt::runtime(known->second), struck, rough_length(fault.event.value),
                                              text_words(fault.name))
                                : fmt::format("The fault {} struck{}.", text_words(fault.text),
                                              fault.name.empty() ? "" : " " + text_words(fault.name));
@@ -239,7 +249,7 @@ private:
             told_faults_.back() == request->fault) {
             return "The read had timed out by then.";
         }
-        const std::string limit = length_words(timeout.event.value);
+        const std::string limit = rough_length(timeout.event.value);
         return request != nullptr
                    ? fmt::format("No reply to {} came within {}.", words_of(timeout.request), limit)
                    : fmt::format("{} waited {} for {} in vain.", timeout.who, limit, text_words(timeout.name));

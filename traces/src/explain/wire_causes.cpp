@@ -67,7 +67,11 @@ void WireCauses::sent(std::uint64_t index, Moment& moment, std::string_view byte
             first != nullptr && first->name == moment.name && first->text == moment.text ? earlier : moment.other;
     }
     std::erase(troubled_, moment.other);
+    if (const auto given_up = give_ups_.extract(moment.name)) {
+        tie(moment, index, given_up.mapped(), Tie::Sequence);
+    }
     askers_[moment.event.job] = {index};
+    last_sends_[moment.name] = index;
     sent_.push_back({index, moment.name, std::string{bytes}});
     trim(sent_);
     strike_by_outage(index, moment);
@@ -203,6 +207,9 @@ void WireCauses::note_reader(std::uint64_t index, Moment& moment) {
             return parcel.from == moment.name && parcel.bytes == asked->text;
         };
         moment.asked = std::ranges::any_of(unread_, is_echo) ? no_event : asker.sent;
+    } else if (const Moment* const request = moments_.get(moment.request);
+               asker.sent == no_event && request != nullptr && request->is_given_up) {
+        moment.asked = last_sends_[moment.name];  // a thread that only reads does so for whoever asked last
     }
     const std::uint64_t before = std::exchange(last_reads_.try_emplace(moment.name, no_event).first->second, index);
     Moment* const earlier = moments_.get(before);
@@ -226,8 +233,11 @@ void WireCauses::give_up(std::uint64_t index, Moment& moment) {
     const auto asker = askers_.find(moment.event.job);
     if (Moment* const request =
             asker != askers_.end() && !asker->second.has_read ? moments_.get(asker->second.sent) : nullptr) {
-        request->is_given_up = true;
+        if (std::exchange(request->is_given_up, true) && moment.is(EventKind::InDoubt)) {
+            return;  // only in a trace of the first release is that the sole sign of a timeout
+        }
         note_trouble(asker->second.sent);
+        give_ups_[request->name] = index;
         moment.request = asker->second.sent;
         tie(moment, index, moment.request);
         tie(moment, index, request->fault);

@@ -53,6 +53,8 @@ private:
     std::map<std::uint64_t, std::uint64_t> receipts_;     // by the request's number
     std::map<std::string, std::uint64_t> last_receipts_;  // by device
     std::map<std::string, std::uint64_t> last_replies_;   // by device
+    std::map<std::string, std::uint64_t> last_sends_;     // by port
+    std::map<std::string, std::uint64_t> give_ups_;       // by port, since its last write
     std::map<std::string, std::uint64_t> last_reads_;     // by port
     std::map<std::uint64_t, std::uint64_t> faults_;       // by their place among those fired
     std::map<std::uint64_t, Instant> outages_;            // when each ends, by the index of its fault

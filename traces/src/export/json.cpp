@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <sstream>
 
 #include "export/writers.hpp"
 #include "text/tallies.hpp"
@@ -68,7 +69,13 @@ void append_json_event(const Walk& walk, std::string& line) {
 
 void write_json(const TraceSource& trace, WholeFile& out) {
     write_json_outline(trace.header(), trace.report(), out);
-    out.write("\"recorded_choices\":[");
+    out.write("\"what_if\":[");
+    std::istringstream sentences{trace.what_if()};
+    JsonList what_if{out};
+    for (std::string sentence; std::getline(sentences, sentence);) {
+        what_if.add(json_string(sentence));
+    }
+    out.write("],\n\"recorded_choices\":[");
     JsonList choices{out};
     trace.each_choice([&](const Choice& choice) {
         choices.add(fmt::format(R"({{"kind":"{}","who":"{:x}","where":"{:x}","nth":{},"value":"{:x}","label":{}}})",
