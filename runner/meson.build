@@ -5,7 +5,9 @@ compiler = meson.get_compiler('cpp')
 main_lib = library(
   'sluice-main',
   files(
+    'src/campaign/corpus_folder.cpp',
     'src/campaign/evidence.cpp',
+    'src/campaign/guidance.cpp',
     'src/campaign/ledger.cpp',
     'src/campaign/pool.cpp',
     'src/campaign/progress.cpp',

@@ -8,6 +8,7 @@
 #include "script/script_file.hpp"
 #include "wires/link_table.hpp"
 #include "wires/listeners.hpp"
+#include "world/sim_device.hpp"
 
 namespace sluice {
 namespace detail {
@@ -21,6 +22,14 @@ void arm_from_code(const Simulation& sim, const auto& step, std::string_view cal
     arm(executor_of(sim), step, {});
 }
 
+void add_invariant(Simulation& sim, std::string_view device, Invariants::Kind kind, Duration limit, Name name,
+                   std::move_only_function<bool()> condition) {
+    Invariants::Watch*& watch = static_cast<SimDevice&>(device_named(sim, device)).watch;
+    auto& invariants = executor_of(sim).extension<Invariants>();
+    watch = watch != nullptr ? watch : &invariants.add_watch();
+    invariants.add(kind, limit, name, std::move(condition), watch);
+}
+
 }  // namespace
 }  // namespace detail
 
@@ -29,6 +38,18 @@ Simulation::Simulation(const SimulationOptions& options) : RuntimeBase(std::make
     if (!options.script.empty()) {
         detail::load_script(detail::executor_of(*this), options.script);
     }
+}
+
+void Simulation::always(Name name, std::move_only_function<bool()> holds, std::string_view device) {
+    detail::add_invariant(*this, device, detail::Invariants::Kind::Always, {}, name, std::move(holds));
+}
+
+void Simulation::never_for(Duration limit, Name name, std::move_only_function<bool()> bad, std::string_view device) {
+    detail::add_invariant(*this, device, detail::Invariants::Kind::NeverFor, limit, name, std::move(bad));
+}
+
+void Simulation::eventually(Duration limit, Name name, std::move_only_function<bool()> holds, std::string_view device) {
+    detail::add_invariant(*this, device, detail::Invariants::Kind::Eventually, limit, name, std::move(holds));
 }
 
 Link& Simulation::link(std::string_view name) { return detail::link_named(detail::executor_of(*this), name); }

@@ -219,6 +219,10 @@ private:
         options.count("--runs", command.runs, "Runs of each scenario (1000, or no limit with --for)", 1);
         options.count("--workers", command.workers, "Worker processes (one for each processor)", 1, most_workers);
         add_many_runs(options, command);
+        CLI::Option* const guided =
+            options.flag("--guided", command.guided, "Keep the runs that reach something new, and search on from them");
+        options.text("--corpus", "DIR", command.corpus, "Where those runs are kept (corpus, in the --out folder)")
+            ->needs(guided);
         CLI::Option* const shard =
             options.parsed("--shard", "I/N", "Run only the I-th of N shares of the seeds",
                            [&into = command.shard](const std::string& text) { into = parse_shard(text); });

@@ -52,7 +52,7 @@ void fields(CampaignPlan& plan, auto& field) {
     field("extra_lane_width", options.extra_lane_width);
     field("time_limit_ns", plan.time_limit)("fail_fast", plan.fail_fast)("require_coverage", plan.require_coverage);
     field("shrink_runs", plan.shrink_runs)("shard", plan.shard.index)("shards", plan.shard.count)("build", plan.build);
-    field.optional("max_steps", options.max_steps).optional("search", plan.search);
+    field.optional("max_steps", options.max_steps).optional("search", plan.search).optional("guided", plan.guided);
 }
 
 void fields(LongTime& time, auto& field) { field("seconds", time.seconds)("nanoseconds", time.nanoseconds); }
@@ -82,10 +82,20 @@ void fields(Search& search, auto& field) {
     field("complete", search.complete)("interleavings", search.interleavings);
 }
 
+void fields(Growth::Row& row, auto& field) {
+    field("run", row.run)("sometimes", row.sometimes)("states", row.states)("faults", row.faults)("code", row.code);
+}
+
+void fields(Growth& growth, auto& field) {
+    field("scenario", growth.scenario)("shard", growth.shard)("runs", growth.runs)("stored", growth.stored);
+    field("added", growth.added)("full", growth.is_full)("reached", growth.rows);
+}
+
 void fields(Results& results, auto& field) {
     field("plan", results.plan)("scenarios", results.scenarios)("failures", results.failures);
     field("nondeterministic", results.nondeterministic)("unfinished", results.unfinished);
     field("seconds", results.seconds)("workers", results.workers)("searches", results.searches);
+    field.optional("guided", results.growth);
 }
 
 template <class T>
@@ -132,6 +142,10 @@ struct FieldWriter {
     template <class T>
     FieldWriter& optional(const char* key, const T& value) {
         return value == T{} ? *this : (*this)(key, value);
+    }
+    template <class T>
+    FieldWriter& optional(const char* key, const std::vector<T>& list) {
+        return list.empty() ? *this : (*this)(key, list);
     }
     FieldWriter& optional(const char* key, const Hex& value) { return value.number == 0 ? *this : (*this)(key, value); }
 };

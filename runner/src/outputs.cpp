@@ -60,7 +60,7 @@ void save_trace(const std::string& path, Trace& trace) {
     require(write_trace(path, trace));
 }
 
-std::string failure_file_stem(const std::string& scenario, const Report& report, std::uint64_t seed) {
+std::string scenario_file_stem(const std::string& scenario) {
     constexpr std::size_t longest_name = 80;
     std::string stem;
     for (const char letter : scenario.substr(0, longest_name) + "/") {
@@ -70,9 +70,14 @@ std::string failure_file_stem(const std::string& scenario, const Report& report,
             stem += '-';
         }
     }
+    return stem;
+}
+
+std::string failure_file_stem(const std::string& scenario, const Report& report, std::uint64_t seed) {
     const std::string identity = fmt::format("{} {} {} {}", scenario.size(), scenario, report.property, report.digest);
     const std::uint64_t hash = Name{identity}.hash();
-    return fmt::format("{}{}-{}-{:08x}", stem, to_string(report.verdict), seed, (hash ^ (hash >> 32U)) & 0xffffffffU);
+    return fmt::format("{}{}-{}-{:08x}", scenario_file_stem(scenario), to_string(report.verdict), seed,
+                       (hash ^ (hash >> 32U)) & 0xffffffffU);
 }
 
 }  // namespace sluice::runner

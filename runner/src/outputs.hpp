@@ -22,7 +22,10 @@ void refuse_to_overwrite(const std::string& input, const std::string& output);
 // Writes it with the identity of this build.
 void save_trace(const std::string& path, Trace& trace);
 
-// Letters, digits and dashes alone. It differs for runs that differ, however their names are flattened.
+// Letters, digits and dashes alone.
+std::string scenario_file_stem(const std::string& scenario);
+
+// The same, but it differs for runs that differ, however their names are flattened.
 std::string failure_file_stem(const std::string& scenario, const Report& report, std::uint64_t seed);
 
 }  // namespace sluice::runner

@@ -24,8 +24,8 @@ struct Instrument {
         sim.device<sluice::models::Sensor>("door", [this](std::int64_t /*channel*/) { return door_open ? 0 : 1; });
 
         sim.never_for(250ms, "the shutter is open with the door open", [this] { return laser.open && door_open; });
-        sim.always("the stage keeps to its speed",
-                   [this] { return (!x.moving || x.speed <= stage_speed) && (!y.moving || y.speed <= stage_speed); });
+        sim.always("the stage keeps to its speed", [this] { return !x.moving || x.speed <= stage_speed; }, "x");
+        sim.always("the stage keeps to its speed", [this] { return !y.moving || y.speed <= stage_speed; }, "y");
     }
 
     // Each point has a different brightness, so a reading shows where it was taken.

@@ -1,6 +1,20 @@
+covered = static_library(
+  'subject-covered',
+  files('subject_covered.cpp'),
+  cpp_args: '-fsanitize-coverage=trace-pc',
+  override_options: ['optimization=0'],
+)
+
 subject = executable(
   'subject',
-  files('subject.cpp', 'subject_verdicts.cpp', 'subject_waits.cpp'),
+  files(
+    'subject.cpp',
+    'subject_deep.cpp',
+    'subject_verdicts.cpp',
+    'subject_waits.cpp',
+    '../../tools/benchmark/five_faults.cpp',
+  ),
+  link_with: covered,
   dependencies: [main_dep, dependency('libmodbus', include_type: 'system')],
 )
 
@@ -10,6 +24,7 @@ runner_tests = executable(
     'campaign_test.cpp',
     'commands_test.cpp',
     'crashes_test.cpp',
+    'guided_test.cpp',
     'program.cpp',
     'releases_test.cpp',
     'searches_test.cpp',

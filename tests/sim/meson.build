@@ -9,7 +9,7 @@ test(
       'executor/clock_test.cpp',
       'executor/endings_test.cpp',
     ),
-    include_directories: [core_internals, sim_internals],
+    include_directories: [core_internals, sim_internals, traces_internals],
     dependencies: suite_dep,
   ),
 )

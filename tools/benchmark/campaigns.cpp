@@ -5,12 +5,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
+#include <fstream>
 #include <future>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
 
 #include "benchmark.hpp"
+#include "scratch_folder.hpp"
 
 namespace sluice::benchmark::campaigns {
 
@@ -22,8 +26,9 @@ struct Cost {
     double peak_megabytes = 0;     // of the largest of them
 };
 
-Cost cost_of(std::vector<std::string> words) {
-    std::string program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("campaign-subject");
+std::string subject() { return std::filesystem::read_symlink("/proc/self/exe").replace_filename("campaign-subject"); }
+
+Cost cost_of(std::vector<std::string> words, std::string program = subject(), int expected_status = 0) {
     std::vector<char*> arguments{program.data()};
     for (std::string& word : words) {
         arguments.push_back(word.data());
@@ -40,19 +45,18 @@ Cost cost_of(std::vector<std::string> words) {
         }
     });
     posix_spawn_file_actions_destroy(&actions);
-    require(status == 0, "every run passed");
+    require(WIFEXITED(status) && WEXITSTATUS(status) == expected_status, "the campaign ended as it should");
     const auto seconds = [](timeval time) {
         return static_cast<double>((time.tv_sec * 1'000'000) + time.tv_usec) / 1e6;
     };
     return {wall, seconds(used.ru_utime) + seconds(used.ru_stime), static_cast<double>(used.ru_maxrss) * 1024 / 1e6};
 }
 
-Cost campaign(int runs, int workers) {
-    const auto out = std::filesystem::temp_directory_path() / ("sluice-campaign-" + std::to_string(getpid()));
-    const Cost cost = cost_of({"campaign", scenario, "--runs", std::to_string(runs), "--workers",
-                               std::to_string(workers), "--quiet", "--out", out});
-    std::filesystem::remove_all(out);
-    return cost;
+Cost campaign(int runs, int workers, const std::string& name = scenario, const std::string& program = subject()) {
+    const ScratchFolder out;
+    return cost_of({"campaign", name, "--runs", std::to_string(runs), "--workers", std::to_string(workers), "--quiet",
+                    "--out", out.path},
+                   program);
 }
 
 Cost bare_loop(int runs) { return cost_of({"bare", scenario, std::to_string(runs)}); }
@@ -89,6 +93,33 @@ SLUICE_BENCHMARK("campaign/memory") {
     const double long_one = campaign(1'000'000, 2).peak_megabytes;
     report("largest process in a million runs", long_one, "MB");
     report("that over 100,000 runs", long_one / short_one, "times");
+}
+
+SLUICE_BENCHMARK("scan/door-and-abort") {
+    constexpr int runs = 6000;
+    const double took = campaign(runs, 1, "scan/door-and-abort", SLUICE_PROGRAM).processor_seconds;
+    report("a campaign", runs / took, "runs/s");
+    if (const char* const earlier = std::getenv("SLUICE_EARLIER")) {
+        report("speed over the earlier program",
+               campaign(runs, 1, "scan/door-and-abort", earlier).processor_seconds / took, "times");
+    }
+}
+
+SLUICE_BENCHMARK("search/guided") {
+    constexpr int campaigns = 100;
+    for (const std::string name : {"deep/five-faults", "deep/five-faults-marked-at-the-end"}) {
+        std::vector<double> runs;
+        for (int nth = 0; nth < campaigns; ++nth) {
+            const ScratchFolder out;
+            cost_of({"campaign", name, "--guided", "--fail-fast", "--runs", "1000000", "--workers", "1", "--seed",
+                     std::to_string(nth * 1'000'000), "--quiet", "--out", out.path},
+                    subject(), 1);
+            runs.push_back(nlohmann::json::parse(std::ifstream{out.path / "report.json"}).at("runs"));
+        }
+        std::ranges::sort(runs);
+        report(name + ": median", runs[campaigns / 2], "runs");
+        report(name + ": worst", runs.back(), "runs");
+    }
 }
 
 }  // namespace sluice::benchmark::campaigns

@@ -9,7 +9,6 @@ benchmark_sources = files(
   'campaigns.cpp',
   'scale.cpp',
   'search.cpp',
-  'soak.cpp',
   'traces.cpp',
   'workloads.cpp',
 )
@@ -17,7 +16,7 @@ benchmark_sources = files(
 # A program of its own, because sluice-main's guard would stand between the other cases and the clock.
 campaign_subject = executable(
   'campaign-subject',
-  files('campaign_subject.cpp', '../../examples/plate_reader.cpp'),
+  files('campaign_subject.cpp', 'five_faults.cpp', '../../examples/plate_reader.cpp'),
   dependencies: main_dep,
   build_by_default: false,
 )
@@ -28,11 +27,12 @@ executable(
   objects: sluice_program.extract_all_objects(recursive: false),
   cpp_args: [
     '-DSLUICE_CHECKOUT="@0@"'.format(meson.project_source_root()),
+    '-DSLUICE_PROGRAM="@0@"'.format(sluice_program.full_path()),
     '-DSLUICE_COMPILER="@0@"'.format(meson.get_compiler('cpp').cmd_array()[-1]),
   ],
   include_directories: '../../scenarios',
-  dependencies: [sim_dep],
-  link_depends: campaign_subject,
+  dependencies: [sim_dep, dependency('nlohmann_json')],
+  link_depends: [campaign_subject, sluice_program],
   build_by_default: get_option('tests'),
 )
 
@@ -40,7 +40,7 @@ libmodbus = dependency('libmodbus', required: false)
 if with_guests and libmodbus.found()
   executable(
     'guest-benchmark',
-    files('benchmark.cpp', 'guests.cpp', 'rigs.cpp'),
+    files('benchmark.cpp', 'guests.cpp', 'rigs.cpp', 'soak.cpp'),
     cpp_args: [
       '-DSLUICE_CHECKOUT="@0@"'.format(meson.project_source_root()),
       '-DSLUICE_PROGRAM="@0@"'.format(sluice_program.full_path()),

@@ -7,6 +7,7 @@
 #include <fstream>
 
 #include "benchmark.hpp"
+#include "scratch_folder.hpp"
 
 namespace sluice::benchmark::rigs {
 
@@ -14,9 +15,8 @@ void compare_starts(const std::string& rig, int runs) {
     cpu_set_t one{};
     CPU_SET(sched_getcpu(), &one);
     sched_setaffinity(0, sizeof one, &one);
-    std::string folder = std::filesystem::temp_directory_path() / "sluice-benchmark-XXXXXX";
-    require(mkdtemp(folder.data()) != nullptr, "there is a folder");
-    std::filesystem::current_path(folder);
+    const ScratchFolder folder;
+    std::filesystem::current_path(folder.path);
     std::ofstream{"rig.toml"} << rig;
     const auto rate_of = [](const std::string& command, int count) {
         return count / wall_seconds_for([&] {
@@ -33,7 +33,6 @@ void compare_starts(const std::string& rig, int runs) {
     report("a campaign", forked, "runs/s");
     report("over starting the program for each run", forked / started, "times");
     report("over a `sluice run` for each run", forked / commands, "times");
-    std::filesystem::remove_all(folder);
 }
 
 SLUICE_BENCHMARK("guests/mbpoll") {

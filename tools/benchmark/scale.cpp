@@ -5,7 +5,8 @@
 
 #include <sluice/device.hpp>
 #include <sluice/fault.hpp>
-#include <sluice/scenario.hpp>
+#include <sluice/link.hpp>
+#include <sluice/search.hpp>
 
 #include "lanes.hpp"
 
@@ -197,6 +198,94 @@ void record_chatter(Simulation& sim, int notes) {
     require(log.size() > 3 * static_cast<std::size_t>(notes), "every event was kept");
 }
 
+struct Act {
+    using lanes = Lanes;
+    static constexpr Policy policy = patient;
+
+    std::function<DeviceResult<>(Scope&)> body;
+
+    DeviceResult<> attempt(Scope& scope) const { return body(scope); }
+};
+
+void demand_progress(Simulation& sim, int rounds) {
+    int& done = sim.make<int>(0);
+    sim.boot(Builder<>{}.declare(lanes<Lanes>())).value();
+    for (int round = 0; round < rounds; ++round) {
+        sim.eventually(1s, "the round ends", [&done, round] { return done > round; });
+        sim.settle(sim.submit(Act{[&done](Scope&) { return ++done, DeviceResult<>{}; }})).value();
+    }
+}
+
+void inject_in_rounds(Simulation& sim, int rounds, bool heals) {
+    sim.device<Echoer>("device");
+    sim.boot(Builder<>{}.declare(lanes<Lanes>())).value();
+    for (int round = 0; round < rounds; ++round) {
+        sim.inject(
+            {.kind = FaultKind::LateReply, .when = heals ? Trigger{.chance = 0.1} : Trigger{.nth = 1}, .length = 5ms});
+        sim.settle(sim.submit(Converse{&sim.link("device")})).value();
+        require(heals || std::cmp_equal(sim.times_fired(FaultKind::LateReply), round + 1), "each fault fired");
+        if (heals) {
+            sim.heal();
+        }
+    }
+}
+
+void inject_and_heal(Simulation& sim, int rounds) { inject_in_rounds(sim, rounds, true); }
+void inject_once_each(Simulation& sim, int rounds) { inject_in_rounds(sim, rounds, false); }
+
+void await_with_a_budget(Simulation& sim, int jobs) {
+    static constexpr Budget memory{"memory"};
+    sim.boot(Builder<>{}.declare(lanes<Lanes>()).declare(memory.of(jobs / 2))).value();
+    std::vector<HandleOf<Act>> holders;
+    holders.reserve(jobs);
+    for (int job = 0; job < jobs; ++job) {
+        holders.push_back(sim.submit(Act{[job](Scope& scope) -> DeviceResult<> {
+            const auto held = SLUICE_TRY(memory.acquire(scope, 1));
+            SLUICE_TRY(scope.submit(Sleeper<Lanes::Any>{1ms * (job + 1)}).await());
+            return {};
+        }}));
+    }
+    std::ranges::for_each(holders, [&](auto& holder) { sim.settle(holder).value(); });
+}
+
+void watch_each_device(Simulation& sim, int devices) {
+    std::vector<HandleOf<Converse>> talks;
+    sim.boot(Builder<>{}.declare(lanes<Lanes>())).value();
+    for (int number = 0; number < devices; ++number) {
+        const std::string name = "device-" + std::to_string(number);
+        sim.device<Echoer>(name);
+        sim.always(name, [] { return true; }, name);
+        talks.push_back(sim.submit(Converse{&sim.link(name)}));
+    }
+    std::ranges::for_each(talks, [&](auto& talk) { sim.settle(talk).value(); });
+}
+
+void tally_many_names(Simulation& /*sim*/, int names) {
+    const auto name_each = [names](Simulation& sim) {
+        for (int number = names; number > 0; --number) {
+            sometimes(sim, true, "name " + std::to_string(number));
+        }
+    };
+    require(std::ssize(explore(name_each, 1).tallies) == names, "each name has a tally");
+}
+
+void shrink_many_draws(Simulation& /*sim*/, int draws) {
+    const Scenario scenario{"draws", [draws](Simulation& sim) {
+                                for (int draw = 0; draw < draws; ++draw) {
+                                    sim.random(100);
+                                }
+                                always(sim, false, "it fails at the end");
+                            }};
+    require(shrink(scenario, record(scenario, {})).value().finished, "it was shrunk to the end");
+}
+
+SLUICE_BENCHMARK("scale/eventually") { report_growth(2000, 20'000, demand_progress); }
+SLUICE_BENCHMARK("scale/inject-and-heal") { report_growth(500, 5000, inject_and_heal); }
+SLUICE_BENCHMARK("scale/inject-once-each") { report_growth(500, 5000, inject_once_each); }
+SLUICE_BENCHMARK("scale/budget") { report_growth(2000, 20'000, await_with_a_budget); }
+SLUICE_BENCHMARK("scale/watched-devices") { report_growth(100, 1000, watch_each_device); }
+SLUICE_BENCHMARK("scale/tallies") { report_growth(2000, 20'000, tally_many_names); }
+SLUICE_BENCHMARK("scale/shrink") { report_growth(2000, 20'000, shrink_many_draws); }
 SLUICE_BENCHMARK("scale/jobs") { report_growth(100, 100'000, park); }
 SLUICE_BENCHMARK("scale/queue") { report_growth(1000, 100'000, queue); }
 SLUICE_BENCHMARK("scale/depth") { report_growth(100, 100'000, cancel_chain); }

@@ -1,10 +1,12 @@
 // How many runs each strategy needs to find a race, what the default costs, and how small a failure comes back.
 #include <algorithm>
+#include <cmath>
 #include <string>
 
 #include <sluice/search.hpp>
 
 #include "lanes.hpp"
+#include "reorderings.hpp"
 
 namespace sluice::benchmark::search {
 
@@ -51,6 +53,51 @@ SLUICE_BENCHMARK("search/races") {
             }
         }
     }
+}
+
+// Of a campaign that begins at any seed of a long stretch, the mean number of runs to its first failure, and the most.
+std::pair<double, double> runs_from_any_seed(const Scenario& scenario, int failures) {
+    double sum = 0;
+    double longest = 0;
+    std::uint64_t seed = 0;
+    for (int found = 0; found < failures; ++found) {
+        double gap = 1;
+        for (; run(scenario, {.seed = seed++}).verdict == Verdict::Passed; ++gap) {
+        }
+        sum += gap * (gap + 1) / 2;
+        longest = std::max(longest, gap);
+    }
+    return {sum / static_cast<double>(seed), longest};
+}
+
+double report_spread(const Scenario& scenario) {
+    const auto [mean, longest] = runs_from_any_seed(scenario, 500);
+    report(scenario.name + ": mean", mean, "runs");
+    report(scenario.name + ": worst", longest, "runs");
+    return mean;
+}
+
+SLUICE_BENCHMARK("search/shapes") {
+    std::vector<Scenario> all = shapes::all();
+    for (const std::string race : {"reorder-10", "reorder-100", "stop-race", "stack", "lock-order"}) {
+        all.push_back(bundled(race + "/buggy"));
+    }
+    double logarithms = 0;
+    for (const Scenario& scenario : all) {
+        logarithms += std::log(report_spread(scenario));
+    }
+    report("geometric mean of those means", std::exp(logarithms / static_cast<double>(all.size())), "runs");
+    std::ranges::for_each(shapes::reorderings(), report_spread);
+}
+
+SLUICE_BENCHMARK("search/safe-stack") {
+    constexpr std::uint64_t runs = 10'000'000;
+    const Scenario scenario = shapes::safe_stack();
+    std::uint64_t failures = 0;
+    for (std::uint64_t seed = 0; seed < runs; ++seed) {
+        failures += run(scenario, {.seed = seed}).verdict != Verdict::Passed ? 1 : 0;
+    }
+    report("failures in ten million runs", static_cast<double>(failures), "runs");
 }
 
 // The worst of the trials, for each bundled bug.

@@ -14,8 +14,8 @@ using namespace std::chrono_literals;
 using namespace application;
 
 // The seed says how the default strategy picks, and that changes the cost of a step. So a figure is the mean
-// over twelve seeds, among which each way of picking has its due share.
-constexpr std::uint64_t seeds = 12;
+// over sixteen seeds, among which each way of picking has about its due share.
+constexpr std::uint64_t seeds = 16;
 
 double seconds_for_each_seed(auto workload) {
     return seconds_for([&] {

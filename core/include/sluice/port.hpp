@@ -131,6 +131,11 @@ private:
                                       Site site);
     DeviceResult<std::string> await_frame(Scope& scope, const Framing& framing, Duration limit, Instant deadline,
                                           Site site);
+    Result<WaitEnd> await_room(Scope& scope, Instant deadline, Site site);
+    DeviceResult<std::string> take_frame(const Framing& framing, const detail::FrameCutter::Piece& piece);
+    void give_up_write(Scope& scope, DeviceError& error);
+    void give_up_read(Scope& scope, DeviceError& error, const Framing& framing);
+    [[noreturn]] void misuse(std::string_view what) const;
     [[nodiscard]] std::unexpected<DeviceError> failure(Trouble trouble, std::string_view what) const;
     [[nodiscard]] std::unexpected<DeviceError> failure(Refusal refusal) const;
     [[nodiscard]] std::unexpected<DeviceError> failure_of_connection() const;

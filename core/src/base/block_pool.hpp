@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
+#include <utility>
 
 namespace sluice::detail {
 
@@ -18,5 +20,25 @@ struct Pooled {
     static void* operator new(std::size_t size) { return allocate_block(size); }  // NOLINT(misc-new-delete-overloads)
     static void operator delete(void* block, std::size_t size) { free_block(block, size); }
 };
+
+template <class T>
+struct PoolAllocator {
+    using value_type = T;
+
+    PoolAllocator() = default;
+    template <class Other>
+    PoolAllocator(const PoolAllocator<Other>& /*other*/) {}
+
+    static T* allocate(std::size_t count) { return static_cast<T*>(allocate_block(count * sizeof(T))); }
+    static void deallocate(T* block, std::size_t count) { free_block(block, count * sizeof(T)); }
+
+    friend bool operator==(PoolAllocator /*left*/, PoolAllocator /*right*/) { return true; }
+};
+
+// As `std::make_shared`, from the pool.
+template <class T, class... Args>
+std::shared_ptr<T> make_pooled(Args&&... args) {
+    return std::allocate_shared<T>(PoolAllocator<T>{}, std::forward<Args>(args)...);
+}
 
 }  // namespace sluice::detail

@@ -6,6 +6,8 @@
 
 namespace sluice::detail {
 
+[[gnu::noinline]] void TimerWheel::end_being_apart() { add_to_the_rest(take_apart()); }
+
 // A crowded slot must not be searched again each time that its earliest timer is disarmed.
 [[gnu::noinline]] void TimerWheel::spread() {
     move_base([this](Timer& timer) { place(timer); });

@@ -3,12 +3,16 @@
 // A time is read as digits of six bits. A timer's level is the highest digit in which it differs from the base, and its
 // slot there is that digit. So the first slot in use holds the earliest timer, and moving the base to that timer
 // changes the places of that slot's timers alone.
+//
+// In a conversation with a device, each timer is the next to fire when it is armed. So one that is earlier than all the
+// rest is kept apart, and never comes into a slot.
 #pragma once
 
 #include <array>
 #include <bit>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "heap.hpp"
@@ -22,16 +26,24 @@ public:
 
     // Its `due` is later than that of every timer that has been taken.
     void add(Timer& timer) {
-        if (timer.due < base_) [[unlikely]] {
-            return add_early(timer);
+        const Timer* const first = earliest();
+        const bool is_first = first == nullptr || timer.due < first->due;
+        if (apart_ != nullptr && timer.due <= apart_->due) {
+            end_being_apart();
         }
-        place(timer);
-        if (first_ != nullptr && timer.due < first_->due) {
-            first_ = &timer;
+        if (is_first) {
+            timer.place = kept_apart;
+            apart_ = &timer;
+        } else {
+            add_to_the_rest(timer);
         }
     }
 
     void remove(Timer& timer) {
+        if (&timer == apart_) {
+            take_apart();
+            return;
+        }
         if (timer.due < base_) [[unlikely]] {
             return remove_early(timer);
         }
@@ -45,6 +57,9 @@ public:
 
     // One of the earliest, or null.
     const Timer* earliest() {
+        if (apart_ != nullptr) {
+            return apart_;
+        }
         if (!early_.empty()) [[unlikely]] {
             return &early_.top();
         }
@@ -54,8 +69,18 @@ public:
         return first_;
     }
 
+    [[nodiscard]] bool has_one_apart_at(Instant due) const { return apart_ != nullptr && apart_->due == due; }
+
+    Timer& take_apart() {
+        apart_->place = not_in_heap;
+        return *std::exchange(apart_, nullptr);
+    }
+
     // Moves the timers that are due together with `earliest()` to the empty list, in the order of their `order`.
     void take_earliest(List<Timer, Step>& taken) {
+        if (apart_ != nullptr) {
+            return taken.push_back(take_apart());
+        }
         if (!early_.empty()) [[unlikely]] {
             return take_early(taken);
         }
@@ -75,6 +100,9 @@ public:
 
     // Calls `visit(timer)` until that gives false. The earliest tend to come first.
     void for_each(auto visit) const {
+        if (apart_ != nullptr && !visit(*apart_)) {
+            return;
+        }
         for (std::size_t at = 0; at < early_.size(); ++at) {
             if (!visit(early_.item_at(at))) {
                 return;
@@ -96,6 +124,7 @@ private:
     static constexpr std::uint32_t slot_count = 1U << digit_bits;
     static constexpr std::uint32_t level_count = 11;
     static constexpr std::size_t longest_search = 32;
+    static constexpr std::uint32_t kept_apart = not_in_heap - 1;
 
     // A slot is constructed only when its bit in `used_` is set. Constructing all of them would cost a short run more
     // than its timers do.
@@ -107,6 +136,16 @@ private:
     static std::uint64_t digits_of(Instant at) { return static_cast<std::uint64_t>(at.time_since_epoch().count()); }
 
     List<Timer, Step>& slot(std::uint32_t index) { return slots_[index].list; }
+
+    void add_to_the_rest(Timer& timer) {
+        if (timer.due < base_) [[unlikely]] {
+            return add_early(timer);
+        }
+        place(timer);
+        if (first_ != nullptr && timer.due < first_->due) {
+            first_ = &timer;
+        }
+    }
 
     void place(Timer& timer) {
         const std::uint64_t due = digits_of(timer.due);
@@ -127,7 +166,7 @@ private:
         levels_ &= ~(static_cast<std::uint32_t>(used_[level] == 0) << level);
     }
 
-    void find_first() {
+    [[gnu::noinline]] void find_first() {
         const auto level = static_cast<std::uint32_t>(std::countr_zero(levels_));
         const List<Timer, Step>& timers = slot((level * slot_count) + std::countr_zero(used_[level]));
         Timer* first = &timers.front();
@@ -157,12 +196,14 @@ private:
         }
     }
 
+    void end_being_apart();
     void spread();
     void add_early(Timer& timer);
     void remove_early(Timer& timer);
     void take_early(List<Timer, Step>& taken);
     void sort_by_order(List<Timer, Step>& timers);
 
+    Timer* apart_ = nullptr;  // earlier than every other
     Instant base_;
     Timer* first_ = nullptr;  // one of the earliest in the slots, or null if that is not known
     std::uint32_t levels_ = 0;

@@ -18,7 +18,7 @@ FrameCutter::Piece FrameCutter::cut(const Framing& framing, std::string_view byt
 }
 
 // Gives how many of the bytes belong to the oversized frame for certain.
-std::size_t FrameCutter::skip(const Framing& framing, std::string_view bytes) {
+[[gnu::noinline]] std::size_t FrameCutter::skip(const Framing& framing, std::string_view bytes) {
     if (unmeasured_ && !bytes.empty()) {
         delimiter_ = framing.delimiter_;
         remaining_ = framing.length_of_ ? framing.length_of_(bytes) : 0;

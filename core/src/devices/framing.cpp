@@ -85,7 +85,8 @@ Framing::Cut Framing::cut(std::string_view bytes, std::size_t searched) const {
         least = length != 0 ? length : bytes.size() + 1;
     } else {
         const std::size_t overlap = delimiter_.size() - 1;
-        const std::size_t end = bytes.find(delimiter_, searched - std::min(searched, overlap));
+        const std::size_t from = searched - std::min(searched, overlap);
+        const std::size_t end = overlap == 0 ? bytes.find(delimiter_[0], from) : bytes.find(delimiter_, from);
         length = end != std::string_view::npos ? end + delimiter_.size() : 0;
         least = length != 0 ? end : bytes.size() - std::min(bytes.size(), overlap);
     }

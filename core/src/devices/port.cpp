@@ -9,6 +9,32 @@ namespace sluice {
 using detail::caller_of;
 using detail::Services;
 
+namespace {
+
+// Out of line, so that an exchange which works has no code for text.
+[[gnu::cold, gnu::noinline]] std::string too_long_for_a_datagram(std::size_t size) {
+    return "a datagram has at most 65,507 bytes, and this one has " + std::to_string(size);
+}
+
+[[gnu::cold, gnu::noinline]] std::string sent_in_part(std::size_t sent, std::size_t size, Duration limit) {
+    return "only " + std::to_string(sent) + " of " + std::to_string(size) + " bytes could be sent within " +
+           to_string(limit);
+}
+
+[[gnu::cold, gnu::noinline]] std::string frame_too_long(const Framing& framing) {
+    return "a frame is longer than " + std::to_string(framing.limit()) + " bytes";
+}
+
+[[gnu::cold, gnu::noinline]] std::string no_frame_within(Duration limit) {
+    return "no whole frame within " + to_string(limit);
+}
+
+[[gnu::cold, gnu::noinline]] std::string too_much_unread() {
+    return "more than " + std::to_string(Port::unread_limit) + " bytes arrived that nobody read";
+}
+
+}  // namespace
+
 Port::Port(std::string name) : name_text_(std::move(name)), name_(name_text_) {}
 
 Port::~Port() {
@@ -41,8 +67,12 @@ void Port::begin_connecting(Scope& scope) {
 // Above all, this keeps a simulation's jobs off a real port that production has connected.
 void Port::require_runtime(const Services* services) const {
     if (binding_ != nullptr && services != nullptr && &binding_->services != services) {
-        throw Misuse("port '" + name_text_ + "' is in use by another runtime: stop that one first");
+        misuse("is in use by another runtime: stop that one first");
     }
+}
+
+[[gnu::cold, gnu::noinline]] void Port::misuse(std::string_view what) const {
+    throw Misuse("port '" + name_text_ + "' " + std::string{what});
 }
 
 void Port::report(EventKind kind, std::string_view text, std::uint8_t code) const {
@@ -51,17 +81,17 @@ void Port::report(EventKind kind, std::string_view text, std::uint8_t code) cons
     }
 }
 
-std::unexpected<DeviceError> Port::failure(Trouble trouble, std::string_view what) const {
+[[gnu::cold, gnu::noinline]] std::unexpected<DeviceError> Port::failure(Trouble trouble, std::string_view what) const {
     return std::unexpected(DeviceError{trouble, Effect::NotSent, "port '" + name_text_ + "': " + std::string{what}});
 }
 
-std::unexpected<DeviceError> Port::failure(Refusal refusal) const {
+[[gnu::cold, gnu::noinline]] std::unexpected<DeviceError> Port::failure(Refusal refusal) const {
     DeviceError error{refusal};
     error.message = "port '" + name_text_ + "': " + error.message;
     return std::unexpected(std::move(error));
 }
 
-std::unexpected<DeviceError> Port::failure_of_connection() const {
+[[gnu::cold, gnu::noinline]] std::unexpected<DeviceError> Port::failure_of_connection() const {
     auto failed = failure(exit_ ? Trouble::Exited : Trouble::DeviceLost, why_closed_);
     failed.error().exit = exit_;
     return failed;
@@ -104,11 +134,11 @@ DeviceResult<> Port::write(Scope& scope, std::string_view bytes, Site site) {
     return {};
 }
 
-DeviceResult<Instant> Port::send(Scope& scope, std::string_view bytes, Duration limit, Site site) {
+[[gnu::noinline, gnu::flatten]] DeviceResult<Instant> Port::send(Scope& scope, std::string_view bytes, Duration limit,
+                                                                 Site site) {
     require_runtime(&services_of(caller_of(scope)));
     if (bytes.size() > detail::longest_datagram && carries_datagrams()) {
-        return failure(Trouble::Rejected,
-                       "a datagram has at most 65,507 bytes, and this one has " + std::to_string(bytes.size()));
+        return failure(Trouble::Rejected, too_long_for_a_datagram(bytes.size()));
     }
     const std::uint64_t connection = connection_;
     std::size_t sent = 0;
@@ -131,24 +161,29 @@ DeviceResult<Instant> Port::send(Scope& scope, std::string_view bytes, Duration 
             return deadline;
         }
         if (connected()) {
-            const auto end =
-                writers_.wait(scope, {.kind = WaitKind::Device, .object = name_, .until = deadline, .site = site});
+            const auto end = await_room(scope, deadline, site);
             turn = end ? Result<void>{} : std::unexpected(end.error());
             expired = end == WaitEnd::Expired;
         }
     }
-    auto failed =
-        !turn     ? failure(turn.error())
-        : expired ? failure(Trouble::TimedOut, "only " + std::to_string(sent) + " of " + std::to_string(bytes.size()) +
-                                                   " bytes could be sent within " + to_string(limit))
-                  : failure_of_connection();
+    auto failed = !turn     ? failure(turn.error())
+                  : expired ? failure(Trouble::TimedOut, sent_in_part(sent, bytes.size(), limit))
+                            : failure_of_connection();
     if (sent > 0) {
-        failed.error().effect = Effect::Unknown;
-        detail::note_doubt(scope, name_);
-        given_up_ = true;
-        detail::PortAccess::exchange_failed(*this, scope, failed.error(), nullptr);
+        give_up_write(scope, failed.error());
     }
     return failed;
+}
+
+[[gnu::noinline]] Result<WaitEnd> Port::await_room(Scope& scope, Instant deadline, Site site) {
+    return writers_.wait(scope, {.kind = WaitKind::Device, .object = name_, .until = deadline, .site = site});
+}
+
+[[gnu::noinline]] void Port::give_up_write(Scope& scope, DeviceError& error) {
+    error.effect = Effect::Unknown;
+    detail::note_doubt(scope, name_);
+    given_up_ = true;
+    detail::PortAccess::exchange_failed(*this, scope, error, nullptr);
 }
 
 DeviceResult<std::string> Port::read(Scope& scope, const Framing& framing, Duration limit, Site site) {
@@ -161,17 +196,28 @@ DeviceResult<std::string> Port::exchange(Scope& scope, std::string_view request,
     return receive(scope, framing, limit, deadline, site);
 }
 
-DeviceResult<std::string> Port::receive(Scope& scope, const Framing& framing, Duration limit, Instant deadline,
-                                        Site site) {
+[[gnu::noinline, gnu::flatten]] DeviceResult<std::string> Port::receive(Scope& scope, const Framing& framing,
+                                                                        Duration limit, Instant deadline, Site site) {
     require_runtime(&services_of(caller_of(scope)));
     DeviceResult<std::string> frame = await_frame(scope, framing, limit, deadline, site);
     if (frame) {
         detail::note_frame(scope, *binding_->name);
     } else if (binding_ != nullptr) {
-        correct_effect(frame.error(), detail::note_failed_read(scope, *binding_->name));
-        given_up_ = given_up_ || frame.error().effect == Effect::Unknown;
-        detail::PortAccess::exchange_failed(*this, scope, frame.error(), &framing);
+        give_up_read(scope, frame.error(), framing);
     }
+    return frame;
+}
+
+[[gnu::noinline]] void Port::give_up_read(Scope& scope, DeviceError& error, const Framing& framing) {
+    correct_effect(error, detail::note_failed_read(scope, *binding_->name));
+    given_up_ = given_up_ || error.effect == Effect::Unknown;
+    detail::PortAccess::exchange_failed(*this, scope, error, &framing);
+}
+
+DeviceResult<std::string> Port::take_frame(const Framing& framing, const detail::FrameCutter::Piece& piece) {
+    DeviceResult<std::string> frame{std::in_place, input_.unread().data(), piece.frame};
+    report(EventKind::Read, *frame);
+    input_.remove(framing, piece.taken);
     return frame;
 }
 
@@ -179,7 +225,7 @@ DeviceResult<std::string> Port::await_frame(Scope& scope, const Framing& framing
                                             Site site) {
     const std::uint64_t connection = connection_;
     if (detail::ReceiveBuffer::wants_datagrams(framing) && !carries_datagrams()) {
-        throw Misuse("port '" + name_text_ + "' carries a stream of bytes, so Framing::datagram() cannot cut it");
+        misuse("carries a stream of bytes, so Framing::datagram() cannot cut it");
     }
     catch_up();
     if (!connected() || input_ended_ || !input_.empty()) {
@@ -194,15 +240,10 @@ DeviceResult<std::string> Port::await_frame(Scope& scope, const Framing& framing
         const auto piece =
             input_.cut(framing, connected() && !input_ended_ ? scope.now() : Instant::max() - Duration{1}, searched);
         switch (piece.kind) {
-            case detail::FrameCutter::Kind::Frame: {
-                std::string frame{input_.unread().substr(0, piece.frame)};
-                report(EventKind::Read, frame);
-                input_.remove(framing, piece.taken);
-                return frame;
-            }
+            case detail::FrameCutter::Kind::Frame: return take_frame(framing, piece);
             case detail::FrameCutter::Kind::Oversized:
                 throw_away(framing, piece.taken);
-                return failure(Trouble::Defect, "a frame is longer than " + std::to_string(framing.limit()) + " bytes");
+                return failure(Trouble::Defect, frame_too_long(framing));
             case detail::FrameCutter::Kind::Rest:
                 throw_away(framing, piece.taken);
                 searched = 0;
@@ -217,7 +258,7 @@ DeviceResult<std::string> Port::await_frame(Scope& scope, const Framing& framing
         }
         if (expired) {
             binding_->services.remark(EventKind::Overdue, {.name = name_}, static_cast<std::uint64_t>(limit.count()));
-            return failure(Trouble::TimedOut, "no whole frame within " + to_string(limit));
+            return failure(Trouble::TimedOut, no_frame_within(limit));
         }
         searched = input_.unread().size();
         const std::uint64_t consumed = input_.consumed();
@@ -247,7 +288,7 @@ std::size_t Port::discard() {
     return size;
 }
 
-void Port::throw_away(const Framing& framing, std::size_t size) {
+[[gnu::noinline]] void Port::throw_away(const Framing& framing, std::size_t size) {
     if (size != 0) {
         report(EventKind::Discarded, input_.unread().substr(0, size));
         input_.remove(framing, size);
@@ -280,7 +321,7 @@ void Port::opened() {
 // Reports bytes that have arrived, and gives whether to store them.
 bool Port::admit(std::string_view bytes) {
     if (connected() && input_.footprint() + bytes.size() > unread_limit) {
-        lost("more than " + std::to_string(unread_limit) + " bytes arrived that nobody read");
+        lost(too_much_unread());
     }
     if (connected()) {
         binding_->helper.stop_waiting();
@@ -290,7 +331,7 @@ bool Port::admit(std::string_view bytes) {
     return connected();
 }
 
-void Port::arrived(std::string_view bytes) {
+[[gnu::flatten]] void Port::arrived(std::string_view bytes) {
     if (connected()) {
         const Instant now = binding_->services.now();
         detail::PortAccess::arrived(*this, bytes, now, now);
@@ -318,7 +359,7 @@ void Port::writable() { wake(writers_); }
 
 void Port::lost(std::string_view why) { end_connection(why, Side::Device); }
 
-void Port::end_connection(std::string_view why, Side by, std::optional<DeviceError::Exit> exit) {
+[[gnu::noinline]] void Port::end_connection(std::string_view why, Side by, std::optional<DeviceError::Exit> exit) {
     if (state_ == State::Closed) {
         return;
     }

@@ -6,7 +6,7 @@
 
 namespace sluice::detail {
 
-void ReceiveBuffer::append(std::string_view bytes, Instant began, Instant ended) {
+[[gnu::flatten]] void ReceiveBuffer::append(std::string_view bytes, Instant began, Instant ended) {
     // Bytes that trickle in and are never read must not cost many times their size.
     constexpr std::size_t most_silences = 65'536;
     if (!unread().empty() && began > last_arrival_ && marks_.size() - first_mark_ < most_silences) {
@@ -22,7 +22,7 @@ void ReceiveBuffer::append_datagram(std::string_view bytes) {
     marks_.push_back({consumed_ + unread().size(), Duration::max()});
 }
 
-std::optional<std::size_t> ReceiveBuffer::marked_length(const Framing& framing, Instant now) const {
+[[gnu::noinline]] std::optional<std::size_t> ReceiveBuffer::marked_length(const Framing& framing, Instant now) const {
     for (const Mark& mark : std::span{marks_}.subspan(first_mark_)) {
         if (framing.by_datagram_ || (mark.silence >= framing.gap_ && mark.at > consumed_)) {
             return mark.at - consumed_;
@@ -31,7 +31,8 @@ std::optional<std::size_t> ReceiveBuffer::marked_length(const Framing& framing, 
     return now >= silent_at(framing) ? std::optional{unread().size()} : std::nullopt;
 }
 
-ReceiveBuffer::Piece ReceiveBuffer::cut(const Framing& framing, Instant now, std::size_t searched) {
+[[gnu::noinline, gnu::flatten]] ReceiveBuffer::Piece ReceiveBuffer::cut_some(const Framing& framing, Instant now,
+                                                                             std::size_t searched) {
     if (is_in_bytes(framing)) [[likely]] {
         return cutter_.cut(framing, unread(), searched);
     }
@@ -45,9 +46,18 @@ ReceiveBuffer::Piece ReceiveBuffer::cut(const Framing& framing, Instant now, std
 void ReceiveBuffer::remove(const Framing& framing, std::size_t bytes) {
     consumed_ += bytes;
     head_ += bytes;
-    if (head_ >= bytes_.size() / 2) {
+    if (head_ == bytes_.size()) {
+        bytes_.clear();
+        head_ = 0;
+    } else if (head_ >= bytes_.size() / 2) {
         bytes_.erase(0, std::exchange(head_, 0));
     }
+    if (!marks_.empty()) {
+        drop_marks(framing);
+    }
+}
+
+[[gnu::noinline]] void ReceiveBuffer::drop_marks(const Framing& framing) {
     while (first_mark_ < marks_.size() && marks_[first_mark_].at <= consumed_) {
         ++first_mark_;
         if (framing.by_datagram_) {
@@ -65,10 +75,6 @@ void ReceiveBuffer::clear() {
     marks_.clear();
     head_ = first_mark_ = 0;
     cutter_ = {};
-}
-
-Instant ReceiveBuffer::silent_at(const Framing& framing) const {
-    return framing.gap_ == Duration{} || unread().empty() ? Instant::max() : last_arrival_ + framing.gap_;
 }
 
 // It looks ahead in windows that grow, so that many short frames in one long burst do not each cost its whole length.

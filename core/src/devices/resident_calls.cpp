@@ -45,11 +45,11 @@ DeviceResult<> AnyResident::call_erased(Scope& scope, const CallType& type, Serv
                     "this resident was not declared: give sluice::resident(...) to Builder::declare"});
 }
 
-DeviceError ResidentCore::error(Trouble trouble, std::string_view what) const {
+[[gnu::cold, gnu::noinline]] DeviceError ResidentCore::error(Trouble trouble, std::string_view what) const {
     return {trouble, Effect::NotSent, "resident '" + name_text_ + "' " + std::string{what}};
 }
 
-std::optional<DeviceError> ResidentCore::reason_to_refuse(const CallType& type) const {
+[[gnu::noinline]] std::optional<DeviceError> ResidentCore::reason_to_refuse(const CallType& type) const {
     if (upkeep_ == Upkeep::OutOfService) {
         const std::string why = status_.trouble ? ": " + status_.trouble->message : "";
         return error(Trouble::Unavailable, "is " + std::string{to_string(status_.health)} + why);
@@ -79,7 +79,7 @@ DeviceResult<> ResidentCore::call(Scope& scope, const CallType& type, Serve serv
     return served;
 }
 
-DeviceResult<> ResidentCore::exchange(Scope& scope, const CallType& type, Serve serve) {
+[[gnu::flatten]] DeviceResult<> ResidentCore::exchange(Scope& scope, const CallType& type, Serve serve) {
     const AtExit next{job_of(scope), [this] { hand_on(); }};
     const std::uint64_t number = services_.next_object_number();
     services_.announce(EventKind::Called, {name_, type.name.text()}, 0, number);
@@ -103,7 +103,7 @@ DeviceResult<> ResidentCore::exchange(Scope& scope, const CallType& type, Serve 
     return served;
 }
 
-DeviceResult<> ResidentCore::take_turn(Scope& scope, const CallType& type, Site site) {
+[[gnu::flatten]] DeviceResult<> ResidentCore::take_turn(Scope& scope, const CallType& type, Site site) {
     SLUICE_TRY(scope.yield(name_, site));
     if (scope.marked()) {
         return std::unexpected(refuse(scope));
@@ -120,7 +120,10 @@ DeviceResult<> ResidentCore::take_turn(Scope& scope, const CallType& type, Site 
         hold(number_of(job_of(scope)), type.urgency < Urgency::Interrupts);
         return {};
     }
+    return wait_in_line(scope, type, site);
+}
 
+[[gnu::noinline]] DeviceResult<> ResidentCore::wait_in_line(Scope& scope, const CallType& type, Site site) {
     Queue& queue = queues_[rank_of(type.urgency)];
     if (queue.size >= options_.mailbox) {
         DeviceError full = error(Trouble::Exhausted, "has a full mailbox");
@@ -198,22 +201,28 @@ DeviceResult<> ResidentCore::use_driver(Scope& scope, Duration limit, Serve work
     if (result && *result && section.refusal <= Refusal::Cancelled) {
         return {};
     }
+    return std::unexpected(failure_of(scope, section, result && !*result ? &result->error() : nullptr,
+                                      out_of_time ? std::optional{limit} : std::nullopt));
+}
 
+// `returned` is the driver's own error, if it gave one. `overrun` is the limit, if that passed.
+[[gnu::noinline]] DeviceError ResidentCore::failure_of(Scope& scope, Ending section, const DeviceError* returned,
+                                                       std::optional<Duration> overrun) const {
     const Refusal refusal = section.refusal == no_refusal ? Refusal::Cancelled : section.refusal;
-    DeviceError failure = result && !*result ? result->error() : DeviceError{refusal};
+    DeviceError failure = returned != nullptr ? *returned : DeviceError{refusal};
     if (failure.refusal && *failure.refusal <= Refusal::Cancelled) {
         const Effect effect = failure.effect;
         if (scope.marked()) {
             failure = DeviceError{accept_mark(scope)};
-        } else if (out_of_time) {
-            failure = error(Trouble::TimedOut, "did not finish within " + to_string(limit));
+        } else if (overrun) {
+            failure = error(Trouble::TimedOut, "did not finish within " + to_string(*overrun));
         } else if (interrupted_) {
             failure = error(Trouble::Cancelled, "was interrupted by an urgent call");
         }
         failure.effect = effect;
     }
     correct_effect(failure, section.traffic);
-    return std::unexpected(std::move(failure));
+    return failure;
 }
 
 ResidentCore* ResidentCore::whose_driver_runs(Scope& scope) {
@@ -242,7 +251,7 @@ void ResidentCore::let_go() {
     }
 }
 
-void ResidentCore::hand_on() {
+[[gnu::noinline, gnu::flatten]] void ResidentCore::hand_on() {
     let_go();
     supervise_gone_helpers();
     if (upkeep_ == Upkeep::OutOfService) {
@@ -284,7 +293,7 @@ void ResidentCore::interrupt() {
 }
 
 // Fails the waiting calls. Without an outage, it fails only those that would now be refused.
-void ResidentCore::fail_waiting(const DeviceError* outage, bool urgent_too) {
+[[gnu::noinline]] void ResidentCore::fail_waiting(const DeviceError* outage, bool urgent_too) {
     for (Queue& queue : queues_) {
         for (auto next = queue.calls.begin(); next != queue.calls.end();) {
             WaitingCall& waiting = *next;

@@ -84,6 +84,9 @@ private:
     // resident_calls.cpp
     DeviceResult<> exchange(Scope& scope, const CallType& type, Serve serve);
     DeviceResult<> take_turn(Scope& scope, const CallType& type, Site site);
+    DeviceResult<> wait_in_line(Scope& scope, const CallType& type, Site site);
+    DeviceError failure_of(Scope& scope, Ending section, const DeviceError* returned,
+                           std::optional<Duration> overrun) const;
     [[nodiscard]] std::optional<DeviceError> reason_to_refuse(const CallType& type) const;
     DeviceResult<> use_driver(Scope& scope, Duration limit, Serve work, Exchange exchange = Exchange::Query);
     void hold(JobNumber job, bool interruptible);

@@ -52,7 +52,7 @@ void AnyResident::reset() const {
     }
 }
 
-void ResidentCore::supervise(const DeviceError& failure, bool in_upkeep) {
+[[gnu::noinline]] void ResidentCore::supervise(const DeviceError& failure, bool in_upkeep) {
     // A cancel that came before anything was sent has not touched the device.
     const bool harmless =
         !in_upkeep && failure.effect == Effect::NotSent && failure.refusal && *failure.refusal <= Refusal::Cancelled;
@@ -159,7 +159,7 @@ void ResidentCore::reset() {
     }
 }
 
-void ResidentCore::publish() {
+[[gnu::noinline]] void ResidentCore::publish() {
     if (status_ == watch_.get()) {
         return;
     }

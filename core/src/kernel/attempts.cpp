@@ -76,7 +76,7 @@ inline Outcome Kernel::run_attempt(RunningJob& run) {
 
     BodyEnd end;
     try {
-        end.returned = job.payload->attempt(scope);
+        end.take(job.payload->attempt(scope));
     } catch (const Unwind&) {
         end.panicked = !scope.refused;
     } catch (...) {
@@ -179,14 +179,6 @@ void Kernel::abandon(RunningJob& run) {
 
 std::uint64_t Kernel::draw(RunningJob& run, std::uint64_t bound) {
     return executor_.draw(run.job.key, run.draws++, bound, run.job.name());
-}
-
-[[gnu::noinline]] void Kernel::announce(EventKind kind, const Caption& caption, std::uint8_t code,
-                                        std::uint64_t value) {
-    if (state_ != State::Halting) {
-        clock.read();
-        emit({.job = running_number(), .value = value, .kind = kind, .code = code}, caption);
-    }
 }
 
 }  // namespace sluice::detail

@@ -16,10 +16,10 @@ namespace sluice::detail {
 
     std::string_view failure;
     std::string error;
-    Returned returned;
+    BodyEnd end{.returned = {}};
     try {
-        returned = job.payload->cleanup(scope, error);
-        failure = returned.ok ? "" : "it returned an error";
+        end.take(job.payload->cleanup(scope, error));
+        failure = end.returned.ok ? "" : "it returned an error";
     } catch (const Unwind&) {
         failure = "it ignored its refusals";
     } catch (...) {
@@ -32,7 +32,7 @@ namespace sluice::detail {
     } else if (failure.empty() && !scope.family.children.empty()) {
         failure = "it returned with a child unsettled";
     }
-    return end_cleanup(scope, failure, returned, error);
+    return end_cleanup(scope, failure, end.returned, error);
 }
 
 Outcome Kernel::end_cleanup(ScopeState& scope, std::string_view failure, Returned returned, const std::string& error) {

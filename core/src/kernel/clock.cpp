@@ -4,24 +4,7 @@
 
 namespace sluice::detail {
 
-void Clock::arm(Timer& timer) {
-    if (timer.due <= time_) [[unlikely]] {
-        executor_.offer(timer);
-    } else {
-        timers_.add(timer);
-    }
-}
-
-void Clock::disarm(Timer& timer) {
-    if (TimerWheel::holds(timer)) {
-        timers_.remove(timer);
-    } else if (timer.linked()) {
-        executor_.withdraw(timer);
-    }
-}
-
-void Clock::release_due(Instant now) {
-    time_ = now;
+[[gnu::noinline, gnu::flatten]] void Clock::release_each_due(Instant now) {
     for (const Timer* first = timers_.earliest(); first != nullptr && first->due <= now; first = timers_.earliest()) {
         const bool is_last = first->due == now;
         List<Timer, Step> due;

@@ -80,7 +80,7 @@ bool may_still_send(const JobRecord& job) {
 
 void note_sent(Scope& scope) { spread(state_of(scope), Traffic::Sent); }
 
-void note_doubt(Scope& where, const Name& device) {
+[[gnu::noinline]] void note_doubt(Scope& where, const Name& device) {
     ScopeState& scope = state_of(where);
     spread(scope, Traffic::InDoubt);
     for (const ScopeState* around = &scope; around != nullptr; around = around->outer) {

@@ -47,9 +47,14 @@ public:
     static constexpr std::size_t common_kinds = std::to_underlying(EventKind::Settled) + 1;
     using Reader = void (*)(Executor& self, JobNumber job, std::uint64_t value, EventTags tags, const Name& name);
 
+    // The same for every kind, with a whole caption.
+    using CaptionReader = void (*)(Executor& self, JobNumber job, std::uint64_t value, EventTags tags,
+                                   const Caption& caption);
+    using CaptionReaders = std::array<CaptionReader, UINT8_MAX + 1>;
+
     explicit Executor(TimeKind time) : kernel(*this, time) {
         readers_.fill([](Executor& self, JobNumber job, std::uint64_t value, EventTags tags, const Name& name) {
-            self.record({self.kernel.clock.time(), job, value, tags.lane(), tags.kind(), tags.code()}, {.name = name});
+            pass_to_record(self, job, value, tags, {.name = name});
         });
     }
 
@@ -85,11 +90,25 @@ public:
 
 protected:
     void use_readers(const std::array<Reader, common_kinds>& readers) { readers_ = readers; }
+    // They must outlive the executor.
+    void use_readers(const CaptionReaders& readers) { caption_readers_ = &readers; }
+
+    static void pass_to_record(Executor& self, JobNumber job, std::uint64_t value, EventTags tags,
+                               const Caption& caption) {
+        self.record({self.kernel.clock.time(), job, value, tags.lane(), tags.kind(), tags.code()}, caption);
+    }
+
+    static constexpr CaptionReaders plain_readers = [] {
+        CaptionReaders readers{};
+        readers.fill(pass_to_record);
+        return readers;
+    }();
 
 private:
     friend class Kernel;
 
     std::array<Reader, common_kinds> readers_;
+    const CaptionReaders* caption_readers_ = &plain_readers;
 };
 
 inline Instant Clock::read() {
@@ -97,6 +116,32 @@ inline Instant Clock::read() {
         time_ = executor_.now();
     }
     return time_;
+}
+
+inline void Clock::arm(Timer& timer) {
+    if (timer.due <= time_) [[unlikely]] {
+        executor_.offer(timer);
+    } else {
+        timers_.add(timer);
+    }
+}
+
+inline void Clock::arm(Timer& timer, Instant due) {
+    set(timer, due);
+    arm(timer);
+}
+
+inline void Clock::disarm(Timer& timer) {
+    if (TimerWheel::holds(timer)) {
+        timers_.remove(timer);
+    } else if (timer.linked()) {
+        executor_.withdraw(timer);
+    }
+}
+
+inline void Clock::release_due(Instant now) {
+    time_ = now;
+    timers_.has_one_apart_at(now) ? executor_.offer(timers_.take_apart()) : release_each_due(now);
 }
 
 [[gnu::always_inline]] inline void Kernel::emit_common(Event event, const Name& name) {
@@ -107,8 +152,21 @@ inline Instant Clock::read() {
     if (std::to_underlying(event.kind) < Executor::common_kinds && caption.text.empty()) {
         emit_common(event, caption.name);
     } else {
-        event.time = clock.time();
-        executor_.record(event, caption);
+        (*executor_.caption_readers_)[std::to_underlying(event.kind)](executor_, event.job, event.value,
+                                                                      EventTags{event}, caption);
+    }
+}
+
+inline void Kernel::announce(EventKind kind, const Caption& caption, std::uint8_t code, std::uint64_t value) {
+    if (state_ != State::Halting) {
+        clock.read();
+        emit({.job = running_number(), .value = value, .kind = kind, .code = code}, caption);
+    }
+}
+
+inline void Kernel::remark(EventKind kind, const Caption& caption, std::uint8_t code, std::uint64_t value) {
+    if (is_observed) [[unlikely]] {
+        announce(kind, caption, code, value);
     }
 }
 

@@ -55,13 +55,9 @@ public:
     // For one of `Executor::common_kinds`. It spares a wait the copy of its name, which would stall the processor.
     inline void emit_common(Event event, const Name& name);
 
-    void announce(EventKind kind, const Caption& caption, std::uint8_t code = 0, std::uint64_t value = 0);
+    inline void announce(EventKind kind, const Caption& caption, std::uint8_t code = 0, std::uint64_t value = 0);
     // For an event that only explains others.
-    void remark(EventKind kind, const Caption& caption, std::uint8_t code = 0, std::uint64_t value = 0) {
-        if (is_observed) [[unlikely]] {
-            announce(kind, caption, code, value);
-        }
-    }
+    inline void remark(EventKind kind, const Caption& caption, std::uint8_t code = 0, std::uint64_t value = 0);
 
     // lifetime.cpp
 
@@ -147,6 +143,9 @@ private:
     struct BodyEnd {
         Returned returned{.ok = false};
         bool panicked = false;
+
+        // With a plain assignment from a call, g++ 12 drops the earlier value, and a call that throws leaves garbage.
+        void take(Returned result) { returned = result; }
     };
 
     // The most severe refusal that a scope's unobserved failures cause (contract S3), if there is one.

@@ -37,7 +37,7 @@ Result<void> Scope::wait_for_room(const detail::JobType& type, Site site) {
     return state.run.kernel.yield(state, touches, site);
 }
 
-detail::Ending Scope::run_section(bool shielded, Duration limit, detail::SectionBody body) {
+[[gnu::flatten]] detail::Ending Scope::run_section(bool shielded, Duration limit, detail::SectionBody body) {
     detail::ScopeState& state = Kernel::innermost(*this);
     return state.run.kernel.run_section(state, shielded ? detail::ScopeKind::Uninterrupted : detail::ScopeKind::Within,
                                         limit, body);

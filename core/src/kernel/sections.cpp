@@ -68,7 +68,8 @@ Outcome Kernel::outcome_from(UnobservedFailures failures, BodyEnd end, Refusal c
     return end.returned.ok ? outcome_of(failures.submission) : Outcome::Failed;
 }
 
-Ending Kernel::run_section(ScopeState& outer, ScopeKind kind, Duration limit, SectionBody body, Exchange exchange) {
+[[gnu::noinline, gnu::flatten]] Ending Kernel::run_section(ScopeState& outer, ScopeKind kind, Duration limit,
+                                                           SectionBody body, Exchange exchange) {
     if (outer.mark != no_refusal) {
         return {refuse(outer)};
     }
@@ -83,7 +84,7 @@ Ending Kernel::run_section(ScopeState& outer, ScopeKind kind, Duration limit, Se
     BodyEnd end;
     std::exception_ptr thrown;
     try {
-        end.returned = body.call(body.closure, scope);
+        end.take(body.call(body.closure, scope));
     } catch (const Unwind&) {
         // It stops here if this section's own limit is all that was ignored.
         if (!scope.refused || scope.mark != Refusal::TimedOut) {

@@ -12,6 +12,7 @@ bool ActiveFault::aims_at(const Target& candidate) const {
 
 ActiveFault& ActiveFaults::add(ActiveFault active) {
     active.number = ++numbers_;
+    ++active.armed.in_force;
     by_place_.emplace(active.armed.order, active.where, active.number);
     if (active.until == Lasting::Until::Reconnect || active.until == Lasting::Until::PowerCycle) {
         open_ended_.insert(active.number);
@@ -20,6 +21,9 @@ ActiveFault& ActiveFaults::add(ActiveFault active) {
 }
 
 ActiveFault* ActiveFaults::covering(const Armed& armed, const Operation& operation) {
+    if (armed.in_force == 0) {
+        return nullptr;
+    }
     ActiveFault* oldest = nullptr;
     for (const std::uint64_t where : {std::uint64_t{0}, operation.where.hash()}) {
         for (auto place = by_place_.lower_bound({armed.order, where, 0});
@@ -41,6 +45,7 @@ std::vector<ActiveFault> ActiveFaults::take(std::uint64_t number) {
     }
     by_place_.erase({node.mapped().armed.order, node.mapped().where, number});
     open_ended_.erase(number);
+    --node.mapped().armed.in_force;
     return {node.mapped()};
 }
 

@@ -26,7 +26,7 @@ struct Armed {
     std::uint64_t occasions = 0;
     std::uint64_t started = 0;
     std::uint64_t fired = 0;
-    std::map<std::string, std::uint64_t, std::less<>> fired_at{};  // by each name of the place
+    std::uint64_t in_force = 0;
     std::uint64_t draws = 0;
     std::uint64_t picked_command = 0;                 // by `nth`
     std::map<std::uint64_t, std::uint64_t> offers{};  // how many so far, by where
@@ -38,6 +38,11 @@ struct Armed {
     std::string other_case{};    // the `match` as an operation spelt it
     bool seen_in_reply = false;  // the `match`, which looks only at commands
 
+    // A fixed trigger comes only once.
+    [[nodiscard]] bool is_over() const {
+        return !fault.when.chance && fired > 0 && occasions >= fault.when.nth && in_force == 0;
+    }
+
     // As events and reports name it.
     [[nodiscard]] std::string_view kind_name() const { return fault.name.empty() ? info.name : fault.name; }
 };
@@ -47,31 +52,47 @@ class ArmedByPlace {
 public:
     [[nodiscard]] bool empty() const { return by_name_.empty(); }
 
-    // `at` is empty for everywhere, and must last as long as the fault.
-    void add(Armed& armed, std::string_view at) { by_name_[at].push_back(&armed); }
+    // `at` is empty for everywhere.
+    void add(Armed& armed, const Name& at) { by_name_[at.hash()].push_back(&armed); }
 
     // In the order of arming. It is valid until the next call.
-    std::span<Armed* const> aimed_at(const Operation& operation) {
-        found_.clear();
-        gather({});
+    [[gnu::flatten]] std::span<Armed* const> aimed_at(const Operation& operation) {
+        std::span<Armed* const> found = gather({}, 0);
         if (operation.target != nullptr) {
-            std::ranges::for_each(operation.target->names(), [this](std::string_view name) { gather(name); });
+            for (const std::uint64_t name : operation.target->name_hashes()) {
+                found = gather(found, name);
+            }
         } else if (!operation.where.text().empty()) {
-            gather(operation.where.text());
+            found = gather(found, operation.where.hash());
         }
-        std::ranges::sort(found_, {}, &Armed::order);
-        return found_;
+        return found;
     }
 
 private:
-    void gather(std::string_view name) {
-        if (const auto named = by_name_.find(name); named != by_name_.end()) {
-            found_.insert(found_.end(), named->second.begin(), named->second.end());
+    std::span<Armed* const> gather(std::span<Armed* const> found, std::uint64_t name) {
+        const auto named = by_name_.find(name);
+        if (named == by_name_.end()) {
+            return found;
         }
+        // A scenario may inject one more fault in each of very many rounds.
+        if (constexpr std::size_t many = 32; named->second.size() > many) {
+            drop_those_over(named->second);
+        }
+        return found.empty() ? named->second : merge(found, named->second);
     }
 
-    std::map<std::string_view, std::vector<Armed*>> by_name_;
-    std::vector<Armed*> found_;
+    [[gnu::noinline]] static void drop_those_over(std::vector<Armed*>& faults) {
+        std::erase_if(faults, [](const Armed* armed) { return armed->is_over(); });
+    }
+
+    [[gnu::noinline]] std::span<Armed* const> merge(std::span<Armed* const> some, std::span<Armed* const> more) {
+        std::vector<Armed*> all(some.size() + more.size());
+        std::ranges::merge(some, more, all.begin(), {}, &Armed::order, &Armed::order);
+        return merged_ = std::move(all);
+    }
+
+    std::map<std::uint64_t, std::vector<Armed*>> by_name_;  // by its hash
+    std::vector<Armed*> merged_;
 };
 
 }  // namespace sluice::detail

@@ -75,7 +75,7 @@ void HostFaults::healed() {
 }
 
 Duration HostFaults::lateness(const Timer& timer) {
-    if (late_.erase({timer.key, timer.turn}) != 0) {
+    if ((!late_.empty() && late_.erase({timer.key, timer.turn}) != 0) || !injector_.may_strike(FaultKind::LateTimer)) {
         return {};
     }
     const std::optional<Strike> late = injector_.strike(FaultKind::LateTimer, {.where = timer.job->name()});

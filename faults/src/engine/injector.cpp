@@ -5,6 +5,7 @@
 #include <iterator>
 
 #include "fault_coverage.hpp"
+#include "text/varying.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -29,14 +30,6 @@ std::uint64_t sample(Span span, std::uint64_t bits) {
         most >>= octave;
     }
     return least + scale(combine(bits, 2), most - least + 1);
-}
-
-// Commands are counted by their first word, so that a retry or a resynchronisation which shrinking takes away does not
-// shift the choices about other commands.
-std::uint64_t verb_of(std::string_view request) {
-    const auto is_letter = [](char letter) { return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z'; };
-    const std::string_view::iterator start = std::ranges::find_if(request, is_letter);
-    return Name{std::string_view{start, std::find_if_not(start, request.end(), is_letter)}}.hash();
 }
 
 bool is_spent(const Armed& armed) { return armed.fault.at_most != 0 && armed.started == armed.fault.at_most; }
@@ -92,10 +85,11 @@ void Injector::open(Armed& armed) {
     armed.open = armed.ever_open = !armed.healed;
     if (armed.open && armed.fault.when.every) {
         to_tick_.push_back(&armed);
+        is_idle = false;
     } else if (armed.open && armed.fault.when.nth == 0 && !armed.fault.when.chance) {
         const ActiveFault active{armed, nullptr, 0, 0, scripted_strike(armed)};
         if (armed.info.happens()) {
-            to_happen_.push_back(active);
+            let_happen(active);
         } else {
             put_in_force(active);
         }
@@ -132,9 +126,11 @@ std::optional<Strike> Injector::occasion(Armed& armed, const Operation& operatio
     if (is_spent(armed)) {
         return std::nullopt;
     }
-    const std::uint64_t where = combine(operation.where.hash(), verb_of(operation.request.substr(0, 16)));
+    // Commands are counted by their first word, so that a retry or a resynchronisation which shrinking takes away does
+    // not shift the choices about other commands.
+    const std::uint64_t where = combine(operation.where.hash(), Name{first_word_of(operation.request)}.hash());
     const ChoiceKey key{.kind = ChoiceKind::Fault, .who = armed.key, .where = where, .nth = armed.offers[where]++};
-    const std::uint64_t bits = executor_.chooser.bits(key);
+    const std::uint64_t bits = executor_.chooser.luck(key);
     const bool comes_up = static_cast<double>(bits >> 11U) < *fault.when.chance * 0x1p53;
     const Span span = length_of(fault, armed.info);
     const std::uint64_t value = executor_.chooser.fault({
@@ -153,7 +149,7 @@ std::optional<Strike> Injector::occasion(Armed& armed, const Operation& operatio
     return Strike{.fault = &fault,
                   .length = Duration{armed.info.length ? static_cast<std::int64_t>(value) : 0},
                   .key = key,
-                  .bits = combine(bits, 3)};
+                  .bits = combine(executor_.chooser.bits(key), 3)};
 }
 
 std::optional<Strike> Injector::consult(FaultKind kind, const Operation& operation) {
@@ -194,26 +190,21 @@ std::optional<Strike> Injector::consult(FaultKind kind, const Operation& operati
     return struck;
 }
 
-std::uint64_t Injector::command(Operation operation) {
-    operation.command = ++commands_;
+void Injector::count_command(const Operation& operation) {
     Target& device = *operation.target;
     for (Armed* const armed : by_command_.aimed_at(operation)) {
         const std::optional<Strike> strike = concerns(*armed, operation) ? occasion(*armed, operation) : std::nullopt;
         if (strike && armed->info.happens()) {
-            to_happen_.push_back({*armed, target_in(operation, armed->info), 0, 0, *strike});
+            let_happen({*armed, target_in(operation, armed->info), 0, 0, *strike});
         } else if (strike) {
             armed->picked_command = operation.command;
             const bool once = armed->fault.lasts.until == Until::Once;
             put_in_force({*armed, &device, device.label().hash(), once ? operation.command : 0, *strike});
         }
     }
-    return operation.command;
 }
 
-void Injector::message(const Operation& operation, bool pushed) {
-    if (by_message_.empty()) {
-        return;
-    }
+void Injector::count_message(const Operation& operation, bool pushed) {
     // Under a name of their own, so that messages do not shift the choices about commands.
     Operation counted = operation;
     counted.request = "message";
@@ -221,7 +212,7 @@ void Injector::message(const Operation& operation, bool pushed) {
         const bool fits = (pushed || !armed->fault.when.reply.empty()) &&
                           (armed->info.place != Place::Device || operation.target->place == Place::Device);
         if (const auto strike = fits && concerns(*armed, operation) ? occasion(*armed, counted) : std::nullopt) {
-            to_happen_.push_back({*armed, target_in(operation, armed->info), 0, 0, *strike});
+            let_happen({*armed, target_in(operation, armed->info), 0, 0, *strike});
         }
     }
 }
@@ -253,12 +244,18 @@ void Injector::await_tick(Armed& armed) {
             return;
         }
         if (const auto strike = occasion(armed, {.where = armed.fault.at}); strike && armed.info.happens()) {
-            to_happen_.push_back({armed, nullptr, 0, 0, *strike});
+            let_happen({armed, nullptr, 0, 0, *strike});
         } else if (strike && active_.covering(armed, {}) == nullptr) {
             put_in_force({armed, nullptr, 0, 0, *strike});
         }
         await_tick(armed);
     });
+}
+
+EventKinds Injector::kinds_read() const {
+    EventKinds kinds = SeenNames::named_kinds();
+    kinds.add(by_wait_.empty() ? EventKinds{} : EventKinds{EventKind::Waiting});
+    return kinds;
 }
 
 void Injector::record(const Event& event, const Caption& caption) {
@@ -284,10 +281,15 @@ void Injector::count_wait(const Name& job) {
         const std::string& at = armed->fault.at;
         if (armed->open && (at.empty() || at == job.text() || std::ranges::find(buttons, at) != buttons.end())) {
             if (const auto strike = occasion(*armed, {.where = job})) {
-                to_happen_.push_back({*armed, nullptr, 0, 0, *strike});
+                let_happen({*armed, nullptr, 0, 0, *strike});
             }
         }
     }
+}
+
+void Injector::let_happen(const ActiveFault& active) {
+    to_happen_.push_back(active);
+    is_idle = false;
 }
 
 void Injector::between_steps() {
@@ -304,6 +306,7 @@ void Injector::between_steps() {
             executor_.world.guarded(actor_.name, [&] { happen(active); });
         }
     }
+    is_idle = to_tick_.empty();
 }
 
 void Injector::happen(const ActiveFault& active) {
@@ -363,10 +366,13 @@ void Injector::announce(ActiveFault& active, const Name& where, const Target* ta
     Armed& armed = active.armed;
     active.firing = ++firings_;
     ++armed.fired;
-    ++armed.fired_at[std::string{where.text()}];
-    for (const std::string_view name : target != nullptr ? target->names() : std::span<const std::string_view>{}) {
-        if (name != where.text()) {
-            ++armed.fired_at[std::string{name}];
+    std::set<std::string_view> places{std::string_view{}, where.text()};
+    if (target != nullptr) {
+        places.insert(target->names().begin(), target->names().end());
+    }
+    for (const std::string_view place : places) {
+        for (const std::string& name : std::set{armed.fault.name, std::string{}}) {
+            ++fired_[{armed.fault.kind, name, std::string{place}}];
         }
     }
     const Lasting lasts = lasting_of(active);
@@ -428,9 +434,9 @@ void Injector::disturb(const Name& point, std::string_view detail, Disturbance& 
 
 void Injector::heal() {
     executor_.kernel.announce(EventKind::Healed, {});
-    for (Armed& armed : armed_) {
-        armed.healed = true;
-        armed.open = false;
+    for (Armed* const armed : std::exchange(unhealed_, {})) {
+        armed->healed = true;
+        armed->open = false;
     }
     by_kind_ = {};
     by_command_ = {};
@@ -438,6 +444,7 @@ void Injector::heal() {
     followers_.clear();
     by_wait_.clear();
     by_event_.clear();
+    executor_.watch(*this, kinds_read());
     end(active_.take_all());
     for (Target* const target : std::vector{targets_}) {
         target->healed();

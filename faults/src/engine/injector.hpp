@@ -26,20 +26,32 @@ public:
 
     // Ask just before the operation takes effect, and only where the fault would change something.
     std::optional<Strike> strike(FaultKind kind, const Operation& operation) {
-        return by_kind_[std::to_underlying(kind)].empty() ? std::nullopt : consult(kind, operation);
+        return may_strike(kind) ? consult(kind, operation) : std::nullopt;
     }
+    [[nodiscard]] bool may_strike() const { return !unhealed_.empty(); }
+    [[nodiscard]] bool may_strike(FaultKind kind) const { return !by_kind_[std::to_underlying(kind)].empty(); }
 
     // Chooses a detail of a strike, below `bound`, and records it. `seeded` is its value by the strike's bits: traces
     // of the first release hold no details, so keep each formula as it is. A strike has two details at the most.
-    std::uint64_t detail(Strike& strike, std::uint64_t bound, std::uint64_t seeded, std::string_view what) {
+    [[gnu::noinline]] std::uint64_t detail(Strike& strike, std::uint64_t bound, std::uint64_t seeded,
+                                           std::string_view what) {
         return executor_.chooser.fault_detail(detail_key(strike.key, strike.details++), bound, seeded, what);
     }
 
-    // A device has a request. Gives the number that the operations which come of it carry.
-    std::uint64_t command(Operation operation);
+    // A device has a request. Gives it the number that the operations which come of it carry.
+    void number(Operation& operation) {
+        operation.command = ++commands_;
+        if (!by_command_.empty()) {
+            count_command(operation);
+        }
+    }
 
     // A device or a client sends a message. One that it `pushed` without being asked is an occasion, as a command is.
-    void message(const Operation& operation, bool pushed);
+    void message(const Operation& operation, bool pushed) {
+        if (!by_message_.empty()) {
+            count_message(operation, pushed);
+        }
+    }
 
     // Whether a fault would strike a reply to one of these requests, and not a reply to the other.
     [[nodiscard]] bool tells_apart(const Operation& one, const Operation& other);
@@ -69,6 +81,7 @@ public:
     void reconnecting(const Target& link);
     void power_cycled(const Target& device);
 
+    [[nodiscard]] EventKinds kinds_read() const override;
     void record(const Event& event, const Caption& caption) override;
     void between_steps() override;
     void disturb(const Name& point, std::string_view detail, Disturbance& so_far) override;
@@ -84,7 +97,10 @@ private:
 
     void give_name(Target& target, std::string_view name);
     const std::vector<Target*>& targets_of(const Armed& armed);
-    std::optional<Strike> consult(FaultKind kind, const Operation& operation);
+    [[gnu::noinline]] std::optional<Strike> consult(FaultKind kind, const Operation& operation);
+    [[gnu::noinline]] void count_command(const Operation& operation);
+    [[gnu::noinline]] void count_message(const Operation& operation, bool pushed);
+    void let_happen(const ActiveFault& active);
     void index(Armed& armed);
     void await_event(Armed& armed);
     void open(Armed& armed);
@@ -106,6 +122,8 @@ private:
     SimExecutor& executor_;
     Actor actor_{"a fault"};
     std::list<Armed> armed_;
+    std::vector<Armed*> unhealed_;
+    std::map<std::tuple<FaultKind, std::string, std::string>, std::uint64_t> fired_;  // as `times_fired` is asked
     std::list<Tally> chaoses_;
     std::map<std::uint64_t, std::uint64_t> alike_;  // how many were armed with each kind, place and match
     std::array<ArmedByPlace, fault_kind_count> by_kind_;

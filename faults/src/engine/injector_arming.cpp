@@ -34,6 +34,7 @@ void Injector::follow_declarations(std::function<void(const Declared&)> take_on)
 void Injector::give_name(Target& target, std::string_view name) {
     if (!name.empty()) {
         target.names_.push_back(name);
+        target.name_hashes_.push_back(Name{name}.hash());
         targets_at_[{target.place, name}].push_back(&target);
     }
 }
@@ -64,7 +65,11 @@ void Injector::arm(const Fault& given, const ScriptLines& lines, Tally* chaos, b
     } else if (info.happens() && !(fault.when.match.empty() && fault.when.reply.empty()) && !fault.when.chance) {
         fault.when.nth = std::max<std::uint64_t>(fault.when.nth, 1);
     }
+    unhealed_.push_back(&armed);
     index(armed);
+    if (!by_wait_.empty() && by_wait_.front() == &armed) {
+        executor_.watch(*this, kinds_read());
+    }
     if (!fault.when.event.empty() || (!fault.at.empty() && !info.needs_target())) {
         executor_.extension<SeenNames>();
     }

@@ -18,19 +18,12 @@ std::string awaited_occasion(const Armed& armed) {
 }  // namespace
 
 bool Injector::is_armed(FaultKind kind) const {
-    return std::ranges::any_of(armed_,
-                               [kind](const Armed& armed) { return armed.fault.kind == kind && !armed.healed; });
+    return std::ranges::any_of(unhealed_, [kind](const Armed* armed) { return armed->fault.kind == kind; });
 }
 
 std::uint64_t Injector::times_fired(FaultKind kind, std::string_view name, std::string_view at) const {
-    std::uint64_t times = 0;
-    for (const Armed& armed : armed_) {
-        if (armed.fault.kind == kind && (name.empty() || armed.fault.name == name)) {
-            const auto there = armed.fired_at.find(at);
-            times += at.empty() ? armed.fired : there != armed.fired_at.end() ? there->second : 0;
-        }
-    }
-    return times;
+    const auto found = fired_.find({kind, std::string{name}, std::string{at}});
+    return found != fired_.end() ? found->second : 0;
 }
 
 SeenNames::Names Injector::model_fault_names(std::string_view at) const {

@@ -12,7 +12,9 @@ constexpr std::uint64_t most_steps_of_others = 1000;
 
 class ScheduleScript final : public Extension {
 public:
-    explicit ScheduleScript(SimExecutor& executor) : executor_(executor), seen_(executor.extension<SeenNames>()) {}
+    explicit ScheduleScript(SimExecutor& executor) : executor_(executor), seen_(executor.extension<SeenNames>()) {
+        executor.watch(executor.extension<SeenNames>());  // for the names of waits too
+    }
 
     void add(const RunFirst& step, const ScriptLines& lines) { turns_.emplace_back(step, lines); }
 

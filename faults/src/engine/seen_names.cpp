@@ -23,6 +23,12 @@ SeenNames::SeenNames(SimExecutor& executor) {
     }
 }
 
+EventKinds SeenNames::kinds_read() const {
+    EventKinds kinds = named_kinds();
+    kinds.add({EventKind::Submitted});
+    return kinds;
+}
+
 void SeenNames::record(const Event& event, const Caption& caption) {
     if (event.kind == EventKind::Submitted) {
         remember(jobs, caption.name.text());

@@ -17,16 +17,18 @@ public:
 
     explicit SeenNames(SimExecutor& executor);
 
+    static EventKinds named_kinds() { return {EventKind::Note, EventKind::FaultPoint, EventKind::Sometimes}; }
     static bool is_named_event(const Event& event) {
         return event.kind == EventKind::Note || event.kind == EventKind::FaultPoint ||
                (event.kind == EventKind::Sometimes && event.code != 0);
     }
 
+    [[nodiscard]] EventKinds kinds_read() const override;
     void record(const Event& event, const Caption& caption) override;
 
     Names jobs;
     Names events;
-    Names objects;  // that waits named
+    Names objects;  // that waits named, once it has been given those events
 };
 
 struct ScriptKey {

@@ -36,6 +36,7 @@ public:
     [[nodiscard]] const Name& label() const { return name_; }
     // A fault that is `at` one of these applies here: its label, and that of its link or of each of its devices.
     [[nodiscard]] std::span<const std::string_view> names() const { return names_; }
+    [[nodiscard]] std::span<const std::uint64_t> name_hashes() const { return name_hashes_; }
 
     // Whether this fault, which happens by itself, would find anything to do now.
     [[nodiscard]] virtual bool is_open_to(const Fault& /*fault*/) const { return true; }
@@ -57,6 +58,7 @@ private:
     std::string text_;
     Name name_;
     std::vector<std::string_view> names_;
+    std::vector<std::uint64_t> name_hashes_;
 };
 
 // Something that a fault can strike.
@@ -64,7 +66,7 @@ struct Operation {
     Target* target = nullptr;                // null at a fault point, a blocking call or a timer
     Name where{};                            // the target's label, or the name of the point or the job
     std::string_view request{};              // what `match` looks in
-    std::uint64_t command = 0;               // from `Injector::command`, or 0
+    std::uint64_t command = 0;               // from `Injector::number`, or 0
     std::string_view reply{};                // what the trigger `reply` looks in
     Target* link = nullptr;                  // that the command came on, or the reply leaves on
     std::span<const FaultKind> ruled_out{};  // by that link's checksums, so that a chaos of all kinds leaves them out

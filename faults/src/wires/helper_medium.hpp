@@ -36,7 +36,7 @@ public:
         }
         if (running()) {
             killed_at_ = cable().now() + settings.grace;
-            input_.post({}, cable().latency());
+            input_.post(cable().latency()).clear();
             await_end();
         }
         see_helper_out(cable().executor.kernel.services, std::string{port().name()}, run_, settings.grace);
@@ -45,16 +45,16 @@ public:
     std::size_t transmit(std::string_view bytes) override {
         if (running()) {
             ++run_->writes_on_their_way;
-            input_.post(std::string{bytes}, cable().latency());
+            input_.post(cable().latency()) = bytes;
         } else {
             run_->ended->left_input = true;
         }
         return bytes.size();
     }
 
-    void carry(Connection& from, std::string bytes) override {
+    void carry(Connection& from, std::string_view bytes) override {
         if (connected_ && !bytes.empty() && std::ranges::count(connections_, &from) > 0) {
-            output_.post(std::move(bytes), cable().latency());
+            output_.post(cable().latency()) = bytes;
         }
     }
 
@@ -196,7 +196,7 @@ private:
             switched_off_.push_back(&connection->device);
         }
         if (connected_) {
-            output_.post({}, cable().latency());
+            output_.post(cable().latency()).clear();
         }
         start_when_free();
     }

@@ -55,13 +55,15 @@ public:
 
     void close() noexcept override { ++closings_; }
 
-    std::size_t transmit(std::string_view bytes) override {
-        to_devices_.post(std::string{bytes}, cable().latency());
+    [[gnu::flatten]] std::size_t transmit(std::string_view bytes) override {
+        to_devices_.post(cable().latency()) = bytes;
         return bytes.size();
     }
 
-    void carry(Connection& from, std::string bytes) override {
-        to_host_.post({&from.device, std::move(bytes)}, cable().latency());
+    [[gnu::flatten]] void carry(Connection& from, std::string_view bytes) override {
+        Reply& reply = to_host_.post(cable().latency());
+        reply.from = &from.device;
+        reply.bytes = bytes;
     }
 
     void outage_changed(FaultKind kind, bool began) override {

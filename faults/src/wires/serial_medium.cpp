@@ -173,7 +173,7 @@ void SerialMedium::set_line(ControlLine line, bool asserted) {
     }
 }
 
-void SerialMedium::carry(Connection& from, std::string bytes) {
+void SerialMedium::carry(Connection& from, std::string_view bytes) {
     advance();
     Station& station = station_of(from);
     const bool is_behind = station.out.queued().size() > kernel_buffer;
@@ -191,10 +191,10 @@ Duration SerialMedium::time_to_send(const Connection& from, std::size_t more) {
     return time_for(station.out.queued().size() + more, settings_of(station));
 }
 
-void SerialMedium::carry_from(const SimDevice& device, std::string bytes) {
+void SerialMedium::carry_from(const SimDevice& device, std::string_view bytes) {
     for (const Station& station : stations_) {
         if (station.connection != nullptr && &station.connection->device == &device) {
-            return carry(*station.connection, std::move(bytes));
+            return carry(*station.connection, bytes);
         }
     }
 }

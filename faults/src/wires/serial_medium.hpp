@@ -32,7 +32,7 @@ public:
     void drop_unsent();
 
     // What a device had sent before this medium was chosen.
-    void carry_from(const SimDevice& device, std::string bytes);
+    void carry_from(const SimDevice& device, std::string_view bytes);
 
     [[nodiscard]] std::string_view maker() const override { return "serial_link"; }
     void attach(SimDevice& device) override;
@@ -44,7 +44,7 @@ public:
     void await_frame(const Framing& framing) override;
     bool change_line(const std::shared_ptr<LineChange>& change) override;
 
-    void carry(Connection& from, std::string bytes) override;
+    void carry(Connection& from, std::string_view bytes) override;
     [[nodiscard]] Duration time_to_send(const Connection& from, std::size_t more) override;
     void device_will_change() override { advance(); }
     void device_changed() override { plan(); }

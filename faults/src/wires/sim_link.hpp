@@ -51,7 +51,7 @@ public:
         std::vector<PlainMedium::Reply> sent = plain_.retire();
         std::ranges::for_each(plain_.devices(), [this](SimDevice* device) { attach(*device); });
         if constexpr (std::same_as<Kind, SerialMedium>) {
-            std::ranges::for_each(sent, [&](auto& reply) { medium.carry_from(*reply.from, std::move(reply.bytes)); });
+            std::ranges::for_each(sent, [&](auto& reply) { medium.carry_from(*reply.from, reply.bytes); });
         }
         return medium;
     }

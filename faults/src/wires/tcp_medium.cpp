@@ -89,7 +89,7 @@ TcpMedium::Server* TcpMedium::server_of(const Connection& connection) {
     return found != servers_.end() ? &*found : nullptr;
 }
 
-void TcpMedium::carry(Connection& from, std::string bytes) {
+void TcpMedium::carry(Connection& from, std::string_view bytes) {
     if (const Server* const server = server_of(from)) {
         server->stream->write_all(TcpStream::End::Far, bytes);
     }

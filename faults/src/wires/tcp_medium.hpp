@@ -20,7 +20,7 @@ public:
     [[nodiscard]] bool has_room() override { return current_->has_room(TcpStream::End::Host); }
     void end_writing() override { current_->end_writing(TcpStream::End::Host); }
 
-    void carry(Connection& from, std::string bytes) override;
+    void carry(Connection& from, std::string_view bytes) override;
     [[nodiscard]] std::span<const FaultKind> ruled_out() const override;
     void device_changed() override;
     [[nodiscard]] bool can_hang_up() const override { return true; }

@@ -49,14 +49,14 @@ public:
     void close() noexcept override {}
 
     std::size_t transmit(std::string_view bytes) override {
-        to_devices_.post({std::string{bytes}, host_port_}, cable().latency());
+        to_devices_.post(cable().latency()) = {std::string{bytes}, host_port_};
         return bytes.size();
     }
 
-    void carry(Connection& from, std::string bytes) override {
+    void carry(Connection& from, std::string_view bytes) override {
         const Peer& peer = peers_.at(from.device.label().text());
         if (peer.connection == &from) {
-            to_host_.post({std::move(bytes), peer.host_port}, cable().latency());
+            to_host_.post(cable().latency()) = {std::string{bytes}, peer.host_port};
         }
     }
 

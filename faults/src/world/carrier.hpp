@@ -20,7 +20,7 @@ public:
     [[nodiscard]] virtual Target& target() = 0;
 
     // Takes bytes towards the host.
-    virtual void carry(Connection& from, std::string bytes) = 0;
+    virtual void carry(Connection& from, std::string_view bytes) = 0;
 
     // How long the device needs to send what it has queued, and that many more bytes.
     [[nodiscard]] virtual Duration time_to_send(const Connection& /*from*/, std::size_t /*more*/) { return {}; }

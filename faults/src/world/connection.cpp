@@ -13,7 +13,8 @@ Connection::Connection(SimExecutor& executor, SimDevice& its_device, Carrier& it
       outbox(executor, its_device.actor, *this),
       executor_(executor),
       injector_(executor.extension<Injector>()),
-      inbox_(executor, its_device.actor, [this](ReceivedRequest request) { device.admit(std::move(request)); }),
+      has_datagrams_(its_carrier.keeps_datagrams_apart()),
+      inbox_(executor, its_device.actor, [this](ReceivedRequest& request) { device.admit(request); }),
       silence_(executor.world, its_device.actor) {}
 
 Operation Connection::operation(std::string_view request, std::uint64_t command) {
@@ -49,9 +50,18 @@ std::size_t Connection::wanted(std::string_view coming) const {
 }
 
 void Connection::hear(std::string_view bytes, Instant began, Instant ended) {
+    if (capacity() != SIZE_MAX || !device.interface().real_time_bytes.empty()) {
+        hear_in_parts(bytes, began, ended);
+    } else if (!bytes.empty() && !device.deaf() && open) {
+        input_.append(bytes, began, ended);
+        read();
+    }
+}
+
+[[gnu::noinline]] void Connection::hear_in_parts(std::string_view bytes, Instant began, Instant ended) {
     std::size_t overrun = 0;
     while (!bytes.empty() && !device.deaf() && open) {
-        const std::string real_time = device.interface().real_time_bytes;
+        const std::string& real_time = device.interface().real_time_bytes;
         std::string_view part =
             bytes.substr(0, capacity() == SIZE_MAX && real_time.empty() ? bytes.size() : wanted(bytes));
         bytes.remove_prefix(part.size());
@@ -64,7 +74,8 @@ void Connection::hear(std::string_view bytes, Instant began, Instant ended) {
             read();
         }
         if (!urgent.empty() && device.accepts(urgent)) {
-            take(urgent, 0);
+            ReceivedRequest request{std::string{urgent}};
+            take(request, urgent.size());
         }
     }
     report_overrun(overrun);
@@ -87,35 +98,42 @@ void Connection::report_overrun(std::size_t bytes) {
     }
 }
 
-void Connection::read() {
-    const bool has_datagrams = carrier.keeps_datagrams_apart();
-    if (!has_datagrams && ReceiveBuffer::wants_datagrams(device.framing)) {
+[[gnu::noinline, gnu::flatten]] void Connection::read() {
+    if (has_datagrams_ || ReceiveBuffer::wants_datagrams(device.framing)) {
+        return read_datagrams();
+    }
+    while (device.reading()) {
+        const ReceiveBuffer::Piece piece = input_.cut(device.framing, executor_.now(), std::exchange(searched_, 0));
+        if (piece.kind == FrameCutter::Kind::Incomplete) {
+            searched_ = input_.unread().size();
+            return await_silence(input_.silent_at(device.framing));
+        }
+        ReceivedRequest request{.text = std::string{input_.unread().data(), piece.taken}, .size = piece.taken};
+        input_.remove(device.framing, piece.taken);
+        if (piece.kind == FrameCutter::Kind::Frame && device.accepts({request.text.data(), piece.frame})) {
+            take(request, piece.frame);
+        }
+    }
+}
+
+// The model's framing applies within a datagram, whose end also ends a request.
+[[gnu::noinline]] void Connection::read_datagrams() {
+    if (!has_datagrams_) {
         throw Misuse("the model of '" + std::string{device.label().text()} +
                      "' has Framing::datagram(), so it needs a sim.udp_link()");
     }
-    const Framing whole_datagram = Framing::datagram();
-    const Framing& framing = has_datagrams ? whole_datagram : device.framing;
-    while (device.reading()) {
-        const ReceiveBuffer::Piece piece = input_.cut(framing, executor_.now(), std::exchange(searched_, 0));
-        if (piece.kind == FrameCutter::Kind::Incomplete) {
-            searched_ = input_.unread().size();
-            return await_silence(input_.silent_at(framing));
-        }
-        const std::string bytes{input_.unread().substr(0, piece.taken)};
-        input_.remove(framing, piece.taken);
-        if (has_datagrams) {
-            // The model's framing applies within a datagram, whose end also ends a request.
-            for (std::string_view rest = bytes; !rest.empty();) {
-                Framing::Cut cut = device.framing.cut(rest);
-                cut = cut.taken != 0 ? cut : Framing::Cut{rest.size(), rest.size()};
-                if (!cut.oversized && device.accepts(rest.substr(0, cut.frame))) {
-                    take(rest.substr(0, cut.frame), cut.taken);
-                }
-                rest.remove_prefix(cut.taken);
+    const Framing whole = Framing::datagram();
+    while (device.reading() && !input_.empty()) {
+        const std::string bytes{input_.unread().substr(0, input_.cut(whole, executor_.now()).taken)};
+        input_.remove(whole, bytes.size());
+        for (std::string_view rest = bytes; !rest.empty();) {
+            Framing::Cut cut = device.framing.cut(rest);
+            cut = cut.taken != 0 ? cut : Framing::Cut{rest.size(), rest.size()};
+            if (!cut.oversized && device.accepts(rest.substr(0, cut.frame))) {
+                ReceivedRequest request{.text = std::string{rest.data(), cut.taken}, .size = cut.taken};
+                take(request, cut.frame);
             }
-        } else if (const std::string_view request = std::string_view{bytes}.substr(0, piece.frame);
-                   piece.kind == FrameCutter::Kind::Frame && device.accepts(request)) {
-            input_.put_back(std::string_view{bytes}.substr(0, take(request, piece.taken)));
+            rest.remove_prefix(cut.taken);
         }
     }
 }
@@ -127,36 +145,55 @@ void Connection::await_silence(Instant until) {
     });
 }
 
-std::size_t Connection::take(std::string_view request, std::size_t size) {
-    const Operation taken = operation(request, injector_.command(operation(request, 0)));
+void Connection::take(ReceivedRequest& request, std::size_t length) {
+    Operation taken = injector_.may_strike() ? operation({request.text.data(), length}, 0) : Operation{};
+    injector_.number(taken);
+    request.command = taken.command;
+    request.connection = this;
     device.note_command();
-    if (injector_.strike(FaultKind::DropRequest, taken)) {
-        return 0;
+    if (injector_.may_strike()) {
+        return take_past_faults(request, length, taken);
     }
-    // In a stream, losing the delimiter alone is a cut too, because the rest runs into the next request.
-    const bool runs_on = !carrier.keeps_datagrams_apart() && ReceiveBuffer::is_in_bytes(device.framing);
-    const std::size_t length = runs_on ? size : request.size();
-    if (auto cut = length > 1 ? injector_.strike(FaultKind::CutRequest, taken) : std::nullopt) {
-        const std::size_t left =
-            1 + injector_.detail(*cut, length - 1, scale(cut->bits, length - 1), "where the request is cut");
-        if (runs_on) {
-            return left;
-        }
-        request = request.substr(0, left);
-    }
-    const auto corrupt = injector_.strike(FaultKind::CorruptRequest, taken);
-    std::string text = corrupt ? corrupted(request, *corrupt, injector_) : std::string{request};
-    const Duration delay = injector_.strike(FaultKind::HoldRequest, taken).value_or(Strike{}).length;
-    if (injector_.strike(FaultKind::DuplicateRequest, taken)) {
-        pass({text, taken.command, this, size}, delay);
-    }
-    pass({std::move(text), taken.command, this, size}, delay);
-    return 0;
+    request.text.erase(length);
+    pass(request, {});
 }
 
-void Connection::pass(ReceivedRequest request, Duration delay) {
-    carrier.keeps_datagrams_apart() ? inbox_.pass_alone(std::move(request), delay)
-                                    : inbox_.pass(std::move(request), delay);
+[[gnu::noinline]] void Connection::take_past_faults(ReceivedRequest& request, std::size_t length,
+                                                    const Operation& taken) {
+    if (injector_.strike(FaultKind::DropRequest, taken)) {
+        return;
+    }
+    // In a stream, losing the delimiter alone is a cut too, because the rest runs into the next request.
+    const bool runs_on = !has_datagrams_ && ReceiveBuffer::is_in_bytes(device.framing);
+    const std::size_t whole = runs_on ? request.size : length;
+    if (auto cut = whole > 1 ? injector_.strike(FaultKind::CutRequest, taken) : std::nullopt) {
+        length = 1 + injector_.detail(*cut, whole - 1, scale(cut->bits, whole - 1), "where the request is cut");
+        if (runs_on) {
+            return input_.put_back({request.text.data(), length});
+        }
+    }
+    std::optional<std::string> damaged;
+    if (const auto corrupt = injector_.strike(FaultKind::CorruptRequest, taken)) {
+        damaged = corrupted({request.text.data(), length}, *corrupt, injector_);
+    }
+    const Duration delay = injector_.strike(FaultKind::HoldRequest, taken).value_or(Strike{}).length;
+    const bool twice = injector_.strike(FaultKind::DuplicateRequest, taken).has_value();
+    damaged ? request.text = *damaged : request.text.erase(length);
+    if (twice) {
+        ReceivedRequest copy = request;
+        pass(copy, delay);
+    }
+    pass(request, delay);
+}
+
+void Connection::pass(ReceivedRequest& request, Duration delay) {
+    if (has_datagrams_) {
+        inbox_.pass_alone(std::move(request), delay);
+    } else if (inbox_.is_clear(delay)) {
+        device.admit(request);
+    } else {
+        inbox_.post(delay) = std::move(request);
+    }
 }
 
 void Connection::discard_input() {

@@ -11,9 +11,9 @@ namespace sluice::detail {
 
 struct ReceivedRequest {
     std::string text;
-    std::uint64_t command;
-    Connection* connection;
-    std::size_t size;  // with its delimiter; 0 for a real-time byte, which never waits
+    std::uint64_t command = 0;
+    Connection* connection = nullptr;
+    std::size_t size = 0;  // with its delimiter; 0 for a real-time byte, which never waits
 };
 
 class Connection {
@@ -53,14 +53,18 @@ public:
     std::size_t backlog = 0;  // the bytes of the requests that wait their turn
 
 private:
-    // Gives how many of its bytes stay in the buffer because the rest was cut off, or 0.
-    std::size_t take(std::string_view request, std::size_t size);
-    void pass(ReceivedRequest request, Duration delay);
+    void hear_in_parts(std::string_view bytes, Instant began, Instant ended);
+    void read_datagrams();
+    // The request's text still has its delimiter, after `length` bytes.
+    void take(ReceivedRequest& request, std::size_t length);
+    void take_past_faults(ReceivedRequest& request, std::size_t length, const Operation& taken);
+    void pass(ReceivedRequest& request, Duration delay);
     void await_silence(Instant until);
     void report_overrun(std::size_t bytes);
 
     SimExecutor& executor_;
     Injector& injector_;
+    bool has_datagrams_;
     ReceiveBuffer input_;
     std::size_t searched_ = 0;
     Pipe<ReceivedRequest> inbox_;

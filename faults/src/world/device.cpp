@@ -40,12 +40,14 @@ void Device::Timer::cancel() const {
 
 bool Device::Timer::pending() const {
     const auto timer = timer_.lock();
-    return timer && timer->action;
+    return timer && timer->is_pending;
 }
 
 Device::Timer Device::timer(Duration delay, std::move_only_function<void()> action) {
     Timer handle;
-    handle.timer_ = simulated(*this).timer(delay, std::move(action));
+    if (const detail::DeviceTimer* const set = simulated(*this).timer(delay, std::move(action))) {
+        handle.timer_ = set->self;
+    }
     return handle;
 }
 

@@ -8,32 +8,38 @@
 #include <algorithm>
 #include <deque>
 #include <memory>
-#include <set>
 #include <string>
 #include <vector>
 
+#include <sluice/detail/list.hpp>
 #include <sluice/detail/model_type.hpp>
 #include <sluice/time.hpp>
+
+#include "base/block_pool.hpp"
 
 namespace sluice::detail {
 
 class Connection;
 
 // One request, and what has been decided about it. Its timers and the model's `Device::Request` share it.
-struct Execution {
-    Execution() = default;
+// It is linked while it is unanswered.
+struct Execution : ListNode<Execution> {
+    explicit Execution(std::string_view text) : request(text) {}
     Execution(const Execution&) = delete;
     Execution& operator=(const Execution&) = delete;
     ~Execution() { finish(); }
 
-    void finish() const { unanswered->erase(serial); }
+    void finish() {
+        if (linked()) {
+            unlink();
+        }
+    }
 
     std::string request;
     std::uint64_t command = 0;
     Connection* connection = nullptr;
     std::uint64_t serial = 0;  // counts the device's executions
     std::uint64_t power_cycles = 0;
-    std::shared_ptr<std::set<std::uint64_t>> unanswered;  // shared, because the model may outlive the rest
 
     Duration slowness{};  // is added to the timers and replies that `receive` makes
     std::vector<std::string> slow_replies{};
@@ -50,22 +56,27 @@ class Executions {
 public:
     using Shared = std::shared_ptr<Execution>;
 
-    Shared begin() {
-        const auto execution = std::make_shared<Execution>();
+    Executions() = default;
+    Executions(const Executions&) = delete;
+    Executions& operator=(const Executions&) = delete;
+    // The model may hold requests for longer.
+    ~Executions() { clear(); }
+
+    Shared begin(std::string_view request) {
+        Shared execution = make_pooled<Execution>(request);
         execution->serial = ++serials_;
-        execution->unanswered = unanswered_;
-        unanswered_->insert(serials_);
+        unanswered_.push_back(*execution);
         return execution;
     }
 
-    [[nodiscard]] bool all_answered() const { return unanswered_->empty(); }
+    [[nodiscard]] bool all_answered() const { return unanswered_.empty(); }
 
     [[nodiscard]] bool any_unanswered_before(const Execution& execution) const {
-        return !unanswered_->empty() && *unanswered_->begin() < execution.serial;
+        return !unanswered_.empty() && unanswered_.front().serial < execution.serial;
     }
 
     // Many devices never answer a command, so only the latest are remembered.
-    void add_silent(Shared execution) {
+    [[gnu::noinline]] void add_silent(Shared execution) {
         constexpr std::size_t most = 1024;
         execution->finish();
         silent_.push_back(std::move(execution));
@@ -74,8 +85,10 @@ public:
         }
     }
 
+    [[nodiscard]] bool has_silent() const { return !silent_.empty(); }
+
     // The oldest that came after this one, or after none. It may be null.
-    [[nodiscard]] Shared silent_after(const Execution* earlier) const {
+    [[nodiscard, gnu::noinline]] Shared silent_after(const Execution* earlier) const {
         const auto found =
             std::ranges::upper_bound(silent_, earlier != nullptr ? earlier->serial : 0, {}, &Execution::serial);
         return found != silent_.end() ? *found : nullptr;
@@ -84,23 +97,32 @@ public:
     // It is taken to have begun now.
     void wake_silent(const Shared& execution) {
         std::erase(silent_, execution);
-        unanswered_->insert(execution->serial);
+        std::vector<Execution*> later;
+        while (!unanswered_.empty() && unanswered_.back().serial > execution->serial) {
+            later.emplace_back(&unanswered_.back())->unlink();
+        }
+        unanswered_.push_back(*execution);
+        for (; !later.empty(); later.pop_back()) {
+            unanswered_.push_back(*later.back());
+        }
         seems_to_queue_ = true;
     }
 
     // Whether a request that came while another was unanswered has waited in the model, now or before.
     [[nodiscard]] bool seems_to_queue() const {
         return seems_to_queue_ ||
-               (!all_answered() && !silent_.empty() && silent_.back()->serial > *unanswered_->begin());
+               (!all_answered() && !silent_.empty() && silent_.back()->serial > unanswered_.front().serial);
     }
 
     void clear() {
         silent_.clear();
-        unanswered_->clear();
+        while (!unanswered_.empty()) {
+            unanswered_.pop_front();
+        }
     }
 
 private:
-    std::shared_ptr<std::set<std::uint64_t>> unanswered_ = std::make_shared<std::set<std::uint64_t>>();
+    List<Execution> unanswered_;  // oldest first
     std::deque<Shared> silent_;
     std::uint64_t serials_ = 0;
     bool seems_to_queue_ = false;

@@ -29,7 +29,10 @@ public:
     void clear();
 
 private:
-    void put(std::string bytes, Duration delay);
+    void send_past_faults(std::string_view bytes, const Operation& operation);
+    void put(std::string_view bytes, Duration delay);
+    void put_in_line(std::string_view bytes, Duration delay);
+    void deliver(std::string_view bytes);
     void drip(std::size_t at, Duration gap);
 
     SimExecutor& executor_;

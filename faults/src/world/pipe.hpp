@@ -3,7 +3,7 @@
 
 #include <algorithm>
 #include <functional>
-#include <list>
+#include <memory>
 #include <utility>
 #include <vector>
 
@@ -14,36 +14,37 @@ namespace sluice::detail {
 template <class Message>
 class Pipe {
 public:
-    Pipe(SimExecutor& executor, Actor& actor, std::function<void(Message)> deliver)
+    Pipe(SimExecutor& executor, Actor& actor, std::function<void(Message&)> deliver)
         : executor_(executor), actor_(actor), deliver_(std::move(deliver)) {}
+    Pipe(const Pipe&) = delete;
+    Pipe& operator=(const Pipe&) = delete;
+    ~Pipe() { clear(); }
 
-    // Always takes a step of the world's, even with no delay.
-    void post(Message message, Duration delay) {
+    // Gives a message for the caller to fill in, which may hold an earlier one's contents. It always takes a step of
+    // the world's, even with no delay.
+    Message& post(Duration delay) {
         const Instant due = std::max(executor_.now() + delay, queue_.empty() ? Instant{} : queue_.back().due);
         if (queue_.empty() || due > queue_.back().due) {
             executor_.world.at(actor_, due, [this] { flush(); });
         }
-        queue_.push_back({due, std::move(message)});
+        Queued& queued = *(spare_ ? spare_.release() : new Queued);
+        queued.due = due;
+        queue_.push_back(queued);
+        return queued.message;
     }
 
-    // Delivers before it returns, if nothing is in the way.
-    void pass(Message message, Duration delay) {
-        if (delay == Duration{} && queue_.empty() && holds_ == 0) {
-            deliver_(std::move(message));
-        } else {
-            post(std::move(message), delay);
-        }
-    }
+    // Whether a message with that delay could be delivered at once.
+    [[nodiscard]] bool is_clear(Duration delay) const { return delay == Duration{} && queue_.empty() && holds_ == 0; }
 
-    // As `pass`, but later messages may overtake this one.
-    void pass_alone(Message message, Duration delay) {
+    // Later messages may overtake this one. With no delay, it is delivered before this returns.
+    [[gnu::noinline]] void pass_alone(Message message, Duration delay) {
         if (delay == Duration{}) {
-            return deliver_(std::move(message));
+            return deliver_(message);
         }
         executor_.world.at(actor_, executor_.now() + delay,
                            [this, clears = clears_, late = std::move(message)]() mutable {
                                if (clears == clears_) {
-                                   deliver_(std::move(late));
+                                   deliver_(late);
                                }
                            });
     }
@@ -51,8 +52,8 @@ public:
     // Takes out all that is on its way.
     std::vector<Message> take_all() {
         std::vector<Message> all;
-        for (Queued& queued : std::exchange(queue_, {})) {
-            all.push_back(std::move(queued.message));
+        while (!queue_.empty()) {
+            all.push_back(std::move(take_first()->message));
         }
         return all;
     }
@@ -65,28 +66,33 @@ public:
     }
 
     void clear() {
-        queue_.clear();
+        while (!queue_.empty()) {
+            take_first();
+        }
         ++clears_;
     }
 
 private:
-    struct Queued {
+    struct Queued : ListNode<Queued> {
         Instant due;
-        Message message;
+        Message message{};
     };
 
-    void flush() {
+    std::unique_ptr<Queued> take_first() { return std::unique_ptr<Queued>{&queue_.pop_front()}; }
+
+    [[gnu::flatten]] void flush() {
         while (holds_ == 0 && !queue_.empty() && queue_.front().due <= executor_.now()) {
-            Message message = std::move(queue_.front().message);
-            queue_.pop_front();
-            deliver_(std::move(message));
+            std::unique_ptr<Queued> first = take_first();
+            deliver_(first->message);
+            spare_ = std::move(first);
         }
     }
 
     SimExecutor& executor_;
     Actor& actor_;
-    std::function<void(Message)> deliver_;
-    std::list<Queued> queue_;
+    std::function<void(Message&)> deliver_;
+    List<Queued> queue_;
+    std::unique_ptr<Queued> spare_;  // so that messages which come one at a time allocate nothing
     int holds_ = 0;
     std::uint64_t clears_ = 0;
 };

@@ -19,6 +19,15 @@ SimDevice::SimDevice(SimExecutor& executor, const std::string& name, Target& its
     injector_.add(*this);
 }
 
+SimDevice::~SimDevice() {
+    for (DeviceTimer& timer : timers_) {
+        timer.is_pending = false;
+    }
+    while (!timers_.empty()) {
+        const std::shared_ptr<DeviceTimer> last_owner = std::move(timers_.pop_front().self);
+    }
+}
+
 void SimDevice::start() {
     enter({}, [this] { model_->start(*this); });
 }
@@ -29,7 +38,7 @@ Connection& SimDevice::add_connection(Carrier& carrier) {
     return added;
 }
 
-std::vector<Connection*> SimDevice::open_connections() const {
+[[gnu::noinline]] std::vector<Connection*> SimDevice::open_connections() const {
     std::vector<Connection*> all;
     for (const auto& [number, connection] : open_) {
         all.push_back(connection);
@@ -44,7 +53,7 @@ bool SimDevice::takes_a_connection() const {
 
 void SimDevice::connected(Connection& connection) {
     if (!deaf()) {
-        enter({.connection = &connection}, [this] { model_->connected(*this); });
+        enter({{.connection = &connection}}, [this] { model_->connected(*this); });
     }
 }
 
@@ -55,12 +64,17 @@ void SimDevice::closed(Connection& connection, bool by_the_host) {
     open_.erase(connection.number);
     connection.outbox.end_trickle();
     if (by_the_host && !deaf() && when_disconnected) {
-        enter({.connection = &connection, .follows_a_disconnect = true}, when_disconnected);
+        enter({{.connection = &connection, .follows_a_disconnect = true}}, when_disconnected);
     }
 }
 
 bool SimDevice::is_winding_up() const {
-    return std::ranges::any_of(timers_, [](const auto& timer) { return timer->context.follows_a_disconnect; });
+    for (const DeviceTimer& timer : timers_) {  // NOLINT(readability-use-anyofallof): a List is no std range
+        if (timer.context.follows_a_disconnect) {
+            return true;
+        }
+    }
+    return false;
 }
 
 void SimDevice::withdraw(Connection& connection) {
@@ -150,10 +164,13 @@ void SimDevice::lose_power() {
         busy_ = false;
         has_hung_ = false;
         reading_ = true;
-        // Destroying an action may cancel other timers.
-        for (const auto& timer : std::vector(timers_.begin(), timers_.end())) {
-            timer->context = {};
-            std::exchange(timer->action, nullptr);
+        // First, because destroying an action may cancel other timers.
+        for (DeviceTimer& timer : timers_) {
+            timer.is_pending = false;
+        }
+        for (DeviceTimer& timer : timers_) {
+            timer.context = {};
+            timer.action = nullptr;
         }
         std::ranges::for_each(connections_, &Connection::clear);
         for (Connection* const connection : open_connections()) {

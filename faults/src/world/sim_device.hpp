@@ -9,6 +9,7 @@
 
 #include <sluice/device.hpp>
 
+#include "checkers/invariants.hpp"
 #include "connection.hpp"
 #include "executions.hpp"
 
@@ -21,21 +22,26 @@ struct ModelContext {
     bool follows_a_disconnect = false;  // it is `on_disconnect`, or a timer that stems from that
 };
 
-struct DeviceTimer {
-    DeviceTimer(SimDevice& its_device, World& world, Actor& actor) : device(its_device), alarm(world, actor) {}
+struct DeviceTimer : ListNode<DeviceTimer> {
+    DeviceTimer(SimDevice& its_device, World& world, Actor& actor, ModelContext its_context,
+                std::move_only_function<void()>&& its_action)
+        : device(its_device), alarm(world, actor), context(std::move(its_context)), action(std::move(its_action)) {}
 
     SimDevice& device;
     World::Alarm alarm;
     ModelContext context;
     std::move_only_function<void()> action;
+    std::uint64_t turn = 0;        // in which it was set
     bool follows_a_timer = false;  // another timer's action set it
     bool handed_over = false;      // to another request, whose faults have yet to act on it
-    std::list<std::shared_ptr<DeviceTimer>>::iterator place;
+    bool is_pending = true;
+    std::shared_ptr<DeviceTimer> self;  // while it is on its device's list
 };
 
 class SimDevice final : public Device, public Target {
 public:
     SimDevice(SimExecutor& executor, const std::string& name, Target& its_link, std::unique_ptr<AnyModel> model);
+    ~SimDevice() override;
 
     // sim_device.cpp: power and connections.
     void start();
@@ -76,16 +82,17 @@ public:
 
     // model_calls.cpp: requests, replies and timers.
     void note_command() { asked_since_message_ = true; }
-    void admit(ReceivedRequest request);
+    void admit(ReceivedRequest& request);
     void reply(std::string_view bytes) override;
     void push(std::string_view bytes, std::uint64_t number);
-    void after(Duration delay, std::move_only_function<void()> action) override { timer(delay, std::move(action)); }
-    std::shared_ptr<DeviceTimer> timer(Duration delay, std::move_only_function<void()> action);
+    void after(Duration delay, std::move_only_function<void()> action) override;
+    // Null if the timer is not set, because the request has hung or has no effect.
+    DeviceTimer* timer(Duration delay, std::move_only_function<void()>&& action);
     void cancel(DeviceTimer& timer);
     std::shared_ptr<Execution> keep();
     void resume(const std::shared_ptr<Execution>& execution, std::move_only_function<void()> action);
     [[nodiscard]] std::uint64_t connection() const {
-        return context_.connection != nullptr ? context_.connection->number : 0;
+        return turn_->context.connection != nullptr ? turn_->context.connection->number : 0;
     }
     double sense(double truth, Name sensor) override;
     double portion(double whole) override;
@@ -93,7 +100,9 @@ public:
     [[nodiscard]] Instant now() const override { return executor_.now(); }
 
     // Whether the code that is running is that of a copy of the model, which must have no effect.
-    [[nodiscard]] bool runs_a_copy() const { return context_.execution && context_.execution->scratch_copy; }
+    [[nodiscard]] bool runs_a_copy() const {
+        return turn_->context.execution && turn_->context.execution->scratch_copy;
+    }
 
     // Why a fault here may have struck the wrong reply, if it may have.
     [[nodiscard]] const std::string& guess() const { return guess_; }
@@ -101,16 +110,19 @@ public:
     Actor actor;
     const Framing framing;
     std::vector<Carrier*> carriers;
+    Invariants::Watch* watch = nullptr;
     std::function<void()> when_disconnected;
     std::function<void(ControlLine, bool)> when_line_changes;
 
 private:
     // What one call into the model has done so far.
     struct Turn {
+        ModelContext context{};
         bool is_timer = false;
         bool follows_a_timer = false;
         bool replied = false;
-        std::vector<std::weak_ptr<DeviceTimer>> timers{};
+        bool has_timers = false;
+        std::uint64_t number = 0;
     };
 
     struct ModelFault {
@@ -128,20 +140,36 @@ private:
     void changing(const std::function<void()>& change);
     [[nodiscard]] std::vector<Connection*> open_connections() const;
 
-    void enter(ModelContext context, std::move_only_function<void()> call, Turn turn);
-    void enter(ModelContext context, std::move_only_function<void()> call) {
-        enter(std::move(context), std::move(call), {});
+    // Runs the model's code, and notes what it did to the true state.
+    void enter(Turn turn, auto call) {
+        Turn* const outer = std::exchange(turn_, &turn);
+        turn.number = ++turns_;
+        executor_.world.guarded(label(), [&] {
+            // What the call holds may be all that keeps a request unanswered, so it goes before that is judged.
+            auto once = std::move(call);
+            once();
+            note_state();
+        });
+        leave(outer);
     }
-    void hand_over_timers(const Turn& turn);
+    void note_state();
+    void leave(Turn* outer);
+    void hand_over_timers();
+    void release_a_held_error();
+    std::optional<Strike> strike_request(FaultKind kind);
+    bool execute_past_faults(const ReceivedRequest& request);
+    void reply_slowly(Execution& execution, std::string_view bytes);
+    DeviceTimer* set_slow_timer(Duration delay, std::move_only_function<void()>&& action);
     void after_answers();
     void execute_waiting();
-    void execute(ReceivedRequest request);
+    void execute(const ReceivedRequest& request);
     std::shared_ptr<Execution> begin_execution(const ReceivedRequest& request);
     void fail_in_turn(const Fault& fault);
     void send(Connection& connection, std::string_view bytes, const Execution* answering, bool pushed);
-    std::shared_ptr<DeviceTimer> set_timer(Duration delay, std::move_only_function<void()> action);
+    DeviceTimer* set_timer(Duration delay, std::move_only_function<void()>&& action);
     void arm(DeviceTimer& timer, Duration delay);
     void fire(DeviceTimer& timer);
+    void discard(DeviceTimer& timer);
     void check_guess(const Execution* taken, const Execution& other);
     void note_guess(std::string why);
     [[nodiscard]] Operation operation_of(const Execution* execution);
@@ -158,9 +186,10 @@ private:
     Executions executions_;
     std::list<ReceivedRequest> waiting_;  // for their turn
     std::list<std::pair<std::shared_ptr<Execution>, std::string>> held_errors_;
-    std::list<std::shared_ptr<DeviceTimer>> timers_;
-    ModelContext context_;  // of the model's code that is running
-    Turn turn_;
+    List<DeviceTimer> timers_;
+    Turn outside_;  // for calls that the scenario makes
+    Turn* turn_ = &outside_;
+    std::uint64_t turns_ = 0;
     bool busy_ = false;  // a request was unanswered when `after_answers` last looked
     bool has_hung_ = false;
     bool keeps_requests_ = false;

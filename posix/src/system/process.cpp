@@ -16,8 +16,10 @@ class Processes final : public detail::Extension, private detail::SignalTargets 
 public:
     explicit Processes(detail::SimExecutor& executor) : executor_(executor) { executor.guests = this; }
 
-    void record(const Event& event, const Caption& caption) override {
-        wall_clock_changed_ |= event.kind == EventKind::Note && caption.name.text() == "wall clock";
+    [[nodiscard]] detail::EventKinds kinds_read() const override { return {EventKind::Note}; }
+
+    void record(const Event& /*event*/, const Caption& caption) override {
+        wall_clock_changed_ |= caption.name.text() == "wall clock";
     }
 
     void between_steps() override {

@@ -56,15 +56,18 @@ void file_evidence(Failure& failure, Recording& recording, const Isolation& isol
 
 void gather_evidence(Results& results, const RunSettings& settings, const std::string& folder, Progress& progress) {
     for (Failure& failure : results.failures) {
-        failure.replay = run_command(failure.scenario, failure.seed, settings);
+        const Scenario& scenario = scenario_named(failure.scenario);
+        const PlannedRun run{scenario, results.plan, failure.seed, failure.lead ? &*failure.lead : nullptr};
+        // No seed gives a run that followed another, so only its trace can make it again.
+        const bool is_plain = !failure.lead || !failure.lead->choices;
+        failure.seed = run.options.seed;
+        failure.replay = is_plain ? run_command(failure.scenario, failure.seed, settings) : "";
         if (interrupts() > 1) {
             continue;
         }
-        SimulationOptions options = settings.options;
-        options.seed = failure.seed;
-        const Sandbox sandbox{scenario_named(failure.scenario), settings.isolation};
+        const Sandbox sandbox{scenario, settings.isolation};
         try {
-            Recording recording = sandbox.record_failure(options, failure.found);
+            Recording recording = Sandbox{run.scenario, settings.isolation}.record_failure(run.options, failure.found);
             // Shrinking makes many runs in one process, where kept state could lead it to a trace that does not replay.
             const bool sound =
                 std::ranges::count(results.nondeterministic, failure.scenario, &Nondeterminism::scenario) == 0;

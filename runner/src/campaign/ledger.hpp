@@ -18,6 +18,9 @@ public:
     // Positions from here on are not to be run: the scenario keeps hanging, or it is not deterministic.
     [[nodiscard]] std::uint64_t end() const { return end_; }
 
+    // The first position that is not in the whole.
+    [[nodiscard]] std::uint64_t next() const { return next_; }
+
     void add(const Batch& batch, Results part);
 
     // Adds what still waits for earlier seeds, which will never come.
@@ -36,7 +39,7 @@ private:
 
     Results& whole_;
     Entries waiting_;
-    std::uint64_t next_ = 0;  // the first position that is not in the whole
+    std::uint64_t next_ = 0;
     std::uint64_t end_ = std::numeric_limits<std::uint64_t>::max();
     std::set<std::uint64_t> hangs_;
 };

@@ -22,8 +22,8 @@ constexpr Clock::duration long_batch = 30s;
 
 class WorkerPool {
 public:
-    WorkerPool(std::span<const Scenario* const> scenarios, const Isolation& isolation, Results& results,
-               Progress& progress)
+    WorkerPool(std::span<const Scenario* const> scenarios, const Isolation& isolation, const std::string& corpus,
+               Results& results, Progress& progress)
         : scenarios_(scenarios),
           isolation_(isolation),
           results_(results),
@@ -32,7 +32,12 @@ public:
           queue_(scenarios.size(), plan_.share(), isolation.looks_for_kept_state() ? fresh_sample_size() : 0,
                  results.workers),
           ledgers_(scenarios.size(), Ledger{results}),
-          workers_(results.workers) {}
+          workers_(results.workers) {
+        for (std::size_t scenario = 0; plan_.guided && scenario < scenarios.size(); ++scenario) {
+            guidance_.emplace_back(plan_, scenarios[scenario]->name, corpus);
+            open_round(scenario);
+        }
+    }
 
     void run() {
         try {
@@ -41,6 +46,9 @@ public:
             progress_.note("interrupted while a run was being examined");
         }
         std::ranges::for_each(ledgers_, &Ledger::close);
+        for (Guidance& one : guidance_) {
+            one.end_round(results_);
+        }
     }
 
 private:
@@ -71,8 +79,13 @@ private:
     struct Worker {
         std::unique_ptr<Child> child;
         std::optional<Batch> batch;
-        Clock::time_point remark_at;  // when its batch will have taken so long that the user should know
+        Clock::time_point remark_at;            // when its batch will have taken so long that the user should know
+        std::vector<std::uint64_t> round_ends;  // when its process was made, which has known no later round
     };
+
+    void open_round(std::size_t scenario) {
+        queue_.open_round(scenario, guidance_[scenario].round_end(), guidance_[scenario].batch_size());
+    }
 
     void check_for_stop() {
         const bool out_of_time = plan_.time_limit > Duration{} && Duration{Clock::now() - began_} >= plan_.time_limit &&
@@ -118,9 +131,14 @@ private:
         if (!worker.batch) {
             return false;
         }
-        if (worker.child == nullptr) {
-            worker.child = std::make_unique<Child>(
-                isolation_, [&](Mailbox& mailbox) { serve_batches(mailbox, scenarios_, plan_, isolation_); });
+        if (worker.child == nullptr ||
+            (plan_.guided && worker.batch->first >= worker.round_ends[worker.batch->scenario])) {
+            worker.child.reset();
+            worker.child = std::make_unique<Child>(isolation_, [&](Mailbox& mailbox) {
+                serve_batches(mailbox, scenarios_, guidance_, plan_, isolation_);
+            });
+            worker.round_ends.resize(guidance_.size());
+            std::ranges::transform(guidance_, worker.round_ends.begin(), &Guidance::round_end);
         }
         ++handed_out_;
         worker.remark_at = Clock::now() + long_batch;
@@ -145,6 +163,8 @@ private:
                 Results done = unpack<Results>(message->body);
                 queue_.pace(batch, done.scenarios.at(0).seconds, worker.child->pulse().first_run_seconds);
                 finish(batch, std::move(done));
+            } else if (message->topic == Topic::Find) {
+                guidance_[worker.batch->scenario].hear(message->body);
             } else if (message->topic == Topic::Leaked && worker.batch->count > 1) {
                 // Any of its runs may have leaked, so it is halved until one is left.
                 const auto [scenario, first, count] = *std::exchange(worker.batch, std::nullopt);
@@ -168,26 +188,39 @@ private:
 
     void finish(const Batch& batch, Results done) {
         for (Nondeterminism& found : std::exchange(done.nondeterministic, {})) {
+            const std::uint64_t seed = found.seed;
+            const PlannedRun run = run_at(batch, seed);
             try {
-                done.add(found.message.empty() ? sandbox(batch).explain_difference(options_at(found.seed))
-                                               : explain_kept_state(batch, std::move(found), done));
+                done.add(at_seed(seed, found.message.empty()
+                                           ? Sandbox{run.scenario, isolation_}.explain_difference(run.options)
+                                           : explain_kept_state(batch, std::move(found), done)));
             } catch (Nondeterminism& caught) {
-                done.add(std::move(caught));
+                done.add(at_seed(seed, std::move(caught)));
             }
         }
         enter(batch, std::move(done));
     }
 
+    // A guided run has the seed of the run that it follows, and a process may die before it tells its seed.
+    static Nondeterminism at_seed(std::uint64_t seed, Nondeterminism found) {
+        found.seed = seed;
+        return found;
+    }
+
     // The run that counts is the one in a fresh process, since that is what `run` and `replay` give.
     Nondeterminism explain_kept_state(const Batch& batch, Nondeterminism found, Results& done) const {
         const Task after_earlier_seeds = [&](const Scenario& scenario) {
-            for (std::uint64_t position = batch.first; plan_.seed_at(position) < found.seed; ++position) {
-                sluice::run(scenario, options_at(plan_.seed_at(position)));
+            for (std::uint64_t position = batch.first;; ++position) {
+                const PlannedRun run{scenario, plan_, plan_.seed_at(position), lead_at(batch, position)};
+                if (plan_.seed_at(position) == found.seed) {
+                    return Product{.traces = {record(run.scenario, run.options)}};
+                }
+                sluice::run(run.scenario, run.options);
             }
-            return Product{.traces = {record(scenario, options_at(found.seed))}};
         };
-        const Trace fresh = sandbox(batch).run(options_at(found.seed), true).trace;
-        found.detail = sandbox(batch).explain_kept_state(fresh, after_earlier_seeds);
+        const PlannedRun last = run_at(batch, found.seed);
+        const Trace fresh = Sandbox{last.scenario, isolation_}.run(last.options, true).trace;
+        found.detail = Sandbox{*scenarios_[batch.scenario], isolation_}.explain_kept_state(fresh, after_earlier_seeds);
         done.add_run(done.scenario(name_in(batch)), found.seed, fresh.report);
         return found;
     }
@@ -213,7 +246,8 @@ private:
             return part;
         }
         try {
-            const Report report = sandbox(alone).examine(options_at(seed), death).trace.report;
+            const PlannedRun run = run_at(alone, seed);
+            const Report report = Sandbox{run.scenario, isolation_}.examine(run.options, death).trace.report;
             part.add_run(sums, seed, report);
             if (has_died(report)) {
                 return part;
@@ -221,12 +255,10 @@ private:
             if (came_from_outside(death)) {
                 progress_.note(fmt::format("a worker was lost ({}); its seeds are run again", cause_of(death)));
             } else {
-                Nondeterminism found = unrepeated_death(sums.name, death);
-                found.seed = seed;  // the process may have died before it told its seed
-                part.add(std::move(found));
+                part.add(at_seed(seed, unrepeated_death(sums.name, death)));
             }
         } catch (Nondeterminism& caught) {
-            part.add(std::move(caught));
+            part.add(at_seed(seed, std::move(caught)));
         }
         return part;
     }
@@ -236,6 +268,11 @@ private:
         Ledger& ledger = ledgers_[batch.scenario];
         ledger.add(batch, std::move(part));
         queue_.cut(batch.scenario, ledger.end());
+        if (plan_.guided && ledger.next() == guidance_[batch.scenario].round_end()) {
+            guidance_[batch.scenario].end_round(results_);
+            guidance_[batch.scenario].begin_round();
+            open_round(batch.scenario);
+        }
     }
 
     [[nodiscard]] bool is_dropped(const Batch& batch) const { return batch.first >= ledgers_[batch.scenario].end(); }
@@ -243,11 +280,11 @@ private:
     [[nodiscard]] std::uint64_t seed_in(const Worker& worker) const {
         return plan_.seed_at(worker.batch->first + worker.child->pulse().done);
     }
-    [[nodiscard]] Sandbox sandbox(const Batch& batch) const { return {*scenarios_[batch.scenario], isolation_}; }
-    [[nodiscard]] SimulationOptions options_at(std::uint64_t seed) const {
-        SimulationOptions options = plan_.options;
-        options.seed = seed;
-        return options;
+    [[nodiscard]] const detail::Lead* lead_at(const Batch& batch, std::uint64_t position) const {
+        return plan_.guided ? &guidance_[batch.scenario].lead_at(position) : nullptr;
+    }
+    [[nodiscard]] PlannedRun run_at(const Batch& batch, std::uint64_t seed) const {
+        return {*scenarios_[batch.scenario], plan_, seed, lead_at(batch, plan_.position_of(seed))};
     }
 
     std::span<const Scenario* const> scenarios_;
@@ -256,7 +293,8 @@ private:
     const CampaignPlan& plan_;
     Progress& progress_;
     SeedQueue queue_;
-    std::vector<Ledger> ledgers_;  // by scenario
+    std::vector<Ledger> ledgers_;     // by scenario
+    std::vector<Guidance> guidance_;  // likewise, in a guided campaign
     std::vector<Worker> workers_;
     std::uint64_t handed_out_ = 0;
     Clock::time_point began_ = Clock::now();
@@ -273,9 +311,9 @@ std::uint64_t available_processors() {
                                                                  : ::sysconf(_SC_NPROCESSORS_ONLN);
 }
 
-void run_workers(std::span<const Scenario* const> scenarios, const Isolation& isolation, Results& results,
-                 Progress& progress) {
-    WorkerPool{scenarios, isolation, results, progress}.run();
+void run_workers(std::span<const Scenario* const> scenarios, const Isolation& isolation, const std::string& corpus,
+                 Results& results, Progress& progress) {
+    WorkerPool{scenarios, isolation, corpus, results, progress}.run();
 }
 
 }  // namespace sluice::runner

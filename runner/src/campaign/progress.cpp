@@ -50,10 +50,17 @@ void Progress::update(const Results& results) {
     shown_ = now;
     const double seconds = std::chrono::duration<double>{now - began_}.count();
     const double done = fraction_done(results, seconds);
-    const std::string figures =
+    std::string figures =
         fmt::format("{:3.0f}%  {}, {} a second, {} failed", done * 100, counted(results.runs(), "run"),
                     grouped(static_cast<std::uint64_t>(static_cast<double>(results.runs()) / seconds)),
                     grouped(results.failed_runs()));
+    if (results.plan.guided) {
+        std::uint64_t kept = 0;
+        for (const Growth& growth : results.growth) {
+            kept += growth.added;
+        }
+        figures += fmt::format(", {} kept", grouped(kept));
+    }
     if (!terminal_) {
         return tell(figures + "\n");
     }

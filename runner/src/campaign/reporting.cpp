@@ -43,6 +43,9 @@ CampaignIndex index_of(const Results& results) {
     for (const Search& search : results.searches) {
         index.facts.emplace_back(search.scenario, search.coverage);
     }
+    for (const Growth& growth : results.growth) {
+        index.facts.emplace_back(growth.scenario + ", guided", describe_growth(growth));
+    }
     if (plan.shard.count > 1) {
         index.shard = fmt::format("{} of {}", plan.shard.index, plan.shard.count);
     }

@@ -14,6 +14,8 @@ void prepare_outputs(const ReportSettings& settings, const CampaignPlan& plan);
 // Writes the files and prints the report. A file that cannot be written makes the campaign unfinished.
 Exit publish(Results results, const ReportSettings& settings);
 
+// Whether it is worth going on.
+std::string describe_growth(const Growth& growth);
 std::string describe_failure(const Failure& failure);
 std::string describe_unreached(const ScenarioResults& scenario);
 std::string describe_uncovered(const ScenarioResults& scenario);

@@ -38,6 +38,12 @@ std::uint64_t CampaignPlan::share() const {
     return (all / shard.count) + (shard.index <= all % shard.count ? 1 : 0);
 }
 
+PlannedRun::PlannedRun(const Scenario& original, const CampaignPlan& plan, std::uint64_t seed, const detail::Lead* lead)
+    : scenario(lead != nullptr ? detail::led_by(original, plan.options.strategy, *lead) : original),
+      options(plan.options) {
+    options.seed = lead != nullptr ? lead->first_seed : seed;
+}
+
 void LongTime::add(std::uint64_t more_seconds, std::uint64_t more_nanoseconds) {
     nanoseconds += more_nanoseconds;
     seconds += more_seconds + (nanoseconds / std::nano::den);
@@ -81,6 +87,11 @@ void Results::add(Nondeterminism found) {
     }
 }
 
+void Results::add(const Growth& more) {
+    const auto key_of = [](const Growth& each) { return std::tie(each.scenario, each.shard); };
+    sorted_entry(growth, key_of(more), key_of).first = more;
+}
+
 void Results::add(const Results& other) {
     for (const ScenarioResults& more : other.scenarios) {
         ScenarioResults& sum = scenario(more.name);
@@ -100,6 +111,9 @@ void Results::add(const Results& other) {
             failure = more;
         }
         failure.count = count;
+    }
+    for (const Growth& more : other.growth) {
+        add(more);
     }
     searches.insert(searches.end(), other.searches.begin(), other.searches.end());
     for (const Nondeterminism& more : other.nondeterministic) {

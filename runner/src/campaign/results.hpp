@@ -10,6 +10,7 @@
 #include <sluice/report.hpp>
 
 #include "console.hpp"
+#include "guided/guided_run.hpp"
 #include "process/isolate.hpp"
 
 namespace sluice::runner {
@@ -30,6 +31,7 @@ struct CampaignPlan {
     Shard shard{};
     std::string build{};
     std::string search{};  // which search, and its bounds; empty for a campaign
+    bool guided = false;
 
     // This shard takes every `count`-th seed, so that each gets an equal share of any range of seeds.
     [[nodiscard]] std::uint64_t seed_at(std::uint64_t position) const {
@@ -70,6 +72,8 @@ struct Failure {
     std::uint64_t seed = 0;  // of the smallest of those runs
     Report found{};          // that run's report, before shrinking
 
+    std::optional<detail::Lead> lead{};  // of that run, in a guided campaign
+
     Report report{};  // the report of the saved trace
     std::string folder{};
     std::string trace_file{};  // in that folder; empty until it is written
@@ -90,12 +94,41 @@ struct Search {
     std::uint64_t interleavings = 0;
 };
 
+// What a guided campaign reached in one scenario. Shards cannot be added up, since they may have reached the same.
+struct Growth {
+    struct Row {
+        std::uint64_t run = 0;  // the counts are those up to and with this one, which reached something new
+        std::uint64_t sometimes = 0;
+        std::uint64_t states = 0;
+        std::uint64_t faults = 0;
+        std::uint64_t code = 0;
+    };
+
+    std::string scenario{};
+    std::uint64_t shard = 1;
+    std::uint64_t runs = 0;
+    std::uint64_t stored = 0;  // runs that the corpus had at the start
+    std::uint64_t added = 0;
+    bool is_full = false;
+    std::vector<Row> rows{};
+};
+
+// One run of a campaign, ready to be made.
+struct PlannedRun {
+    // `lead` is null unless the campaign is guided.
+    PlannedRun(const Scenario& original, const CampaignPlan& plan, std::uint64_t seed, const detail::Lead* lead);
+
+    Scenario scenario;
+    SimulationOptions options;
+};
+
 struct Results {
     CampaignPlan plan{};
     std::vector<ScenarioResults> scenarios{};        // sorted by name
     std::vector<Failure> failures{};                 // sorted by scenario, verdict and property
     std::vector<Nondeterminism> nondeterministic{};  // one for a scenario at most, sorted
     std::vector<Search> searches{};                  // none in a campaign
+    std::vector<Growth> growth{};                    // sorted by scenario and shard
     std::string unfinished{};                        // why the campaign was cut short, if it was
     double seconds = 0;
     std::uint64_t workers = 0;
@@ -104,6 +137,7 @@ struct Results {
     // `into` is one of `scenarios`.
     void add_run(ScenarioResults& into, std::uint64_t seed, const Report& report);
     void add(Nondeterminism found);
+    void add(const Growth& more);
     void add(const Results& other);
 
     [[nodiscard]] std::uint64_t runs() const;

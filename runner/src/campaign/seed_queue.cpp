@@ -35,6 +35,9 @@ std::optional<Batch> SeedQueue::take() {
 
 std::uint64_t SeedQueue::next_size(Cursor& cursor) const {
     const std::uint64_t left = cursor.end - cursor.next;
+    if (cursor.round_batch_size != 0) {
+        return std::min({left, cursor.round_end - cursor.next, cursor.round_batch_size});
+    }
     if (cursor.next >= sample_) {
         // Batches get smaller toward the end, so that the workers finish together.
         return std::min(cursor.size, ((left - 1) / workers_) + 1);
@@ -64,6 +67,11 @@ void SeedQueue::pace(const Batch& batch, double seconds, double first_run_second
     const double wanted = std::max(batch_seconds(), 10 * first_run_seconds);
     const auto count = static_cast<double>(batch.count);
     cursor.size = static_cast<std::uint64_t>(std::clamp(count * wanted / std::max(seconds, 1e-6), 1.0, 16 * count));
+}
+
+void SeedQueue::open_round(std::size_t scenario, std::uint64_t end, std::uint64_t batch_size) {
+    cursors_[scenario].round_end = end;
+    cursors_[scenario].round_batch_size = batch_size;
 }
 
 void SeedQueue::cut(std::size_t scenario, std::uint64_t position) {

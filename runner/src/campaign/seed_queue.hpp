@@ -23,6 +23,9 @@ public:
     // Tells how long a batch took, and its first run.
     void pace(const Batch& batch, double seconds, double first_run_seconds);
 
+    // For a guided campaign: batches of this size, and none from `end` on until the next call.
+    void open_round(std::size_t scenario, std::uint64_t end, std::uint64_t batch_size);
+
     // No more of this scenario, from that position on.
     void cut(std::size_t scenario, std::uint64_t position);
 
@@ -33,6 +36,8 @@ private:
         std::uint64_t size = 1;
         Clock::time_point began{};
         std::optional<bool> slow{};
+        std::uint64_t round_end = 0;
+        std::uint64_t round_batch_size = 0;  // 0 if there are no rounds
     };
 
     // 0 for none yet.

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 
+#include "corpus_folder.hpp"
 #include "export/timeline.hpp"
 #include "file/whole_file.hpp"
 #include "inputs.hpp"
@@ -139,6 +140,7 @@ std::optional<std::string> disagreement(const CampaignPlan& left, const Campaign
     compare("lane widths", left.options.extra_lane_width, right.options.extra_lane_width);
     compare("limits on shrinking", left.shrink_runs, right.shrink_runs);
     compare("settings of --fail-fast", left.fail_fast, right.fail_fast);
+    compare("settings of --guided", left.guided, right.guided);
     if (!found && !same_text(left.options.script, right.options.script)) {
         found = "scripts";
     }
@@ -171,6 +173,9 @@ Results merge_shards(const std::vector<std::string>& reports, const std::string&
     whole.plan.shard = {};
     if (!folder.empty()) {
         make_folder(folder);
+        for (const std::string& path : whole.plan.guided ? reports : std::vector<std::string>{}) {
+            copy_stored_runs(corpus_in(fs::path{path}.parent_path()), corpus_in(folder));
+        }
     }
     for (Failure& failure : whole.failures) {
         relocate(failure, folder);

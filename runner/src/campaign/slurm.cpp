@@ -196,6 +196,7 @@ private:
         option(true, {"--shrink-runs", std::to_string(plan_.shrink_runs)});
         option(plan_.runs != 0, {"--runs", std::to_string(plan_.runs)});
         option(plan_.time_limit != Duration{}, {"--for", duration_word(plan_.time_limit)});
+        option(plan_.guided, {"--guided", "--corpus", std::filesystem::absolute(command_.corpus_folder()).string()});
         option(plan_.fail_fast, {"--fail-fast"});
         option(plan_.require_coverage, {"--require-coverage"});
         for (const std::string& glob : command_.excluded) {

@@ -59,6 +59,20 @@ std::string describe_faults(const Results& results) {
     return text.empty() ? text : "\nFaults fired:\n" + text;
 }
 
+std::string growth_table(const Growth& growth, bool has_shards) {
+    const auto line = [](const auto&... cells) {
+        return fmt::format("  {:>13} {:>10} {:>14} {:>8} {:>8}\n", cells...);
+    };
+    std::string text = fmt::format("\nReached in {}{}:\n", printable(growth.scenario),
+                                   has_shards ? fmt::format(", shard {}", growth.shard) : "");
+    text += growth.rows.empty() ? "" : line("by run", "sometimes", "device states", "faults", "code");
+    for (const Growth::Row& row : growth.rows) {
+        text +=
+            line(grouped(row.run), grouped(row.sometimes), grouped(row.states), grouped(row.faults), grouped(row.code));
+    }
+    return text + "  " + describe_growth(growth) + "\n";
+}
+
 std::string last_line(const Results& results) {
     std::vector<std::string> troubles;
     if (!results.failures.empty()) {
@@ -93,11 +107,26 @@ std::string last_line(const Results& results) {
 
 }  // namespace
 
+std::string describe_growth(const Growth& growth) {
+    std::string text;
+    if (growth.stored >= growth.runs && growth.stored > 0) {
+        text = "Every run went into repeating the stored ones, so nothing was searched: give more --runs.";
+    } else if (growth.rows.empty()) {
+        text = "No run that passed reached anything to be guided by: mark progress with sometimes().";
+    } else {
+        const std::uint64_t since = growth.runs - std::min(growth.runs, growth.rows.back().run);
+        text = fmt::format("Nothing new came in the last {} of {}.", grouped(since), counted(growth.runs, "run"));
+    }
+    return text + fmt::format(" The corpus had {}, and gained {}.{}", counted(growth.stored, "run"),
+                              grouped(growth.added),
+                              growth.is_full ? " It is full, so later finds were not kept." : "");
+}
+
 std::string describe_failure(const Failure& failure) {
     std::string text = describe_outcome({.scenario = failure.scenario, .seed = failure.seed}, failure.report);
     text += fmt::format("  {} failed in this way\n", counted(failure.count, "run"));
     text += describe_evidence(failure.lead_up, failure.output);
-    text += "\n  To replay it:\n    " + printable(failure.replay) + "\n";
+    text += failure.replay.empty() ? "" : "\n  To replay it:\n    " + printable(failure.replay) + "\n";
     if (!failure.timeline_file.empty()) {
         text += "  Timeline: " + printable(failure.path_of(failure.timeline_file)) + "\n";
     }
@@ -132,6 +161,10 @@ std::string describe_campaign(const Results& results) {
     text += scenario_table(results) + describe_faults(results);
     for (const Search& search : results.searches) {
         text += fmt::format("\n{}: {}\n", printable(search.scenario), printable(search.coverage));
+    }
+    const bool has_shards = std::ranges::any_of(results.growth, [](const Growth& one) { return one.shard > 1; });
+    for (const Growth& growth : results.growth) {
+        text += growth_table(growth, has_shards);
     }
     std::string stopped;
     std::string missed;

@@ -7,6 +7,7 @@
 
 #include <sluice/scenario.hpp>
 
+#include "guidance.hpp"
 #include "results.hpp"
 
 namespace sluice::runner {
@@ -17,7 +18,9 @@ struct Batch {
     std::uint64_t count = 0;
 };
 
-[[noreturn]] void serve_batches(Mailbox& mailbox, std::span<const Scenario* const> scenarios, const CampaignPlan& plan,
+// `guidance` has one for each scenario, or none.
+[[noreturn]] void serve_batches(Mailbox& mailbox, std::span<const Scenario* const> scenarios,
+                                std::span<const Guidance> guidance, const CampaignPlan& plan,
                                 const Isolation& isolation);
 
 }  // namespace sluice::runner

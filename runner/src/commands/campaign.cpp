@@ -9,6 +9,7 @@
 #include "campaign/slurm.hpp"
 #include "commands.hpp"
 #include "inputs.hpp"
+#include "outputs.hpp"
 #include "telling.hpp"
 
 namespace sluice::runner {
@@ -22,7 +23,8 @@ CampaignPlan plan_for(const CampaignCommand& command, std::span<const Scenario* 
                       .require_coverage = command.require_coverage,
                       .shrink_runs = command.shrink_runs,
                       .shard = command.shard,
-                      .build = build_identity()};
+                      .build = build_identity(),
+                      .guided = command.guided};
     if ((plan.runs != 0 ? plan.runs - 1 : 1) > std::numeric_limits<std::uint64_t>::max() - plan.options.seed) {
         throw CommandError{fmt::format("the runs from seed {} go past the last seed, 2^64 - 1", plan.options.seed)};
     }
@@ -52,6 +54,7 @@ std::string describe_start(const Results& results) {
     if (plan.time_limit != Duration{}) {
         text += ", for " + to_string(plan.time_limit);
     }
+    text += plan.guided ? ", guided" : "";
     if (plan.shard.count > 1) {
         text += fmt::format(", shard {} of {}", plan.shard.index, plan.shard.count);
     }
@@ -65,6 +68,9 @@ Exit execute(const CampaignCommand& command) {
     Results results{.plan = plan_for(command, chosen),
                     .workers = command.workers != 0 ? command.workers : available_processors()};
     prepare_outputs(command.report, results.plan);
+    if (command.guided) {
+        make_folder(command.corpus_folder());
+    }
     count_interrupts();
     if (command.slurm.shards != 0) {
         try_script(chosen, command.settings);
@@ -77,7 +83,7 @@ Exit execute(const CampaignCommand& command) {
     Progress progress{command.report.quiet};
     progress.note(describe_start(results));
     const Clock::time_point began = Clock::now();
-    run_workers(chosen, command.settings.isolation, results, progress);
+    run_workers(chosen, command.settings.isolation, command.corpus_folder(), results, progress);
     results.seconds = std::chrono::duration<double>{Clock::now() - began}.count();
     gather_evidence(results, command.settings, command.report.folder, progress);
     if (interrupts() > 0) {

@@ -10,6 +10,7 @@
 #include <sluice/export.hpp>
 #include <sluice/search.hpp>
 
+#include "campaign/corpus_folder.hpp"
 #include "campaign/results.hpp"
 #include "console.hpp"
 #include "process/child.hpp"
@@ -67,6 +68,10 @@ struct CampaignCommand {
     bool require_coverage = false;
     ReportSettings report{.folder = default_folder};
     SlurmSettings slurm{};
+    bool guided = false;
+    std::string corpus{};
+
+    [[nodiscard]] std::string corpus_folder() const { return corpus.empty() ? corpus_in(report.folder) : corpus; }
 };
 
 struct SearchCommand {

@@ -43,6 +43,7 @@ enum class Topic : std::uint8_t {
     WhatIf,        // likewise
     Report,        // ends it
     Number,        // one of a task's figures
+    Find,          // of a guided run, which reached something new
     Done,          // a task or a batch has ended, with this result
     WitnessedRun,  // begins a run, whose events and choices follow as they happen
     WitnessedEvent,

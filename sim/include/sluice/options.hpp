@@ -17,7 +17,7 @@ enum class Strategy : std::uint8_t {
     Pct,     ///< by a priority for each job, which drops at a few random steps
     Pos,     ///< by a priority for each step, drawn again when another touches the same object
     Surw,    ///< evenly over the orders in which jobs touch one object; it runs a scenario once more, to count them
-    Mixed,   ///< the default: the seed picks Pct, Pos, random bursts, or holding jobs back at some waits
+    Mixed,   ///< the default: the seed picks Pct, Pos, random bursts, or holding jobs at some waits or objects
 };
 
 /// As the runner spells it, in lower case.

@@ -70,6 +70,20 @@ private:
                     lanes_.settled(event, job);
                     lifecycle_.settled(event, job);
                 });
+            case EventKind::SectionOpened: return with_job(event, [](JobBook& job) { ++job.open_sections; });
+            case EventKind::SectionClosed:
+                return with_job(event, [&](JobBook& job) { lifecycle_.section_closed(event, job); });
+            case EventKind::Held: return deadlocks_.held(event, caption);
+            case EventKind::Released: return deadlocks_.released(event);
+            case EventKind::Refused:
+            case EventKind::Sent:
+            case EventKind::Arrived:
+            case EventKind::Read:
+            case EventKind::DeviceReceived:
+            case EventKind::DeviceReplied:
+            case EventKind::Called:
+            case EventKind::CallEnded:
+            case EventKind::DeviceState: return;
             default: return read_rare(event, caption);
         }
     }
@@ -83,16 +97,11 @@ private:
             case EventKind::Halted: starts_.stopping(); return lifecycle_.halted();
             case EventKind::Stopped: return lifecycle_.stopped(event);
             case EventKind::AlsoAwaiting: return deadlocks_.also_awaiting(event);
-            case EventKind::Held: return deadlocks_.held(event, caption);
-            case EventKind::Released: return deadlocks_.released(event);
             case EventKind::BudgetOpened:
             case EventKind::BudgetClosed:
             case EventKind::Wanted:
             case EventKind::Granted:
             case EventKind::Returned: return deadlocks_.budget_changed(event, caption);
-            case EventKind::SectionOpened: return with_job(event, [](JobBook& job) { ++job.open_sections; });
-            case EventKind::SectionClosed:
-                return with_job(event, [&](JobBook& job) { lifecycle_.section_closed(event, job); });
             case EventKind::CleanupStarted:
                 return with_job(event, [&](JobBook& job) { lifecycle_.cleanup_started(event, job); });
             case EventKind::CleanupEnded:

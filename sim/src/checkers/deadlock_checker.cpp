@@ -66,12 +66,8 @@ const BudgetBook* DeadlockChecker::awaited_budget(const JobBook& job) const {
     return budget != budgets_.end() ? &budget->second : nullptr;
 }
 
-std::int64_t DeadlockChecker::shortfall(const JobBook& job, const BudgetBook& budget) const {
-    std::int64_t lacking = budget.lacking(details_.at(job.number).place);
-    for (auto holder = budget.holders.begin(); lacking > 0 && holder != budget.holders.end(); ++holder) {
-        lacking -= waits_for_jobs(books_.jobs.find(holder->first)) ? 0 : holder->second;
-    }
-    return lacking;
+std::int64_t DeadlockChecker::lacking(const JobBook& job, const BudgetBook& budget) const {
+    return budget.lacking(details_.at(job.number).place);
 }
 
 // A wait with a limit of its own, or in a section, expects that the signal may never come.
@@ -131,7 +127,7 @@ void DeadlockChecker::for_each_awaited(const JobBook& job, auto visit) const {
 
 // Who waits for whom, from the suspects on. A job can go on once enough of those that it waits for can: all of them in
 // a drain, the holders of enough units for a budget, and otherwise one.
-// A lane is a node too, so that its holders are listed once and not once per queued job.
+// Lanes and budgets are nodes too, so that their holders are listed once and not once for each job that waits.
 class DeadlockChecker::Graph {
 public:
     explicit Graph(const DeadlockChecker& checker) : checker_(checker) {}
@@ -142,6 +138,12 @@ public:
         for (std::size_t at = 0; at < nodes_.size(); ++at) {
             expand(at);
         }
+        for (std::size_t at = 0; at < nodes_.size(); ++at) {
+            if (nodes_[at].is_budget) {
+                std::ranges::sort(nodes_[at].waiters, std::greater{}, &Edge::weight);
+                satisfy(at, 0);
+            }
+        }
         while (!free_.empty()) {
             const std::size_t freed = free_.back();
             free_.pop_back();
@@ -151,7 +153,7 @@ public:
         }
         std::vector<const JobBook*> jobs;
         for (const Node& node : nodes_) {
-            if (node.needs > 0 && !node.is_lane) {
+            if (node.needs > 0 && node.is_job) {
                 jobs.push_back(node.job);
             }
         }
@@ -161,32 +163,38 @@ public:
 private:
     struct Edge {
         std::size_t waiter;
-        std::int64_t weight = 1;
+        std::int64_t weight = 1;  // from a budget, the units that the waiter lacks; to one, those that it gets back
     };
 
     struct Node {
-        const JobBook* job;  // for a lane, any job that waits for it
-        bool is_lane;
+        const JobBook* job;  // for a lane or a budget, any job that waits for it
+        bool is_job;
+        bool is_budget = false;
         std::int64_t needs = 1;
+        std::int64_t units = 0;  // that a budget gets back from the holders that can go on
         std::vector<Edge> waiters{};
     };
 
     std::size_t node_for(const void* identity, const JobBook* job) {
         const auto [entry, is_new] = index_.try_emplace(identity, nodes_.size());
         if (is_new) {
-            nodes_.push_back({.job = job, .is_lane = identity != job});
+            nodes_.push_back({.job = job, .is_job = identity == job});
         }
         return entry->second;
     }
 
     void expand(std::size_t at) {
         const JobBook& job = *nodes_[at].job;
-        if (const LaneBook* const lane = checker_.awaited_lane(job); lane != nullptr && !nodes_[at].is_lane) {
+        if (const LaneBook* const lane = checker_.awaited_lane(job); lane != nullptr && nodes_[at].is_job) {
             const std::size_t node = node_for(lane, &job);
             return nodes_[node].waiters.push_back({at});
         }
-        if (const BudgetBook* const budget = checker_.awaited_budget(job); budget != nullptr && !nodes_[at].is_lane) {
-            return expand(at, *budget);
+        if (const BudgetBook* const budget = job.queued() ? nullptr : checker_.awaited_budget(job)) {
+            if (!nodes_[at].is_job) {
+                return expand(at, *budget);
+            }
+            const std::size_t node = node_for(budget, &job);
+            return nodes_[node].waiters.push_back({at, checker_.lacking(job, *budget)});
         }
         std::int64_t blocked = 0;
         bool any_free = false;
@@ -208,21 +216,24 @@ private:
     }
 
     void expand(std::size_t at, const BudgetBook& budget) {
-        const std::int64_t lacking = checker_.shortfall(*nodes_[at].job, budget);
-        if (lacking <= 0) {
-            return satisfy(at);
-        }
-        nodes_[at].needs = lacking;
+        nodes_[at].is_budget = true;
         for (const auto& [number, units] : budget.holders) {
             if (const JobBook* const holder = checker_.books_.jobs.find(number); waits_for_jobs(holder)) {
                 const std::size_t node = node_for(holder, holder);
                 nodes_[node].waiters.push_back({at, units});
+            } else {
+                nodes_[at].units += units;
             }
         }
     }
 
     void satisfy(std::size_t at, std::int64_t weight = 1) {
-        if (std::int64_t& needs = nodes_[at].needs; needs > 0) {
+        if (Node& budget = nodes_[at]; budget.is_budget) {
+            budget.units += weight;
+            for (; !budget.waiters.empty() && budget.waiters.back().weight <= budget.units; budget.waiters.pop_back()) {
+                satisfy(budget.waiters.back().waiter);
+            }
+        } else if (std::int64_t& needs = nodes_[at].needs; needs > 0) {
             needs -= weight;
             if (needs <= 0) {
                 free_.push_back(at);
@@ -241,23 +252,31 @@ bool DeadlockChecker::may_be_awaited(const JobBook& job) const {
            holds_.size() > 0 || !budgets_.empty();
 }
 
-[[gnu::noinline]] void DeadlockChecker::search(Instant now) {
-    // Nearly every wait is for a job that sleeps, directly or through a few others. Those need no graph.
-    std::erase_if(suspects_, [&](JobNumber number) {
-        const JobBook* job = books_.jobs.find(number);
-        if (job != nullptr && !may_be_awaited(*job)) {
-            return true;  // it closes no cycle, so a line that grows at its end is not walked again for each job
-        }
-        for (int hops = 0; hops < 8 && waits_for_jobs(job) && (job->queued() || job->wait != WaitKind::Drain); ++hops) {
-            if (const LaneBook* const lane = awaited_lane(*job)) {
-                job = lane->holders.empty() ? nullptr : &lane->holders.front();
-            } else if (const BudgetBook* const budget = awaited_budget(*job)) {
-                return shortfall(*job, *budget) <= 0;
-            } else {
-                for_each_awaited(*job, [&](const JobBook* other) { job = other; });
+// Nearly every wait is for a job that sleeps, directly or through a few others. Those need no graph.
+bool DeadlockChecker::plainly_goes_on(const JobBook* job, int& looks) const {
+    for (; looks > 0 && waits_for_jobs(job) && (job->queued() || job->wait != WaitKind::Drain); --looks) {
+        if (const LaneBook* const lane = awaited_lane(*job)) {
+            job = lane->holders.empty() ? nullptr : &lane->holders.front();
+        } else if (const BudgetBook* const budget = awaited_budget(*job)) {
+            std::int64_t units = lacking(*job, *budget);
+            for (auto holder = budget->holders.begin(); units > 0 && --looks > 0 && holder != budget->holders.end();
+                 ++holder) {
+                units -= plainly_goes_on(books_.jobs.find(holder->first), looks) ? holder->second : 0;
             }
+            return units <= 0;
+        } else {
+            for_each_awaited(*job, [&](const JobBook* other) { job = other; });
         }
-        return !waits_for_jobs(job);
+    }
+    return !waits_for_jobs(job);
+}
+
+[[gnu::noinline]] void DeadlockChecker::search(Instant now) {
+    std::erase_if(suspects_, [&](JobNumber number) {
+        const JobBook* const job = books_.jobs.find(number);
+        int looks = 32;
+        // One that nobody awaits closes no cycle, so a line that grows at its end is not walked again for each job.
+        return (job != nullptr && !may_be_awaited(*job)) || plainly_goes_on(job, looks);
     });
     if (!suspects_.empty() && !verdicts_.failed()) {
         Graph graph{*this};

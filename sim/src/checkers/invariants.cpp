@@ -1,42 +1,76 @@
 #include "invariants.hpp"
 
-#include <algorithm>
-
 namespace sluice::detail {
 
-void Invariants::add(Kind kind, Duration limit, Name name, std::move_only_function<bool()> condition) {
-    invariants_.push_back({kind, limit, std::string{name.text()}, std::move(condition)});
-    look_at(invariants_.back());
+void Invariants::add(Kind kind, Duration limit, Name name, std::move_only_function<bool()> condition, Watch* watch) {
+    Invariant& invariant = all_.emplace_back();
+    invariant.kind = kind;
+    invariant.limit = limit;
+    invariant.name = name.text();
+    invariant.condition = std::move(condition);
+    (watch != nullptr ? watch->invariants_ : at_each_step_).push_back(invariant);
+    look_at(invariant);
 }
 
-void Invariants::between_steps() {
-    for (Invariant& invariant : invariants_) {
-        look_at(invariant);
+[[gnu::flatten]] void Invariants::between_steps() {
+    look_at_each(at_each_step_);
+    while (!touched_.empty()) {
+        look_at_each(touched_.pop_front().invariants_);
     }
 }
 
 bool Invariants::undecided(bool stopped) const {
-    return std::ranges::any_of(invariants_, [&](const Invariant& invariant) {
-        return !invariant.decided && invariant.bad_since && (stopped || invariant.kind == Kind::Eventually);
-    });
+    for (const Invariant& invariant : bad_) {  // NOLINT(readability-use-anyofallof): a List is no std range
+        if (stopped || invariant.kind == Kind::Eventually) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A condition may read more than the device that it names.
+void Invariants::finish() {
+    for (const Watch& watch : watches_) {
+        look_at_each(watch.invariants_);
+    }
+}
+
+void Invariants::look_at_each(const List<Invariant, AmongUndecided>& invariants) {
+    for (auto next = invariants.begin(); next != invariants.end();) {
+        Invariant& invariant = *next;
+        ++next;
+        look_at(invariant);
+    }
 }
 
 void Invariants::look_at(Invariant& invariant) {
-    if (invariant.decided) {
-        return;
-    }
     bool good = true;
     executor_.world.guarded(actor_.name, [&] { good = invariant.condition() != (invariant.kind == Kind::NeverFor); });
-    if (invariant.bad_since && executor_.now() - *invariant.bad_since > invariant.limit) {
-        fail(invariant);  // whatever it is now, it was bad until now
-    } else if (good) {
-        invariant.bad_since.reset();
-        invariant.decided = invariant.kind == Kind::Eventually;
-    } else if (invariant.kind == Kind::Always) {
+    if (!good || invariant.bad_since || invariant.kind == Kind::Eventually) {
+        judge(invariant, good);
+    }
+}
+
+[[gnu::noinline]] void Invariants::judge(Invariant& invariant, bool good) {
+    // Whatever it is now, it was bad until now.
+    const bool is_overdue = invariant.bad_since && executor_.now() - *invariant.bad_since > invariant.limit;
+    if (is_overdue || (!good && invariant.kind == Kind::Always)) {
         fail(invariant);
+    } else if (good) {
+        end_bad_stretch(invariant);
+        if (invariant.kind == Kind::Eventually) {
+            List<Invariant, AmongUndecided>::remove(invariant);
+        }
     } else if (!invariant.bad_since) {
         invariant.bad_since = executor_.now();
+        bad_.push_back(invariant);
         set_timer(invariant);
+    }
+}
+
+void Invariants::end_bad_stretch(Invariant& invariant) {
+    if (std::exchange(invariant.bad_since, std::nullopt)) {
+        List<Invariant, AmongBad>::remove(invariant);
     }
 }
 
@@ -44,9 +78,11 @@ void Invariants::look_at(Invariant& invariant) {
 // serves however often the condition flickers.
 void Invariants::set_timer(Invariant& invariant) {
     const Instant due = invariant.bad_since.value_or(Instant::max()) + invariant.limit + Duration{1};
-    if (due != Instant::max() && !invariant.decided && !std::exchange(invariant.timer_set, true)) {
+    if (due != Instant::max() && !std::exchange(invariant.timer_set, true)) {
         executor_.world.at(actor_, due, [this, &invariant] {
-            look_at(invariant);
+            if (!invariant.is_decided()) {
+                look_at(invariant);
+            }
             invariant.timer_set = false;
             set_timer(invariant);
         });
@@ -54,7 +90,8 @@ void Invariants::set_timer(Invariant& invariant) {
 }
 
 void Invariants::fail(Invariant& invariant) {
-    invariant.decided = true;
+    end_bad_stretch(invariant);
+    List<Invariant, AmongUndecided>::remove(invariant);
     std::string what = "is false";
     if (invariant.kind != Kind::Always) {
         what = (invariant.kind == Kind::NeverFor ? "was true for longer than " : "did not come true within ") +

@@ -1,4 +1,4 @@
-// Properties of the world's true state, looked at between every two steps.
+// Properties of the world's true state, looked at between every two steps, or after those of one device.
 #pragma once
 
 #include <functional>
@@ -11,35 +11,68 @@
 namespace sluice::detail {
 
 class Invariants final : public Extension {
+    struct Invariant;
+    struct AmongUndecided;
+    struct AmongBad;
+
 public:
     enum class Kind : std::uint8_t { Always, NeverFor, Eventually };
 
+    // The invariants that watch one device.
+    class Watch : public ListNode<Watch> {
+    public:
+        explicit Watch(Invariants& owner) : owner_(owner) {}
+
+        // The model's code has run.
+        void touch() {
+            if (!linked()) {
+                owner_.touched_.push_back(*this);
+            }
+        }
+
+    private:
+        friend class Invariants;
+
+        Invariants& owner_;
+        List<Invariant, AmongUndecided> invariants_;
+    };
+
     explicit Invariants(SimExecutor& executor) : executor_(executor) {}
 
+    Watch& add_watch() { return watches_.emplace_back(*this); }
     // `condition` is what must hold, or for NeverFor what must not.
-    void add(Kind kind, Duration limit, Name name, std::move_only_function<bool()> condition);
+    void add(Kind kind, Duration limit, Name name, std::move_only_function<bool()> condition, Watch* watch = nullptr);
 
     void between_steps() override;
     [[nodiscard]] bool undecided(bool stopped) const override;
+    void finish() override;
 
 private:
-    struct Invariant {
-        Kind kind;
+    struct Invariant : ListNode<AmongUndecided>, ListNode<AmongBad> {
+        Kind kind = Kind::Always;
         Duration limit;
         std::string name;
         std::move_only_function<bool()> condition;
-        std::optional<Instant> bad_since{};
+        std::optional<Instant> bad_since;
         bool timer_set = false;
-        bool decided = false;
+
+        [[nodiscard]] bool is_decided() const { return !ListNode<AmongUndecided>::linked(); }
     };
 
+    void look_at_each(const List<Invariant, AmongUndecided>& invariants);
     void look_at(Invariant& invariant);
+    void judge(Invariant& invariant, bool good);
+    static void end_bad_stretch(Invariant& invariant);
     void set_timer(Invariant& invariant);
     void fail(Invariant& invariant);
 
     SimExecutor& executor_;
     Actor actor_{"an invariant"};
-    std::list<Invariant> invariants_;
+    std::list<Invariant> all_;
+    std::list<Watch> watches_;
+    List<Invariant, AmongUndecided> at_each_step_;
+    List<Invariant, AmongBad> bad_;
+    List<Watch> touched_;
 };
 
 }  // namespace sluice::detail

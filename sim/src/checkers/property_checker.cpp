@@ -17,7 +17,7 @@ void PropertyChecker::read(const Event& event, const Caption& caption) {
                                            caption.text.empty() ? "" : ": ", caption.text));
             }
             break;
-        case EventKind::Sometimes: verdicts_.tally(Tally::Kind::Sometimes, name, 1, event.code); break;
+        case EventKind::Sometimes: verdicts_.tally(Tally::Kind::Sometimes, caption.name, 1, event.code); break;
         case EventKind::Threw: panicked(event, caption, "threw", caption.text); break;
         case EventKind::Abandoned:
             panicked(event, caption, "was abandoned", "it ignored its refusals, and swallowed the unwinding too");
@@ -40,7 +40,7 @@ void PropertyChecker::read(const Event& event, const Caption& caption) {
             ++verdicts_.report.faults;
             verdicts_.tally(Tally::Kind::Fault, caption.text, 0, 1);
             break;
-        case EventKind::FaultPoint: verdicts_.tally(Tally::Kind::FaultPoint, name, 0, 1); break;
+        case EventKind::FaultPoint: verdicts_.tally(Tally::Kind::FaultPoint, caption.name, 0, 1); break;
         default: break;
     }
 }

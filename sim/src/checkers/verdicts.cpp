@@ -9,6 +9,7 @@
 #include <sluice/detail/exception_text.hpp>
 #include <sluice/detail/type_name.hpp>
 
+#include "base/hash.hpp"
 #include "text/varying.hpp"
 
 namespace sluice::detail {
@@ -34,6 +35,17 @@ void Verdicts::fail(const Event& at, Verdict verdict, std::string_view property,
         report.message = std::move(message);
         sink_.record({.time = at.time, .job = at.job, .kind = EventKind::Failed}, {report.property, report.message});
     }
+}
+
+void Verdicts::tally(Tally::Kind kind, const Name& name, std::uint64_t seen, std::uint64_t hit) {
+    // The report of a discarded run loses its tallies when it is finished.
+    const auto [place, is_new] = tally_places_.at(combine(name.hash(), std::to_underlying(kind)));
+    if (is_new || place >= report.tallies.size()) {
+        place = report.tallies.size();
+        report.tallies.push_back({kind, std::string{name.text()}});
+    }
+    report.tallies[place].seen += seen;
+    report.tallies[place].hit += hit;
 }
 
 void Verdicts::fail_for_exception(const Event& at, std::string_view who, std::string_view text, std::string message) {

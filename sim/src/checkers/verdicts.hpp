@@ -8,6 +8,8 @@
 #include <sluice/event.hpp>
 #include <sluice/report.hpp>
 
+#include "base/key_table.hpp"
+
 namespace sluice::detail {
 
 class Verdicts {
@@ -40,16 +42,7 @@ public:
     }
 
     // Counts toward the report's tally of that kind and name.
-    void tally(Tally::Kind kind, std::string_view name, std::uint64_t seen, std::uint64_t hit) {
-        for (Tally& tally : report.tallies) {
-            if (tally.kind == kind && tally.name == name) {
-                tally.seen += seen;
-                tally.hit += hit;
-                return;
-            }
-        }
-        report.tallies.push_back({kind, std::string{name}, seen, hit});
-    }
+    void tally(Tally::Kind kind, const Name& name, std::uint64_t seen, std::uint64_t hit);
 
     Report report;
     // Why RapidCheck discarded the run, if it did before any failure. Nothing that follows counts.
@@ -71,6 +64,7 @@ private:
 
     Breach breach_;
     EventSink& sink_;
+    KeyTable<std::size_t> tally_places_;
 };
 
 }  // namespace sluice::detail

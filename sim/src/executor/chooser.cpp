@@ -7,6 +7,7 @@
 #include "generator.hpp"
 #include "kernel/executor.hpp"
 #include "runs/plan.hpp"
+#include "strategies/holds.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -37,8 +38,14 @@ void Chooser::follow(std::span<const Choice> choices) {
     given_.reserve(choices.size());
     for (const Choice& choice : choices) {
         given_.emplace_back(choice.key, choice.value);
+        has_holds_ = has_holds_ || is_hold(choice.key);
     }
     std::sort(given_.begin(), given_.end());
+}
+
+void Chooser::branch(std::uint64_t seed) {
+    following_ = false;
+    luck_seed_ = seed;
 }
 
 void Chooser::record_into(std::vector<Choice>& record, bool labelled) {
@@ -55,8 +62,26 @@ const std::uint64_t* Chooser::given(const ChoiceKey& key) const {
     return found == given_.end() || found->first != key ? nullptr : &found->second;
 }
 
-std::uint64_t Chooser::bits(const ChoiceKey& key) const {
-    return scramble(combine(combine(combine(seed_, std::to_underlying(key.kind)), key.who), key.where), key.nth);
+std::uint64_t Chooser::bits_from(std::uint64_t seed, const ChoiceKey& key) {
+    return scramble(combine(combine(combine(seed, std::to_underlying(key.kind)), key.who), key.where), key.nth);
+}
+
+std::uint64_t Chooser::hold_on(const Step& step) {
+    if (step.kind != StepKind::Job) {
+        return 0;
+    }
+    const std::uint64_t job = step.job->name().hash();
+    const bool is_at_object = step.object != 0 && given(hold_at_object(job, step.object)) != nullptr;
+    const ChoiceKey key = is_at_object ? hold_at_object(job, step.object) : hold_at_wait(job, step.turn);
+    const std::uint64_t* const value = given(key);
+    if (value != nullptr && std::ranges::count(applied_holds_, key) == 0) {
+        applied_holds_.push_back(key);
+        ++count_;
+        if (record_) {
+            record_({key, *value, labelled_ ? label_of_hold(step, is_at_object) : ""});
+        }
+    }
+    return value != nullptr ? *value : 0;
 }
 
 std::uint64_t Chooser::given_or(const ChoiceKey& key, std::uint64_t bound, std::uint64_t seeded) const {
@@ -65,7 +90,7 @@ std::uint64_t Chooser::given_or(const ChoiceKey& key, std::uint64_t bound, std::
 }
 
 std::uint64_t Chooser::draw(const ChoiceKey& key, std::uint64_t bound, std::string_view label) {
-    std::uint64_t value = given_or(key, bound, scale(bits(key), bound));
+    std::uint64_t value = given_or(key, bound, scale(luck(key), bound));
     if (guide_ != nullptr) {
         value = guide_->draw(bound, value);
     }
@@ -110,7 +135,7 @@ std::uint64_t Chooser::fault(const FaultOffer& offer) {
 // A random length in nanoseconds almost never ends exactly at a deadline, so half of all delays are given one that
 // does. The scenario's odds still decide whether there is a delay.
 std::uint64_t Chooser::aim(const FaultOffer& offer) const {
-    Generator generator{bits(offer.key), 1};
+    Generator generator{luck(offer.key), 1};
     if (generator.one_in(2)) {
         return offer.proposal;
     }
@@ -139,6 +164,13 @@ std::vector<std::uint64_t> boundary_values(const Kernel& kernel, const FaultOffe
         }
     }
     return values;
+}
+
+std::string Chooser::label_of_hold(const Step& step, bool is_at_object) {
+    const std::string point = is_at_object     ? "before it touches " + std::string{step.job->run->wait->object.text()}
+                              : step.turn == 0 ? "before it starts"
+                                               : "at its wait number " + std::to_string(step.turn);
+    return "hold each " + std::string{step.job->name().text()} + " " + point + ", until nothing else is ready";
 }
 
 std::string Chooser::label_of(const Step& step) {

@@ -50,10 +50,14 @@ public:
     Chooser(const SimulationOptions& options, const Kernel& kernel)
         : kernel_(kernel),
           seed_(options.seed),
+          luck_seed_(options.seed),
+          longest_hold_(options.step_limit / 8),
           aims_(options.strategy != Strategy::Fifo && options.strategy != Strategy::Random) {}
 
     // From now on these choices are made, and every other choice takes its default.
     void follow(std::span<const Choice> choices);
+    // From now on nothing is given, and draws and faults come from this seed.
+    void branch(std::uint64_t seed);
     void record_into(std::vector<Choice>& record, bool labelled = true);
     void record_into(Recorder& recorder);
     void consult(Guide& guide) { guide_ = &guide; }
@@ -66,7 +70,14 @@ public:
     [[nodiscard]] std::uint64_t count() const { return count_; }
 
     // Uniform bits that depend on the seed and the key alone, and so not on the schedule.
-    [[nodiscard]] std::uint64_t bits(const ChoiceKey& key) const;
+    [[nodiscard]] std::uint64_t bits(const ChoiceKey& key) const { return bits_from(seed_, key); }
+    // The same for what is recorded as a choice. They differ only after `branch`.
+    [[nodiscard]] std::uint64_t luck(const ChoiceKey& key) const { return bits_from(luck_seed_, key); }
+
+    [[nodiscard]] bool has_holds() const { return has_holds_; }
+    [[nodiscard]] std::uint64_t longest_hold() const { return longest_hold_; }
+    // The value of the given hold that applies to this step, or 0. A hold is recorded when it first applies.
+    std::uint64_t hold_on(const Step& step);
 
     std::uint64_t draw(const ChoiceKey& key, std::uint64_t bound, std::string_view label);
 
@@ -82,7 +93,7 @@ public:
     // Gives the proposal, perhaps with another length, or the given value when following. 0 is no fault.
     std::uint64_t fault(const FaultOffer& offer);
 
-    // `overtook` says that it is not the oldest step. A random pick makes that a branch which cannot be predicted.
+    // `overtook` says that it is not the usual step. A random pick makes that a branch which cannot be predicted.
     void picked(const ChoiceKey& key, const Step& step, bool overtook) {
         count_ += overtook ? 1 : 0;
         if (record_ && overtook) [[unlikely]] {
@@ -96,15 +107,21 @@ private:
     }
 
     [[nodiscard]] std::uint64_t given_or(const ChoiceKey& key, std::uint64_t bound, std::uint64_t seeded) const;
+    static std::uint64_t bits_from(std::uint64_t seed, const ChoiceKey& key);
     static std::string label_of(const Step& step);
+    static std::string label_of_hold(const Step& step, bool is_at_object);
     [[nodiscard]] std::uint64_t aim(const FaultOffer& offer) const;
 
     const Kernel& kernel_;
     std::uint64_t seed_;
+    std::uint64_t luck_seed_;
+    std::uint64_t longest_hold_;
     std::uint64_t count_ = 0;
     bool aims_;
     bool following_ = false;
     bool labelled_ = true;
+    bool has_holds_ = false;
+    std::vector<ChoiceKey> applied_holds_;
     std::vector<std::pair<ChoiceKey, std::uint64_t>> given_;  // sorted
     std::function<void(Choice)> record_;
     Guide* guide_ = nullptr;

@@ -5,13 +5,18 @@
 #include <utility>
 
 #include "chooser.hpp"
+#include "kernel/clock.hpp"
+#include "strategies/fairness.hpp"
 #include "strategies/picker.hpp"
 
 namespace sluice::detail {
 
 class ReadySet {
 public:
-    ReadySet(Chooser& chooser, std::unique_ptr<Picker> picker) : chooser_(chooser) { use(std::move(picker)); }
+    ReadySet(Chooser& chooser, const Clock& clock, const SimulationOptions& options)
+        : chooser_(chooser), clock_(clock), fairness_(options) {
+        use(make_picker(options.strategy, options.seed));
+    }
 
     // Only while nothing is ready.
     void use(std::unique_ptr<Picker> picker) {
@@ -40,6 +45,7 @@ public:
         if (&step == alone_) {
             alone_ = nullptr;
         } else if (picker_) {
+            --known_;
             picker_->remove(step);
         }
     }
@@ -47,20 +53,14 @@ public:
     // The step that is ready alone, if there is one and the picker need not be asked.
     [[nodiscard]] Step* alone() const { return alone_; }
 
-    // The strategy's pick, which is a recorded choice.
-    Step& choose() {
+    // The strategy's pick, which is a recorded choice. With `in_timer_order`, a timer gives way to one that was due
+    // before it. Only a stall makes such timers ready together.
+    Step& choose(bool in_timer_order = false) {
         if (alone_ != nullptr || !picker_) {
             return take(steps_.front());
         }
-        return take_picked(picker_->pick({after_last_, steps_.front()}));
-    }
-
-    // The same, but a timer gives way to one that was due before it. Only a stall makes such timers ready together.
-    Step& choose_in_timer_order() {
-        if (alone_ != nullptr || !picker_) {
-            return take(steps_.front());
-        }
-        return take_picked(earlier_timer_or(picker_->pick({after_last_, steps_.front()})));
+        Step& picked = pick();
+        return take_picked(in_timer_order ? earlier_timer_or(picked) : picked);
     }
 
     // Timers become ready in the order in which they fall due, so only the first has to be looked at.
@@ -86,8 +86,10 @@ private:
     [[gnu::noinline]] void add_to_picker(Step& step) {
         if (picker_) {
             if (alone_ != nullptr) {
+                ++known_;
                 picker_->add(*std::exchange(alone_, nullptr));
             }
+            ++known_;
             picker_->add(step);
         }
     }
@@ -96,8 +98,21 @@ private:
         return step.kind != StepKind::Job && step.kind != StepKind::World;
     }
 
+    Step& pick() {
+        Step& oldest = steps_.front();
+        if (picker_->prefers_some_jobs && fairness_.overrules(clock_.time(), known_)) {
+            picker_->overruled();
+            return oldest;
+        }
+        Step& picked = picker_->pick({after_last_, oldest});
+        fairness_.note_pick(picked, oldest);
+        return picked;
+    }
+
     Step& take_picked(Step& picked) {
-        chooser_.picked(after_last_, picked, &picked != &steps_.front());
+        const Step& usual = chooser_.has_holds() ? picker_->usual_pick(steps_.front()) : steps_.front();
+        chooser_.picked(after_last_, picked, &picked != &usual);
+        --known_;
         picker_->remove(picked);
         picked.unlink();
         return ran(picked);
@@ -110,7 +125,10 @@ private:
     }
 
     Chooser& chooser_;
+    const Clock& clock_;
+    Fairness fairness_;
     std::unique_ptr<Picker> picker_;
+    std::uint64_t known_ = 0;  // how many steps the picker has
     List<Step> steps_;
     Step* alone_ = nullptr;  // ready, but unknown to the picker
     bool asks_always_ = false;

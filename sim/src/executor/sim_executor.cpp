@@ -33,6 +33,24 @@ template <EventKind Kind, bool Watched>
     self.checkers.read(event, caption);
 }
 
+// The same for a kind that comes with each exchange or call.
+template <EventKind Kind>
+[[gnu::flatten]] void SimExecutor::read_captioned(Executor& executor, JobNumber job, std::uint64_t value,
+                                                  EventTags tags, const Caption& caption) {
+    auto& self = static_cast<SimExecutor&>(executor);
+    const Event event{self.kernel.clock.time(), job, value, tags.lane(), Kind, tags.code()};
+    self.publisher.digest.add(event, tags, Digest::hash_of(Kind, caption));
+    self.publisher.pass_on(event, caption);
+    self.checkers.read(event, caption);
+}
+
+template <EventKind... Kinds>
+consteval Executor::CaptionReaders SimExecutor::readers_for() {
+    CaptionReaders readers = plain_readers;
+    ((readers[std::to_underlying(Kinds)] = &read_captioned<Kinds>), ...);
+    return readers;
+}
+
 // The file's folder is left out, since a trace goes to other machines.
 [[gnu::noinline]] void SimExecutor::pass_on_with_site(const Event& waiting, const Name& name) {
     const Site site = kernel.running()->wait->site;
@@ -45,16 +63,22 @@ template <EventKind Kind, bool Watched>
     publisher.pass_on(waiting, {name, {text.data(), text.size()}});
 }
 
-template <bool Watched>
-void SimExecutor::use_readers() {
-    Executor::use_readers([]<std::size_t... Kinds>(std::index_sequence<Kinds...>) {
-        return std::array{&read_common<EventKind{Kinds}, Watched>...};
+void SimExecutor::choose_readers() {
+    use_readers([this]<std::size_t... Kinds>(std::index_sequence<Kinds...>) {
+        return std::array{(publisher.wanted_.has(EventKind{Kinds}) ? &read_common<EventKind{Kinds}, true>
+                                                                   : &read_common<EventKind{Kinds}, false>)...};
     }(std::make_index_sequence<common_kinds>{}));
 }
 
-void SimExecutor::watch(EventSink& sink) {
-    publisher.sinks_.push_back(&sink);
-    use_readers<true>();
+void SimExecutor::watch(EventSink& sink, const EventKinds& kinds) {
+    std::vector<Publisher::Reader>& readers = publisher.readers_;
+    const auto known = std::ranges::find(readers, &sink, &Publisher::Reader::sink);
+    (known != readers.end() ? *known : readers.emplace_back(&sink)).kinds = kinds;
+    publisher.wanted_ = {};
+    for (const Publisher::Reader& reader : readers) {
+        publisher.wanted_.add(reader.kinds);
+    }
+    choose_readers();
 }
 
 void SimExecutor::observe(EventSink& sink) {
@@ -65,18 +89,22 @@ void SimExecutor::observe(EventSink& sink) {
 SimExecutor::SimExecutor(const SimulationOptions& options)
     : Executor(TimeKind::Virtual),
       chooser(options, kernel),
-      ready_(chooser, make_picker(options, kernel)),
+      ready_(chooser, kernel.clock, options),
       livelocks_(verdicts, options.step_limit),
       step_budget_(options.max_steps != 0 ? options.max_steps : no_step_budget),
       has_hooks_(options.max_steps != 0) {
     kernel.gate = std::make_shared<Gate>(kernel);
     kernel.lanes.widen_by(options.extra_lane_width);
-    use_readers<false>();
+    choose_readers();
+    using enum EventKind;
+    static constexpr CaptionReaders compiled = readers_for<Sent, Arrived, Read, DeviceReceived, DeviceReplied,
+                                                           DeviceState, Called, CallEnded, Held, Released>();
+    use_readers(compiled);
 }
 
 // Timers and invariants refer to what the scenario made, and that may hold handles, which still reach the kernel.
 SimExecutor::~SimExecutor() {
-    publisher.sinks_.clear();
+    publisher.readers_.clear();
     world.clear();
     while (!kept.empty()) {
         kept.pop_back();
@@ -109,26 +137,34 @@ Disturbance SimExecutor::disturb(const Name& point, std::string_view detail) {
 
 void SimExecutor::offer(Step& step) { has_hooks_ ? offer_with_hooks(step) : ready_.add(step); }
 
-[[gnu::noinline]] void SimExecutor::offer_with_hooks(Step& step) {
-    // A device's nth timer has the key of a resident of the same name in the nth boot, so a replay would mix up the
-    // choices about the two. Only that timer gets another key, because stored traces hold the keys of all the rest.
-    if (step.kind == StepKind::World) {
-        for (const JobRecord& resident : kernel.residents().children) {
-            step.key += step.key == resident.key ? golden : 0;
+[[gnu::noinline, gnu::flatten]] void SimExecutor::offer_with_hooks(Step& step) {
+    if (step.kind == StepKind::World && World::number_of(step) <= kernel.gate->boot.load(std::memory_order_relaxed)) {
+        keep_key_apart(step);
+    }
+    if (withholds(step)) [[unlikely]] {
+        held_back_.push_back(step);
+    } else if (step.kind == StepKind::Job || step.kind == StepKind::World || asked_for_lateness_.empty() ||
+               !puts_off(static_cast<Timer&>(step))) {
+        ready_.add(step);
+    }
+}
+
+// A device's nth timer has the key of a resident of the same name in the nth boot, so a replay would mix up the choices
+// about the two. Only that timer gets another key, because stored traces hold the keys of all the rest.
+[[gnu::noinline]] void SimExecutor::keep_key_apart(Step& timer) const {
+    for (const JobRecord& resident : kernel.residents().children) {
+        timer.key += timer.key == resident.key ? golden : 0;
+    }
+}
+
+[[gnu::noinline]] bool SimExecutor::puts_off(Timer& timer) {
+    for (Extension* const extension : asked_for_lateness_) {
+        if (const Instant due = now() + extension->lateness(timer); due > now()) {
+            kernel.clock.arm(timer, due);
+            return true;
         }
     }
-    if (withholds(step)) {
-        return held_back_.push_back(step);
-    }
-    if (step.kind != StepKind::Job && step.kind != StepKind::World) {
-        auto& timer = static_cast<Timer&>(step);
-        for (const auto& [tag, extension] : extensions_) {
-            if (const Instant due = now() + extension->lateness(timer); due > now()) {
-                return kernel.clock.arm(timer, due);
-            }
-        }
-    }
-    ready_.add(step);
+    return false;
 }
 
 void SimExecutor::withdraw(Step& step) {
@@ -194,17 +230,20 @@ Step* SimExecutor::next() {
     return ready_.empty() && !move_clock() ? nullptr : count(ready_.choose());
 }
 
-[[gnu::noinline]] Step* SimExecutor::next_with_hooks() {
-    if (kernel.state() == Kernel::State::Halting) {
+[[gnu::noinline, gnu::flatten]] Step* SimExecutor::next_with_hooks() {
+    if (kernel.state() == Kernel::State::Halting) [[unlikely]] {
         return kernel.drained() || ready_.empty() ? nullptr : &ready_.take(ready_.steps().front());
     }
-    if (std::exchange(owes_step_, false)) {
+    if (owes_step_) [[unlikely]] {
+        owes_step_ = false;
         pay_for_step();
     }
     do {
         // NOLINTNEXTLINE(modernize-loop-convert): one may add another
-        for (std::size_t at = 0; at < extensions_.size(); ++at) {
-            extensions_[at].second->between_steps();
+        for (std::size_t at = 0; at < called_between_steps_.size(); ++at) {
+            if (Extension& extension = *called_between_steps_[at]; !extension.is_idle) {
+                extension.between_steps();
+            }
         }
         if (power_cut_ || reached()) {
             return nullptr;
@@ -217,16 +256,21 @@ Step* SimExecutor::next() {
         end_run();
         return nullptr;
     }
-    const auto begin = [this](Step& step) {
-        owes_step_ = step_cost_ > Duration{} && step.kind == StepKind::Job;
-        return count(step);
-    };
-    for (const auto& [tag, extension] : extensions_) {
+    Step* step = asked_to_insist_.empty() ? nullptr : insisted_step();
+    if (step == nullptr) [[likely]] {
+        step = &ready_.choose(now() == stalled_until_);
+    }
+    owes_step_ = step_cost_ > Duration{} && step->kind == StepKind::Job;
+    return count(*step);
+}
+
+[[gnu::noinline]] Step* SimExecutor::insisted_step() {
+    for (Extension* const extension : asked_to_insist_) {
         if (Step* const step = extension->insist(ready_.steps())) {
-            return begin(ready_.take(*step));
+            return &ready_.take(*step);
         }
     }
-    return begin(now() == stalled_until_ ? ready_.choose_in_timer_order() : ready_.choose());
+    return nullptr;
 }
 
 void SimExecutor::set_step_cost(Duration cost) {

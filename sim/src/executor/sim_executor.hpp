@@ -36,8 +36,8 @@ public:
     }
 
     void pass_on(const Event& event, const Caption& caption) {
-        for (EventSink* const sink : sinks_) {
-            sink->record(event, caption);
+        if (wanted_.has(event.kind)) {
+            hand_out(event, caption);
         }
     }
 
@@ -46,7 +46,21 @@ public:
 private:
     friend class SimExecutor;
 
-    std::vector<EventSink*> sinks_;
+    struct Reader {
+        EventSink* sink;
+        EventKinds kinds{};
+    };
+
+    [[gnu::noinline]] void hand_out(Event event, const Caption& caption) {
+        for (const Reader& reader : readers_) {
+            if (reader.kinds.has(event.kind)) {
+                reader.sink->record(event, caption);
+            }
+        }
+    }
+
+    std::vector<Reader> readers_;
+    EventKinds wanted_;  // by any of them
 };
 
 class SimExecutor final : public Executor {
@@ -66,9 +80,9 @@ public:
     CallRunner& call_runner() override;  // in host_model.cpp
     [[nodiscard]] JobNumber holder_of(std::uint64_t object) const override { return checkers.holder_of(object); }
 
-    // Gives the sink every later event.
-    void watch(EventSink& sink);
-    // The same, with all that explains them, for a trace or a user's sink.
+    // Gives the sink every later event of these kinds, in place of those that it has been given so far.
+    void watch(EventSink& sink, const EventKinds& kinds = EventKinds::all());
+    // Every event, with all that explains them, for a trace or a user's sink.
     void observe(EventSink& sink);
 
     // Before the first step: makes these choices, and the default choice everywhere else.
@@ -86,7 +100,15 @@ public:
             }
         }
         auto made = std::make_unique<Kind>(*this);
-        watch(*made);
+        if (is_overridden(&Kind::record)) {
+            watch(*made, made->kinds_read());
+        }
+        const auto enlist = [&](std::vector<Extension*>& list, auto function) {
+            list.insert(list.end(), is_overridden(function) ? 1 : 0, made.get());
+        };
+        enlist(called_between_steps_, &Kind::between_steps);
+        enlist(asked_to_insist_, &Kind::insist);
+        enlist(asked_for_lateness_, &Kind::lateness);
         has_hooks_ = true;
         return static_cast<Kind&>(*extensions_.emplace_back(&type_tag<Kind>, std::move(made)).second);
     }
@@ -135,13 +157,25 @@ public:
 private:
     enum class Withheld : std::uint8_t { Nothing, World, Application };
 
-    template <bool Watched>
-    void use_readers();
+    template <class Function, class Owner>
+    static constexpr bool is_overridden(Function Owner::* /*function*/) {
+        return !std::same_as<Owner, Extension>;
+    }
+
+    void choose_readers();
+    template <EventKind... Kinds>
+    static consteval CaptionReaders readers_for();
+    template <EventKind Kind>
+    static void read_captioned(Executor& executor, JobNumber job, std::uint64_t value, EventTags tags,
+                               const Caption& caption);
     template <EventKind Kind, bool Watched>
     static void read_common(Executor& executor, JobNumber job, std::uint64_t value, EventTags tags, const Name& name);
 
     void pass_on_with_site(const Event& waiting, const Name& name);
     void offer_with_hooks(Step& step);
+    void keep_key_apart(Step& timer) const;
+    bool puts_off(Timer& timer);
+    Step* insisted_step();
     Step* next_by_choice();
     Step* next_with_hooks();
     Step* unless_livelocked(Step& step);
@@ -149,8 +183,8 @@ private:
     [[nodiscard]] bool reached() const;
     bool move_clock();
     [[nodiscard]] std::uint64_t steps_used() const { return verdicts.report.steps + idle_drives_; }
-    void pay_for_step();
-    void end_run();
+    [[gnu::noinline]] void pay_for_step();
+    [[gnu::noinline]] void end_run();
     void leave_scenario() const;
     void halt();
     void withhold(Withheld which);
@@ -174,6 +208,9 @@ private:
     Duration step_cost_{};
     bool owes_step_ = false;
     std::vector<std::pair<const void*, std::unique_ptr<Extension>>> extensions_;
+    std::vector<Extension*> called_between_steps_;
+    std::vector<Extension*> asked_to_insist_;
+    std::vector<Extension*> asked_for_lateness_;
 };
 
 }  // namespace sluice::detail

@@ -6,58 +6,54 @@
 
 namespace sluice::detail {
 
-void World::at(Actor& actor, Instant due, std::move_only_function<void()> action) {
-    add(actor, due, std::move(action));
+World::~World() {
+    clear();
+    while (!spare_.empty()) {
+        delete &spare_.pop_front();
+    }
 }
 
-World::Pending& World::add(Actor& actor, Instant due, std::move_only_function<void()> action) {
-    Pending& timer = *new Pending;
-    timer.kind = StepKind::World;
+[[gnu::flatten]] World::Pending& World::add(Actor& actor, Instant due) {
+    if (spare_.empty()) [[unlikely]] {
+        Pending& made = *new Pending;
+        made.kind = StepKind::World;
+        made.fire = fire;
+        made.world = this;
+        spare_.push_back(made);
+    }
+    Pending& timer = spare_.pop_front();
     timer.key = combine(actor.name.hash(), ++actor.timers);
+    timer.line = static_cast<std::uint32_t>(actor.timers);
     timer.object = actor.name.hash();
-    timer.fire = fire;
-    timer.world = this;
     timer.actor = &actor;
-    timer.action = std::move(action);
     pending_.push_back(timer);
     kernel_.clock.arm(timer, due);
     return timer;
 }
 
 void World::remove(Pending& timer) {
-    const std::unique_ptr<Pending> pending{&timer};
     List<Pending, World>::remove(timer);
     kernel_.clock.disarm(timer);
     if (timer.alarm != nullptr) {
-        timer.alarm->pending_ = nullptr;
+        std::exchange(timer.alarm, nullptr)->pending_ = nullptr;
     }
+    keep_spare(timer);
 }
 
-void World::Alarm::set(Instant due, std::move_only_function<void()> action) {
-    if (pending_ != nullptr && pending_->due == due) {
-        pending_->action = std::move(action);
-        return;
-    }
-    cancel();
-    if (due != Instant::max()) {
-        pending_ = &world_.add(actor_, due, std::move(action));
-        pending_->alarm = this;
-    }
+// Destroying an action may set or cancel other timers.
+void World::keep_spare(Pending& timer) {
+    timer.action = nullptr;
+    spare_.push_back(timer);
 }
 
-void World::Alarm::cancel() {
-    if (pending_ != nullptr) {
-        world_.remove(*pending_);
+[[gnu::flatten]] void World::fire(WorldTimer& timer) noexcept {
+    auto& pending = static_cast<Pending&>(timer);
+    List<Pending, World>::remove(pending);
+    if (pending.alarm != nullptr) {
+        std::exchange(pending.alarm, nullptr)->pending_ = nullptr;
     }
-}
-
-void World::fire(WorldTimer& timer) noexcept {
-    const std::unique_ptr<Pending> pending{static_cast<Pending*>(&timer)};
-    List<Pending, World>::remove(*pending);
-    if (pending->alarm != nullptr) {
-        pending->alarm->pending_ = nullptr;
-    }
-    pending->world->guarded(pending->actor->name, pending->action);
+    pending.world->guarded(pending.actor->name, pending.action);
+    pending.world->keep_spare(pending);
 }
 
 void World::clear() {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 
 #include <sluice/name.hpp>
 
@@ -26,10 +27,16 @@ public:
     World(Kernel& kernel, Verdicts& verdicts) : kernel_(kernel), verdicts_(verdicts) {}
     World(const World&) = delete;
     World& operator=(const World&) = delete;
-    ~World() { clear(); }
+    ~World();
 
     // Timers that are due at one instant run in any order. The actor must outlive its timers.
-    void at(Actor& actor, Instant due, std::move_only_function<void()> action);
+    template <class Action>
+    void at(Actor& actor, Instant due, Action&& action) {
+        add(actor, due).give(std::forward<Action>(action));
+    }
+
+    // Which of its actor's timers this is, from 1. The kernel's own have 0.
+    static std::uint32_t number_of(const Step& timer) { return timer.line; }
 
     // A timer that can be moved or cancelled. It is cancelled when it is destroyed.
     class Alarm;
@@ -48,21 +55,29 @@ public:
 
 private:
     struct Pending : WorldTimer, ListNode<World>, Pooled {
+        // It has none yet. An assignment would go through a temporary and a swap.
+        template <class Action>
+        void give(Action&& its_action) {
+            std::construct_at(&action, std::forward<Action>(its_action));
+        }
+
         World* world = nullptr;
         const Actor* actor = nullptr;
         std::move_only_function<void()> action;
         Alarm* alarm = nullptr;
     };
 
-    Pending& add(Actor& actor, Instant due, std::move_only_function<void()> action);
-    void remove(Pending& timer);
+    [[gnu::noinline]] Pending& add(Actor& actor, Instant due);
+    [[gnu::noinline]] void remove(Pending& timer);
+    void keep_spare(Pending& timer);
 
     static void fire(WorldTimer& timer) noexcept;
-    void report_exception(const Name& who);
+    [[gnu::cold, gnu::noinline]] void report_exception(const Name& who);
 
     Kernel& kernel_;
     Verdicts& verdicts_;
     List<Pending, World> pending_;
+    List<Pending, World> spare_;  // setting one of these again is cheaper than making one
 };
 
 class World::Alarm {
@@ -73,8 +88,25 @@ public:
     ~Alarm() { cancel(); }
 
     // In place of what was set before. `Instant::max()` cancels it.
-    void set(Instant due, std::move_only_function<void()> action);
-    void cancel();
+    template <class Action>
+    void set(Instant due, Action&& action) {
+        if (pending_ != nullptr && pending_->due == due) {
+            pending_->action = std::forward<Action>(action);
+            return;
+        }
+        cancel();
+        if (due != Instant::max()) {
+            pending_ = &world_.add(actor_, due);
+            pending_->alarm = this;
+            pending_->give(std::forward<Action>(action));
+        }
+    }
+
+    void cancel() {
+        if (pending_ != nullptr) {
+            world_.remove(*pending_);
+        }
+    }
 
     [[nodiscard]] Instant due() const { return pending_ != nullptr ? pending_->due : Instant::max(); }
 

@@ -61,7 +61,7 @@ Result<Report, std::string> follow_plan(const Scenario& scenario, const Plan& pl
         if (plan.variation % 2 == 1) {
             executor.ready().use(detail::make_straying_picker(executor.chooser, seed));
         } else if (plan.variation != 0) {
-            executor.ready().use(detail::make_fair(detail::make_mixed_picker(seed), options, executor.kernel));
+            executor.ready().use(detail::make_mixed_picker(seed));
         }
     };
     return detail::run_prepared(scenario, options, prepare, results);
@@ -131,7 +131,7 @@ void detail::prepare_strategy(SimExecutor& executor, const Scenario& scenario, c
         run_prepared(
             scenario, options, [&](SimExecutor& pilot) { pilot.ready().use(make_profiling_picker(profile)); },
             [&](Parcel& parcel) { parcel.carry(profile); });
-        executor.ready().use(make_fair(make_surw_picker(options.seed, std::move(profile)), options, executor.kernel));
+        executor.ready().use(make_surw_picker(options.seed, std::move(profile)));
     }
 }
 

@@ -65,14 +65,12 @@ void detail::Collector::add(const Report& report, const std::function<Trace()>& 
     }
     add_tallies(findings_.exercised, report.exercised);
     for (const Tally& tally : report.tallies) {
-        const auto sum = std::ranges::find_if(findings_.tallies, [&](const Tally& known) {
-            return known.kind == tally.kind && known.name == tally.name;
-        });
-        if (sum == findings_.tallies.end()) {
+        const auto [place, is_new] = tally_places_.try_emplace({tally.kind, tally.name}, findings_.tallies.size());
+        if (is_new) {
             findings_.tallies.push_back(tally);
         } else {
-            sum->seen += tally.seen;
-            sum->hit += tally.hit;
+            findings_.tallies[place->second].seen += tally.seen;
+            findings_.tallies[place->second].hit += tally.hit;
         }
     }
     if (report.verdict == Verdict::Passed) {

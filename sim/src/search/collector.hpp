@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -33,6 +34,7 @@ private:
     const Scenario& scenario_;
     const SearchOptions& options_;
     Findings& findings_;
+    std::map<std::pair<Tally::Kind, std::string>, std::size_t> tally_places_;
 };
 
 }  // namespace sluice::detail

@@ -1,6 +1,6 @@
 #include "interruptions.hpp"
 
-#include "../strategies/key_table.hpp"
+#include "base/key_table.hpp"
 #include "executor/sim_executor.hpp"
 
 namespace sluice::detail {

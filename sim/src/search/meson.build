@@ -3,6 +3,7 @@ sim_sources += files(
   'exhaust.cpp',
   'explore.cpp',
   'interruptions.cpp',
+  'likely_holds.cpp',
   'regress.cpp',
   'shrink.cpp',
   'sweep.cpp',

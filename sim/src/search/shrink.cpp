@@ -1,12 +1,14 @@
 // Edits a failing run's choices, and keeps each edit after which it is simpler and still fails in the same way. It
 // keeps the choices that the new run really made, so an edit also removes the choices that it made unused.
 #include <limits>
+#include <ranges>
 #include <set>
 #include <tuple>
 
 #include "base/hash.hpp"
 #include "executor/chooser.hpp"
 #include "generated/cases.hpp"
+#include "likely_holds.hpp"
 #include "runs/release.hpp"
 #include "trials.hpp"
 #include "what_if.hpp"
@@ -43,23 +45,33 @@ std::uint64_t fingerprint_of(const Choices& choices, std::uint64_t variation) {
     return hash;
 }
 
-// Where the n-th choice of that kind is, or the size.
-std::size_t place_of(const Choices& choices, ChoiceKind kind, std::size_t nth) {
-    std::size_t at = 0;
-    while (at < choices.size() && (choices[at].key.kind != kind || nth-- > 0)) {
-        ++at;
+std::vector<std::size_t> places_of(const Choices& choices, ChoiceKind kind) {
+    std::vector<std::size_t> places;
+    for (std::size_t at = 0; at < choices.size(); ++at) {
+        if (choices[at].key.kind == kind) {
+            places.push_back(at);
+        }
     }
-    return at;
+    return places;
 }
 
-// Resets the choices of that kind, from `first` up to `last`, to their defaults.
+// A draw of 0 is as simple as it can be.
+bool is_set(const Choice& choice, ChoiceKind kind) {
+    return choice.key.kind == kind && (kind != ChoiceKind::Draw || choice.value != 0);
+}
+
+std::size_t count_set(const Choices& choices, ChoiceKind kind) {
+    return std::ranges::count_if(choices, [kind](const Choice& choice) { return is_set(choice, kind); });
+}
+
+// Resets the choices of that kind that are set, from `first` up to `last`, to their defaults.
 Choices with_defaults(const Choices& choices, ChoiceKind kind, std::size_t first, std::size_t last) {
     Choices kept;
     kept.reserve(choices.size());
     std::size_t nth = 0;
     for (const Choice& choice : choices) {
-        nth += choice.key.kind == kind ? 1 : 0;
-        const bool hit = choice.key.kind == kind && nth > first && nth <= last;
+        nth += is_set(choice, kind) ? 1 : 0;
+        const bool hit = is_set(choice, kind) && nth > first && nth <= last;
         if (!hit) {
             kept.push_back(choice);
         } else if (kind == ChoiceKind::Draw) {
@@ -78,6 +90,7 @@ public:
         while (!trials_.spent()) {
             const auto before = complexity_of(best);
             offer(best, with_defaults(best, ChoiceKind::Schedule, 0, best.size()));
+            hold_jobs(best);
             for (const ChoiceKind kind : {ChoiceKind::Fault, ChoiceKind::Schedule, ChoiceKind::Draw}) {
                 thin(best, kind);
             }
@@ -102,6 +115,7 @@ private:
     std::optional<Choices> try_run(Choices choices, std::uint64_t variation) {
         const std::uint64_t fingerprint = fingerprint_of(choices, variation);
         if (useless_.contains(fingerprint) || trials_.spent()) {
+            trials_.skip(choices);
             return std::nullopt;
         }
         Result<Trace, std::string> trace = trials_.run(std::move(choices), variation);
@@ -114,7 +128,11 @@ private:
 
     // Gives true if the candidate fails and is no worse, which includes one that gives the very same run.
     bool offer(Choices& best, Choices candidate) {
-        std::optional<Choices> made = candidate == best ? std::nullopt : try_run(std::move(candidate), 0);
+        if (candidate == best) {
+            trials_.skip(best);
+            return false;
+        }
+        std::optional<Choices> made = try_run(std::move(candidate), 0);
         if (!made || complexity_of(best) < complexity_of(*made)) {
             return false;
         }
@@ -122,33 +140,63 @@ private:
         return true;
     }
 
+    // An order in which one job overtakes many takes a choice for each of them, but only one hold, or two. A run that
+    // fails by never ending is left alone, because a hold can bring that about by itself.
+    void hold_jobs(Choices& best) {
+        constexpr std::size_t readable = 8;
+        constexpr std::size_t most_paired = 10;
+        if (count_of(best, ChoiceKind::Schedule) <= readable || trials_.spent() ||
+            failure_.verdict == Verdict::Livelock || failure_.verdict == Verdict::Unfinished) {
+            return;
+        }
+        const std::vector<ChoiceKey> holds = likely_holds(trials_.record(best).value_or(Trace{}).events);
+        const Choices unscheduled = with_defaults(best, ChoiceKind::Schedule, 0, best.size());
+        const auto helps = [&](std::initializer_list<Choice> some) {
+            Choices candidate = trials_.spent() ? Choices{} : unscheduled;
+            candidate.insert(candidate.end(), some);
+            return trials_.spent() || offer(best, std::move(candidate));
+        };
+        if (std::ranges::any_of(holds, [&](const ChoiceKey& hold) { return helps({{hold, 1}}); })) {
+            return;
+        }
+        for (const ChoiceKey& longer : holds | std::views::take(most_paired)) {
+            for (const ChoiceKey& shorter : holds | std::views::take(most_paired)) {
+                if (longer != shorter && helps({{longer, 2}, {shorter, 1}})) {
+                    return;
+                }
+            }
+        }
+    }
+
     // Resets ranges of choices to their defaults: all, then halves, and so on down to one. It works from the end, where
     // an edit leaves the earlier choices in place.
     void thin(Choices& best, ChoiceKind kind) {
-        for (std::size_t length = count_of(best, kind); length > 0; length = length == 1 ? 0 : (length + 1) / 2) {
-            for (std::size_t last = count_of(best, kind); last > 0 && !trials_.spent();) {
+        for (std::size_t length = count_set(best, kind); length > 0; length = length == 1 ? 0 : (length + 1) / 2) {
+            for (std::size_t last = count_set(best, kind); last > 0 && !trials_.spent();) {
                 const std::size_t first = last - std::min(last, length);
                 offer(best, with_defaults(best, kind, first, last));
-                last = std::min(first, count_of(best, kind));
+                last = std::min(first, count_set(best, kind));
             }
         }
     }
 
     void lower_each(Choices& best, ChoiceKind kind, Number which) {
-        for (std::size_t nth = 0; nth < count_of(best, kind) && !trials_.spent(); ++nth) {
-            const Choice& choice = best[place_of(best, kind, nth)];
+        std::vector<std::size_t> places = places_of(best, kind);
+        for (std::size_t nth = 0; nth < places.size() && !trials_.spent(); ++nth) {
+            const Choice& choice = best[places[nth]];
             lower(which == Number::Value ? choice.value : choice.key.nth, [&](std::uint64_t number) {
-                Choices candidate = best;
-                const std::size_t at = place_of(candidate, kind, nth);
-                if (at == candidate.size()) {
+                if (nth >= places.size() || trials_.spent()) {
                     return true;
                 }
+                Choices candidate = best;
                 if (which == Number::Value) {
-                    candidate[at].value = number;
+                    candidate[places[nth]].value = number;
                 } else {
-                    move_fault(candidate, at, number);
+                    move_fault(candidate, places[nth], number);
                 }
-                return offer(best, std::move(candidate));
+                const bool fails = offer(best, std::move(candidate));
+                places = places_of(best, kind);
+                return fails;
             });
         }
     }
@@ -191,11 +239,16 @@ private:
     // ones up, and lowers an earlier draw that may be the count.
     void cut_draws(Choices& best) {
         constexpr std::size_t most_counts = 3;
-        for (std::size_t nth = count_of(best, ChoiceKind::Draw); nth-- > 0 && !trials_.spent();) {
-            for (std::uint64_t length = 1; length <= 4; ++length) {
-                for (std::size_t counter = 0; counter <= most_counts; ++counter) {
-                    if (const std::size_t at = place_of(best, ChoiceKind::Draw, nth); at < best.size()) {
-                        offer(best, without_item(best, at, length, counter));
+        constexpr std::uint64_t longest_item = 4;
+        std::vector<std::size_t> places = places_of(best, ChoiceKind::Draw);
+        std::size_t zeros = 0;
+        for (std::size_t nth = places.size(); nth-- > 0 && !trials_.spent(); nth = std::min(nth, places.size())) {
+            // It makes no difference where in a long run of zeros the cut is.
+            zeros = best[places[nth]].value == 0 ? zeros + 1 : 0;
+            for (std::uint64_t length = 1; length <= longest_item && zeros <= longest_item; ++length) {
+                for (std::size_t counter = 0; counter <= most_counts && nth < places.size(); ++counter) {
+                    if (offer(best, without_item(best, places[nth], length, counter))) {
+                        places = places_of(best, ChoiceKind::Draw);
                     }
                 }
             }
@@ -229,7 +282,7 @@ private:
         if (count_of(best, ChoiceKind::Schedule) == 0) {
             return;
         }
-        for (std::size_t nth = count_of(best, ChoiceKind::Fault); nth-- > 0;) {
+        for (std::size_t nth = count_of(best, ChoiceKind::Fault); nth-- > 0 && !trials_.spent();) {
             if (reschedule(best, with_defaults(best, ChoiceKind::Fault, nth, nth + 1))) {
                 return;
             }
@@ -255,7 +308,7 @@ private:
         // `thin` takes a few runs for each choice, which is worthwhile only if the result is likely to beat the best so
         // far.
         const std::size_t most_choices = std::max<std::size_t>(48, count_of(best, ChoiceKind::Schedule));
-        for (std::uint64_t variation = 1; variation <= variations; ++variation) {
+        for (std::uint64_t variation = 1; variation <= variations && !trials_.spent(); ++variation) {
             std::optional<Choices> made = try_run(candidate, variation);
             if (!made || count_of(*made, ChoiceKind::Schedule) > most_choices) {
                 continue;

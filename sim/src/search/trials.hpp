@@ -39,6 +39,9 @@ public:
         return spent_;
     }
 
+    // An edit that turns out to need no run has still cost a look at each choice.
+    void skip(const Choices& choices) { steps_ += choices.size(); }
+
     Result<Trace, std::string> run(Choices choices, std::uint64_t variation = 0) {
         return make(std::move(choices), variation, false);
     }

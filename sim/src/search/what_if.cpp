@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "strategies/holds.hpp"
 #include "text/printable.hpp"
 #include "text/varying.hpp"
 #include "text/wording.hpp"
@@ -90,6 +91,9 @@ public:
                 text += "The failure needs its schedule: if the oldest job always runs first, " +
                         ending_of(*other, true) + "\n";
             }
+        }
+        for (const Choice& choice : failed_.choices) {
+            text += is_hold(choice.key) ? "Its schedule is to " + text_words(choice.label) + ".\n" : "";
         }
     }
 

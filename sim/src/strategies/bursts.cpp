@@ -10,7 +10,9 @@ namespace {
 class BurstPicker final : public Picker {
 public:
     explicit BurstPicker(std::uint64_t seed)
-        : any_(make_random_picker(seed)), generator_(seed, 9), length_(std::uint64_t{1} << generator_.geometric(4)) {}
+        : any_(make_random_picker(seed)), generator_(seed, 9), length_(std::uint64_t{1} << generator_.geometric(4)) {
+        prefers_some_jobs = true;
+    }
 
     void add(Step& step) override {
         any_->add(step);

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/key_table.hpp"
 #include "executor/generator.hpp"
 #include "kernel/running_job.hpp"
-#include "key_table.hpp"
 #include "picker.hpp"
 #include "ranking.hpp"
 
@@ -16,6 +16,7 @@ namespace {
 class HoldPicker final : public Picker {
 public:
     explicit HoldPicker(std::uint64_t seed) : generator_(seed, 7), salt_(generator_.next()) {
+        prefers_some_jobs = true;
         grain_ = static_cast<Grain>(generator_.geometric(2));
         pace_ = static_cast<Pace>(generator_.geometric(2));
         // A program with many waits needs runs in which few are held.
@@ -30,24 +31,15 @@ public:
         }
         const std::uint64_t arrival = site.arrivals++;
         const bool held = arrival >= site.first_held && arrival <= site.last_held;
-        ranking_.push(step, heap_key(held ? site.tier : 0, rank_of(step)));
+        ranking_.push(step, ranked(held ? site.tier : 0, rank_of(step)));
     }
 
     void remove(Step& step) override { ranking_.remove(step); }
 
     Step& pick(const Moment& /*moment*/) override {
         // A class is let go one by one, or all at once, as if by a barrier.
-        if (const std::int64_t tier = major_of(ranking_.top_key()); tier % 4 == 1) {
-            while (!ranking_.empty() && major_of(ranking_.top_key()) == tier) {
-                released_.push_back(&ranking_.top());
-                ranking_.remove(ranking_.top());
-            }
-            for (Step* const step : released_) {
-                ranking_.push(*step, heap_key(0, rank_of(*step)));
-            }
-            released_.clear();
-        }
-        return ranking_.top();
+        const Ranking::Top top = ranking_.top();
+        return tier_of(top.key) % 4 == 1 ? release(tier_of(top.key)) : top.step;
     }
 
 private:
@@ -58,12 +50,22 @@ private:
 
     static constexpr std::uint32_t never = std::numeric_limits<std::uint32_t>::max();
 
+    static constexpr std::uint32_t heights = highest_tier / 4;
+
     struct Decision {
-        std::int64_t tier = 0;  // the higher, the longer it is held
+        std::uint32_t tier = 0;  // the higher, the longer it is held
         std::uint32_t arrivals = 0;
         std::uint32_t first_held = never;
         std::uint32_t last_held = never;
     };
+
+    [[gnu::noinline]] Step& release(std::uint64_t tier) {
+        ranking_.take_tier(tier, released_);
+        for (Step* const step : released_) {
+            ranking_.push(*step, ranked(0, rank_of(*step)));
+        }
+        return ranking_.top().step;
+    }
 
     // Only ever compared, because a line's number differs between compilers.
     [[nodiscard]] std::uint64_t site_of(const Step& step) const {
@@ -79,14 +81,16 @@ private:
         return combine(job.name().hash() + std::to_underlying(step.kind), wait);
     }
 
-    // Most races need a job to stop half way, so some steps are held less often. Holding a job that starts
-    // others keeps the racing jobs from ever meeting. Holding a job at its start has much the same effect as holding it
-    // at its first wait.
+    // Most races need a job to stop half way, so some steps are held less often. Holding a job while it has children
+    // under way keeps the racing jobs from ever meeting. Holding a job at its start has much the same effect as holding
+    // it at its first wait.
     static std::uint64_t dullness_of(const Step& step) {
         if (step.kind != StepKind::Job) {
             return 1;
         }
-        if (step.job->run == nullptr || step.job->run->submits > 0) {
+        const RunningJob* const run = step.job->run;
+        if (run == nullptr || run->waits_for == WaitKind::Answer ||
+            (run->innermost != nullptr && !run->innermost->family.children.empty())) {
             return 6;
         }
         return step.turn == 1 ? 2 : 1;
@@ -98,8 +102,8 @@ private:
             return {};
         }
         // Nested, a hold outlasts all that begin after it, so that what it waits for can run to its end.
-        const std::uint64_t height = nested_ ? never - met_ : 1 + generator_.below(never);
-        Decision decision{.tier = static_cast<std::int64_t>((height * 4) + generator_.below(4)), .first_held = 0};
+        const std::uint64_t height = nested_ ? heights - (met_ % heights) : 1 + generator_.below(heights);
+        Decision decision{.tier = static_cast<std::uint32_t>((height * 4) + generator_.below(4)), .first_held = 0};
         if (generator_.one_in(5)) {  // the first few jobs, or iterations of a loop, pass without being held
             decision.first_held = 1 + static_cast<std::uint32_t>(generator_.below(1U << (2 * generator_.geometric(6))));
         }
@@ -115,7 +119,7 @@ private:
             case Pace::ByJob: return scramble(salt_, strand_of(step));
             case Pace::ByAge: break;
         }
-        return ++age_;
+        return ++age_ << 24U;
     }
 
     Generator generator_;

@@ -1,6 +1,6 @@
 sim_sources += files(
   'bursts.cpp',
-  'fair.cpp',
+  'gather.cpp',
   'hold.cpp',
   'mixed.cpp',
   'pct.cpp',

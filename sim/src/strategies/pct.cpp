@@ -12,6 +12,7 @@ namespace {
 class PctPicker final : public Picker {
 public:
     explicit PctPicker(std::uint64_t seed) : generator_(seed, 4), salt_(generator_.next()) {
+        prefers_some_jobs = true;
         // The length of the run is not known, so the seed guesses it: from 8 picks up, and short more often than long.
         const std::uint64_t doublings = generator_.below(4);
         const std::uint64_t length = std::uint64_t{8} << (doublings + (2 * generator_.geometric(8)));
@@ -22,13 +23,13 @@ public:
 
     void add(Step& step) override {
         const std::uint64_t strand = strand_of(step);
-        std::int64_t tier = 0;
+        std::uint64_t tier = 0;
         for (std::size_t change = 0; change < changes_.size(); ++change) {
             if (picks_ >= changes_[change] && dropped_[change] == strand) {
-                tier = static_cast<std::int64_t>(change) + 1;
+                tier = change + 1;
             }
         }
-        ranking_.push(step, heap_key(tier, scramble(salt_, strand)));
+        ranking_.push(step, ranked(tier, scramble(salt_, strand)));
     }
 
     void remove(Step& step) override { ranking_.remove(step); }
@@ -37,10 +38,10 @@ public:
         ++picks_;
         for (std::size_t change = 0; change < changes_.size(); ++change) {
             if (picks_ == changes_[change]) {
-                dropped_[change] = strand_of(ranking_.top());
+                dropped_[change] = strand_of(ranking_.top().step);
             }
         }
-        return ranking_.top();
+        return ranking_.top().step;
     }
 
 private:

@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
+#include "base/key_table.hpp"
 #include "executor/generator.hpp"
-#include "key_table.hpp"
 #include "picker.hpp"
 #include "ranking.hpp"
 
@@ -15,10 +15,10 @@ namespace {
 // costs the same however many jobs wait for its object.
 class PosPicker final : public Picker {
 public:
-    explicit PosPicker(std::uint64_t seed) : generator_(seed, 5) {}
+    explicit PosPicker(std::uint64_t seed) : generator_(seed, 5) { prefers_some_jobs = true; }
 
     void add(Step& step) override {
-        const Wide key = generator_.earliest_of(1);
+        const std::uint64_t key = generator_.earliest_of(1);
         if (step.object == 0) {
             return unnamed_.push(step, key);
         }
@@ -47,8 +47,8 @@ public:
     }
 
     Step& pick(const Moment& /*moment*/) override {
-        const bool named = unnamed_.empty() || (!groups_.empty() && groups_.top_key() < unnamed_.top_key());
-        return named ? *groups_.top().leader : unnamed_.top();
+        const bool named = unnamed_.empty() || (!groups_.empty() && groups_.top_key() < unnamed_.top().key);
+        return named ? *groups_.top().leader : unnamed_.top().step;
     }
 
 private:

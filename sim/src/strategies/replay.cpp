@@ -1,4 +1,5 @@
-// The step that a recorded choice names, and otherwise the oldest.
+// The step that a recorded choice names, and otherwise the oldest that is not held.
+#include <map>
 #include <unordered_map>
 
 #include "executor/chooser.hpp"
@@ -10,25 +11,54 @@ namespace {
 
 class ReplayPicker final : public Picker {
 public:
-    explicit ReplayPicker(const Chooser& chooser) : chooser_(chooser) {}
+    explicit ReplayPicker(Chooser& chooser) : chooser_(chooser) {}
 
-    void add(Step& step) override { by_key_[step.key] = &step; }
-    void remove(Step& step) override { by_key_.erase(step.key); }
+    void add(Step& step) override {
+        Ready& ready = by_key_[step.key] = {&step};
+        if (chooser_.has_holds()) {
+            ready.place = {chooser_.hold_on(step), ++added_};
+            in_order_.emplace(ready.place, &step);
+        }
+    }
+
+    void remove(Step& step) override {
+        if (const auto ready = by_key_.extract(step.key)) {
+            in_order_.erase(ready.mapped().place);
+        }
+    }
 
     Step& pick(const Moment& moment) override {
         const std::uint64_t* const key = chooser_.given(moment.key);
         const auto found = key != nullptr ? by_key_.find(*key) : by_key_.end();
-        return found != by_key_.end() ? *found->second : moment.oldest;
+        return found != by_key_.end() ? *found->second.step : usual_pick(moment.oldest);
+    }
+
+    Step& usual_pick(Step& oldest) override {
+        if (in_order_.empty()) {
+            return oldest;
+        }
+        // The jobs that overtake a held one may be polling for what it will do, so they get only so many steps.
+        const bool is_overdue = added_ - by_key_.at(oldest.key).place.second > chooser_.longest_hold();
+        return is_overdue ? oldest : *in_order_.begin()->second;
     }
 
 private:
-    const Chooser& chooser_;
-    std::unordered_map<std::uint64_t, Step*> by_key_;  // never iterated
+    using Place = std::pair<std::uint64_t, std::uint64_t>;  // its hold, and its age
+
+    struct Ready {
+        Step* step = nullptr;
+        Place place{};
+    };
+
+    Chooser& chooser_;
+    std::unordered_map<std::uint64_t, Ready> by_key_;  // never iterated
+    std::map<Place, Step*> in_order_;                  // only if there are holds
+    std::uint64_t added_ = 0;
 };
 
 class StrayingPicker final : public Picker {
 public:
-    StrayingPicker(const Chooser& chooser, std::uint64_t seed)
+    StrayingPicker(Chooser& chooser, std::uint64_t seed)
         : planned_(chooser), any_(make_random_picker(seed)), generator_(seed, 2), rarity_(2U << generator_.below(6)) {}
 
     void add(Step& step) override {
@@ -45,6 +75,8 @@ public:
         return generator_.one_in(rarity_) ? any_->pick(moment) : planned_.pick(moment);
     }
 
+    Step& usual_pick(Step& oldest) override { return planned_.usual_pick(oldest); }
+
 private:
     ReplayPicker planned_;
     std::unique_ptr<Picker> any_;
@@ -54,10 +86,10 @@ private:
 
 }  // namespace
 
-std::unique_ptr<Picker> make_straying_picker(const Chooser& chooser, std::uint64_t seed) {
+std::unique_ptr<Picker> make_straying_picker(Chooser& chooser, std::uint64_t seed) {
     return std::make_unique<StrayingPicker>(chooser, seed);
 }
 
-std::unique_ptr<Picker> make_replay_picker(const Chooser& chooser) { return std::make_unique<ReplayPicker>(chooser); }
+std::unique_ptr<Picker> make_replay_picker(Chooser& chooser) { return std::make_unique<ReplayPicker>(chooser); }
 
 }  // namespace sluice::detail

@@ -33,16 +33,16 @@ std::optional<Strategy> strategy_named(std::string_view name) {
     return std::nullopt;
 }
 
-std::unique_ptr<detail::Picker> detail::make_picker(const SimulationOptions& options, const Kernel& kernel) {
-    switch (options.strategy) {
+std::unique_ptr<detail::Picker> detail::make_picker(Strategy strategy, std::uint64_t seed) {
+    switch (strategy) {
         case Strategy::Fifo: return nullptr;
-        case Strategy::Random: return make_random_picker(options.seed);
-        case Strategy::Pct: return make_fair(make_pct_picker(options.seed), options, kernel);
-        case Strategy::Pos: return make_fair(make_pos_picker(options.seed), options, kernel);
-        case Strategy::Surw: return make_fair(make_surw_picker(options.seed, {}), options, kernel);
+        case Strategy::Random: return make_random_picker(seed);
+        case Strategy::Pct: return make_pct_picker(seed);
+        case Strategy::Pos: return make_pos_picker(seed);
+        case Strategy::Surw: return make_surw_picker(seed, {});
         case Strategy::Mixed: break;
     }
-    return make_fair(make_mixed_picker(options.seed), options, kernel);
+    return make_mixed_picker(seed);
 }
 
 }  // namespace sluice

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "base/key_table.hpp"
 #include "executor/generator.hpp"
-#include "key_table.hpp"
 #include "ranking.hpp"
 
 namespace sluice::detail {
@@ -35,6 +35,7 @@ private:
 class SurwPicker final : public Picker {
 public:
     SurwPicker(std::uint64_t seed, std::vector<Access> profile) : generator_(seed, 6) {
+        prefers_some_jobs = true;
         objects_to_pass_ = generator_.geometric(16);
         drop_unshared(profile);
         if (!profile.empty()) {
@@ -55,13 +56,13 @@ public:
             object_ = step.object;
         }
         if (!named || step.object != object_) {
-            return ranking_.push(step, heap_key(0, generator_.next()));
+            return ranking_.push(step, ranked(0, generator_.next()));
         }
         Toucher& job = jobs_.at(step.key).first;
         job.waiting = &step;
         const std::uint64_t weight = std::max<std::uint64_t>(job.remaining, 1);
         ranking_.push(step,
-                      step.key == turn_ ? heap_key(0, generator_.next()) : heap_key(1, generator_.earliest_of(weight)));
+                      step.key == turn_ ? ranked(0, generator_.next()) : ranked(1, generator_.earliest_of(weight)));
     }
 
     void remove(Step& step) override {
@@ -79,7 +80,7 @@ public:
     }
 
     // Where only held jobs are ready, the draws that they made on arrival decide.
-    Step& pick(const Moment& /*moment*/) override { return ranking_.top(); }
+    Step& pick(const Moment& /*moment*/) override { return ranking_.top().step; }
     [[nodiscard]] bool sees_lone_steps() const override { return true; }
 
 private:
@@ -113,7 +114,7 @@ private:
             turn_ = tickets_.back();
             if (job.waiting != nullptr) {
                 ranking_.remove(*job.waiting);
-                ranking_.push(*job.waiting, heap_key(0, generator_.next()));
+                ranking_.push(*job.waiting, ranked(0, generator_.next()));
             }
         }
     }

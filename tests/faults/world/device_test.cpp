@@ -219,4 +219,51 @@ TEST_CASE("invariants on true state: always, never for longer than a limit, and 
     CHECK(lit_for(1006ms, dark_again).verdict == Verdict::PropertyFailed);
 }
 
+struct Lamp {
+    Duration lit_for;
+    bool lit = false;
+
+    void receive(Device& /*device*/, std::string_view /*line*/) {}
+
+    void start(Device& device) {
+        device.after(10ms, [this] { lit = true; });
+        device.after(10ms + lit_for, [this] { lit = false; });
+    }
+};
+
+TEST_CASE("an invariant that names its device is looked at after that device's steps, and no others") {
+    const auto failure_of = [](Duration lit_for, auto add) {
+        Simulation sim;
+        add(sim, sim.device<Lamp>("lamp", lit_for));
+        sim.advance(1s);
+        return sim.finish().property;
+    };
+    const auto always_dark = [](Simulation& sim, Lamp& lamp) { sim.always("dark", [&] { return !lamp.lit; }, "lamp"); };
+    const auto brief = [](Simulation& sim, Lamp& lamp) {
+        sim.never_for(250ms, "lit", [&] { return lamp.lit; }, "lamp");
+    };
+    const auto lights = [](Simulation& sim, Lamp& lamp) {
+        sim.eventually(10ms, "on", [&] { return lamp.lit; }, "lamp");
+    };
+    CHECK(failure_of(1ns, always_dark) == "dark");
+    CHECK(failure_of(250ms, brief).empty());
+    CHECK(failure_of(251ms, brief) == "lit");
+    CHECK(failure_of(1ns, lights).empty());
+
+    int looks = 0;
+    bool door_is_shut = true;
+    Simulation sim;
+    sim.device<Lamp>("lamp", 1s);
+    sim.always("shut", [&] { return ++looks > 0 && door_is_shut; }, "lamp");
+    for (int step = 0; step < 100; ++step) {
+        sim.after(step * 1ms, [] {});
+    }
+    sim.advance(2s);
+    CHECK(looks == 3);
+    CHECK_THROWS_WITH_AS(
+        sim.always("typo", [] { return true; }, "lmap"), doctest::Contains("there is no device 'lmap'"), Misuse);
+    door_is_shut = false;
+    CHECK(sim.finish().property == "shut");
+}
+
 }  // namespace sluice::testing::devices

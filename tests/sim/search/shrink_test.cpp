@@ -1,5 +1,6 @@
 #include "support.hpp"
 
+#include "reorderings.hpp"
 #include "runs/plan.hpp"
 
 namespace sluice::testing::shrinking {
@@ -112,7 +113,7 @@ TEST_CASE("faults, schedule and workload shrink together") {
         const Trace trace = shrunk(scenario, seed);
         CHECK(values_of(trace, ChoiceKind::Draw) == Values{0});
         CHECK(values_of(trace, ChoiceKind::Fault) == Values{10'000'001});
-        CHECK(values_of(trace, ChoiceKind::Schedule).size() == 2);
+        CHECK(values_of(trace, ChoiceKind::Schedule).size() == 1);
     }
 }
 
@@ -232,6 +233,56 @@ TEST_CASE("a regression tells which hints no longer apply") {
     CHECK_FALSE(regression.failure.has_value());
     CHECK(regression.unused.size() == 1);
     CHECK(regression.warning().starts_with("the hints no longer apply (hiccup at the test)"));
+}
+
+TEST_CASE("an order in which one job overtakes a hundred shrinks to one hold") {
+    const Scenario scenario = shapes::reordering("plain", shapes::nothing, shapes::nothing);
+    const Trace small = shrunk(scenario);
+    REQUIRE(small.choices.size() == 1);
+    CHECK(small.choices[0].label == "hold each Setter before it touches b, until nothing else is ready");
+    CHECK(small.report.choices == 1);
+    CHECK(small.what_if.contains("Its schedule is to hold each Setter"));
+
+    const Trace unnamed = shrunk(shapes::reordering("unnamed", shapes::nothing, shapes::nothing, 99, {"", ""}));
+    REQUIRE(unnamed.choices.size() == 1);
+    CHECK(unnamed.choices[0].label == "hold each Setter at its wait number 2, until nothing else is ready");
+}
+
+TEST_CASE("a hold from an old trace makes no livelock of a fix that polls") {
+    const Trace old = shrunk(shapes::reordering("plain", shapes::nothing, shapes::nothing));
+    const Scenario polling{"fixed", [](Simulation& sim) {
+                               auto& shared = sim.make<shapes::Shared>();
+                               const Body await_b = [&shared](Scope& scope) -> Result<void> {
+                                   while (shared.b == 0) {
+                                       SLUICE_TRY(scope.yield());
+                                   }
+                                   return {};
+                               };
+                               races::Parent parent;
+                               parent.add(shapes::Setter{{}, &shared, shapes::nothing, {}});
+                               parent.add(shapes::Checker{{}, &shared, await_b, {}});
+                               races::run(sim, std::move(parent));
+                           }};
+    Plan plan{.header = old.header, .choices = old.choices};
+    plan.header.options["step-limit"] = "800";
+    const Trace again = follow(polling, plan).value();
+    CHECK(again.report.verdict == Verdict::Passed);
+    CHECK(again.report.steps > 100);
+    CHECK(replays_exactly(polling, again));
+}
+
+TEST_CASE("shrinking does next to no work that its runs do not count") {
+    const Scenario scenario = scenario_of([](Simulation& sim) {
+        for (int draw = 0; draw < 3000; ++draw) {
+            sim.random(100);
+        }
+        always(sim, sim.random(100) == 0, "the last draw is 0");
+    });
+    // An edit that needs no run costs a step for each choice, so this is enough for a hundred of them.
+    const Shrunk result = shrink(scenario, first_failure(scenario), {.steps = 300'000}).value();
+    CHECK(result.finished);
+    CHECK(result.runs < 100);
+    CHECK(std::ranges::count(values_of(result.trace, ChoiceKind::Draw), 0) == 3000);
 }
 
 }  // namespace sluice::testing::shrinking

@@ -1,6 +1,7 @@
 #include <set>
 
-#include "shapes.hpp"
+#include "reorderings.hpp"
+#include "support.hpp"
 
 namespace sluice::testing::strategies {
 
@@ -30,11 +31,24 @@ TEST_CASE("Mixed finds the races in no more runs than the published searches") {
     CHECK(mean_runs_to_fail(bundled("lock-order/buggy"), Strategy::Mixed, 20, 100) <= 13);
 }
 
-TEST_CASE("Mixed finds races of other shapes") {
-    for (const Scenario& scenario : shapes::all()) {
-        CAPTURE(scenario.name);
-        CHECK(mean_runs_to_fail(scenario, Strategy::Mixed, 1, 9000) < 9000);
+// Each bound is about twice the mean that docs/search.md gives.
+void check_runs_to_fail(const std::vector<Scenario>& all, const std::vector<std::uint64_t>& bounds) {
+    REQUIRE(all.size() == bounds.size());
+    for (std::size_t at = 0; at < all.size(); ++at) {
+        CAPTURE(all[at].name);
+        const std::uint64_t starts = std::clamp<std::uint64_t>(1500 / bounds[at], 4, 12);
+        CHECK(mean_runs_to_fail(all[at], Strategy::Mixed, starts, 5 * bounds[at]) <= static_cast<double>(bounds[at]));
     }
+}
+
+TEST_CASE("Mixed finds races of other shapes") {
+    check_runs_to_fail(shapes::all(), {320, 140, 18, 270, 1600, 180, 10, 130, 62, 14, 140, 38});
+}
+
+TEST_CASE("Mixed finds a race between two objects whatever its jobs did before") {
+    std::vector<Scenario> all = shapes::reorderings();
+    all.resize(7);
+    check_runs_to_fail(all, {15, 28, 20, 24, 30, 24, 28});
 }
 
 TEST_CASE("each strategy finds the kind of race that it is for, where Random does not") {
@@ -111,7 +125,7 @@ TEST_CASE("a seed gives the same schedule in every build") {
                                                   {Strategy::Pct, 464672},
                                                   {Strategy::Pos, 372114},
                                                   {Strategy::Surw, 593221},
-                                                  {Strategy::Mixed, 426898}};
+                                                  {Strategy::Mixed, 739513}};
     for (const auto& [strategy, expected] : known) {
         std::uint64_t hash = 0;
         for (std::uint64_t seed = 0; seed < 40; ++seed) {

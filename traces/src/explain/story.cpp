@@ -280,11 +280,14 @@ private:
                                   : request.starts_with('"') ? "The request " + request
                                                              : request;
         const std::string change = text_words(changed_parts(before != nullptr ? before->text : "", state.text));
-        const bool is_judged = moments_.rbegin()->second.event.job == 0 && is_last_shown(state);
+        // A job knows what it has itself told a device to do.
+        const JobNumber judge = moments_.rbegin()->second.event.job;
+        const Moment* const command = moments_.get(state.request);
+        const bool is_judged =
+            (judge == 0 || (command != nullptr && command->event.job != judge)) && is_last_shown(state);
         return {cause.empty() ? fmt::format("The device {} changed to \"{}\".", text_words(state.name), change)
                               : fmt::format("{} changed {} to \"{}\".", cause, text_words(state.name), change),
-                state.fault != no_event || is_judged ||
-                    (moments_.get(state.request) != nullptr && moments_.get(state.request)->other != no_event)};
+                state.fault != no_event || is_judged || (command != nullptr && command->other != no_event)};
     }
 
     [[nodiscard]] Sentence of_wait(const Moment& wait) const {

@@ -8,6 +8,20 @@
 
 namespace sluice::detail {
 
+namespace {
+
+void add_tally(Tally& sum, const Tally& tally) {
+    sum.seen += tally.seen;
+    sum.hit += tally.hit;
+    // Runs may differ in their causes. The longest tends to be the most exact, and none means that there is no gap.
+    if (tally.cause.empty() || (!sum.cause.empty() && std::pair{tally.cause.size(), std::string_view{tally.cause}} >
+                                                          std::pair{sum.cause.size(), std::string_view{sum.cause}})) {
+        sum.cause = tally.cause;
+    }
+}
+
+}  // namespace
+
 std::string_view tally_kind_name(Tally::Kind kind) {
     switch (kind) {
         case Tally::Kind::Sometimes: return "sometimes";
@@ -23,21 +37,19 @@ std::string_view tally_kind_name(Tally::Kind kind) {
 
 void add_tallies(std::vector<Tally>& sums, std::span<const Tally> more) {
     const auto key_of = [](const Tally& tally) { return std::tie(tally.kind, tally.name); };
+    std::vector<Tally> others;
     for (const Tally& tally : more) {
         const auto sum = std::ranges::lower_bound(sums, key_of(tally), {}, key_of);
-        if (sum == sums.end() || key_of(*sum) != key_of(tally)) {
-            sums.insert(sum, tally);
-            continue;
-        }
-        sum->seen += tally.seen;
-        sum->hit += tally.hit;
-        // Runs may differ in their causes. The longest tends to be the most exact, and none means that there is no gap.
-        if (tally.cause.empty() ||
-            (!sum->cause.empty() && std::pair{tally.cause.size(), std::string_view{tally.cause}} >
-                                        std::pair{sum->cause.size(), std::string_view{sum->cause}})) {
-            sum->cause = tally.cause;
-        }
+        sum != sums.end() && key_of(*sum) == key_of(tally) ? add_tally(*sum, tally) : others.push_back(tally);
     }
+    // New names go in together, since a run may have very many.
+    const auto known = std::ssize(sums);
+    std::ranges::sort(others, {}, key_of);
+    for (Tally& tally : others) {
+        const bool repeats = std::ssize(sums) > known && key_of(sums.back()) == key_of(tally);
+        repeats ? add_tally(sums.back(), tally) : sums.push_back(std::move(tally));
+    }
+    std::ranges::inplace_merge(sums, sums.begin() + known, {}, key_of);
 }
 
 std::vector<Tally> coverage_gaps(std::span<const Tally> exercised) {

@@ -9,7 +9,6 @@ namespace {
 
 constexpr std::string_view decimal_digits = "0123456789";
 constexpr std::string_view hex_digits = "0123456789abcdefABCDEF";
-constexpr std::size_t fewest_address_digits = 10;
 
 bool is_decimal(char letter) { return letter >= '0' && letter <= '9'; }
 bool is_letter(char letter) { return (letter | 0x20) >= 'a' && (letter | 0x20) <= 'z'; }
@@ -103,6 +102,12 @@ std::string without_numbers(std::string_view text) {
         text.remove_prefix(std::max<std::size_t>(length, 1));
     }
     return masked;
+}
+
+std::string_view first_word_of(std::string_view request) {
+    const std::string_view opening = request.substr(0, 16);
+    const std::string_view::iterator start = std::ranges::find_if(opening, is_letter);
+    return {start, std::find_if_not(start, opening.end(), is_letter)};
 }
 
 bool same_caption(EventKind kind, const Caption& left, const Caption& right) {

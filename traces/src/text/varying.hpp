@@ -9,11 +9,16 @@
 
 namespace sluice::detail {
 
+inline constexpr std::size_t fewest_address_digits = 10;
+
 // The text with "#" for each number that could be a pointer of a 64-bit process. Nothing if it has none.
 std::optional<std::string> without_addresses(std::string_view text);
 
 // The text with "#" for each number, so that "well 7 is dry" and "well 12 is dry" are one failure.
 std::string without_numbers(std::string_view text);
+
+// The first run of letters near the start of a request, which tells one command from another.
+std::string_view first_word_of(std::string_view request);
 
 // Such text is exact data, and never a message.
 constexpr bool has_wire_bytes(EventKind kind) {

@@ -16,7 +16,7 @@ class ReceiveBuffer {
 public:
     using Piece = FrameCutter::Piece;
 
-    [[nodiscard]] std::string_view unread() const { return std::string_view{bytes_}.substr(head_); }
+    [[nodiscard]] std::string_view unread() const { return {bytes_.data() + head_, bytes_.size() - head_}; }
 
     // An empty datagram counts too.
     [[nodiscard]] bool empty() const { return unread().empty() && (!has_datagrams_ || first_mark_ == marks_.size()); }
@@ -34,7 +34,9 @@ public:
     void append_datagram(std::string_view bytes);
 
     // The first piece, which `remove` then takes away. `searched` is as for `Framing::cut`.
-    [[nodiscard]] Piece cut(const Framing& framing, Instant now, std::size_t searched = 0);
+    [[nodiscard]] Piece cut(const Framing& framing, Instant now, std::size_t searched = 0) {
+        return empty() ? Piece{} : cut_some(framing, now, searched);
+    }
     void remove(const Framing& framing, std::size_t bytes);
     void clear();
 
@@ -47,7 +49,9 @@ public:
     }
 
     // When a silence will end the first frame, unless more bytes come.
-    [[nodiscard]] Instant silent_at(const Framing& framing) const;
+    [[nodiscard]] Instant silent_at(const Framing& framing) const {
+        return framing.gap_ == Duration{} || unread().empty() ? Instant::max() : last_arrival_ + framing.gap_;
+    }
 
     // How many of the `coming` bytes have to arrive before `cut` gives something. All, if those are not enough.
     [[nodiscard]] std::size_t missing(const Framing& framing, std::string_view coming) const;
@@ -65,6 +69,8 @@ private:
         Duration silence;
     };
 
+    [[nodiscard]] Piece cut_some(const Framing& framing, Instant now, std::size_t searched);
+    void drop_marks(const Framing& framing);
     [[nodiscard]] std::optional<std::size_t> marked_length(const Framing& framing, Instant now) const;
 
     std::string bytes_;

@@ -17,11 +17,17 @@ public:
         if (size_ * 2 >= places_.size()) {
             grow();
         }
-        Place& place = find(key);
+        Place& place = places_[index_of(key)];
         const bool made = !std::exchange(place.used, true);
         place.key = key;
         size_ += made ? 1 : 0;
         return {place.value, made};
+    }
+
+    // Null if it has none.
+    [[nodiscard]] const Value* find(std::uint64_t key) const {
+        const Place* const place = size_ > 0 ? &places_[index_of(key)] : nullptr;
+        return place != nullptr && place->used ? &place->value : nullptr;
     }
 
 private:
@@ -31,19 +37,19 @@ private:
         Value value{};
     };
 
-    Place& find(std::uint64_t key) {
+    [[nodiscard]] std::size_t index_of(std::uint64_t key) const {
         const std::size_t mask = places_.size() - 1;
         std::size_t index = key & mask;
         while (places_[index].used && places_[index].key != key) {
             index = (index + 1) & mask;
         }
-        return places_[index];
+        return index;
     }
 
-    void grow() {
+    [[gnu::noinline]] void grow() {
         for (Place& place : std::exchange(places_, std::vector<Place>(places_.empty() ? 16 : places_.size() * 4))) {
             if (place.used) {
-                find(place.key) = std::move(place);
+                places_[index_of(place.key)] = std::move(place);
             }
         }
     }

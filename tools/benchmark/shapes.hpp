@@ -1,9 +1,27 @@
-// Races of other shapes than the bundled ones. All their jobs are of one type, which gives a search the least to go on.
+// Races of other shapes than the bundled ones, for the benchmark and the tests. All their jobs are of one type, which
+// gives a search the least to go on.
 #pragma once
 
-#include "support.hpp"
+#include <algorithm>
+#include <functional>
+#include <string>
+#include <vector>
 
-namespace sluice::testing::shapes {
+#include "races/race.hpp"
+
+namespace sluice::shapes {
+
+using namespace std::chrono_literals;
+
+using Body = std::function<Result<void>(Scope&)>;
+
+struct Task : races::Racer {
+    explicit Task(Body its_body) : body(std::move(its_body)) {}
+
+    Result<void> attempt(Scope& scope) const { return body(scope); }
+
+    Body body;
+};
 
 struct Shared {
     int a = 0;
@@ -14,20 +32,20 @@ struct Shared {
 // A parent starts them one at a time, yielding between them.
 inline Scenario family(std::string name, std::function<std::vector<Body>(Shared&)> make,
                        std::function<bool(const Shared&)> holds = {}) {
-    Scenario scenario = scenario_of([make = std::move(make), holds = std::move(holds)](Simulation& sim) {
+    const auto scenario = [make = std::move(make), holds = std::move(holds)](Simulation& sim) {
+        sim.boot(Builder<>{}.declare(lanes<races::Lanes>())).value();
         Shared& shared = sim.make<Shared>();
-        sim.submit(task([bodies = make(shared)](Scope& scope) -> Result<void> {
+        sim.submit(Task([bodies = make(shared)](Scope& scope) -> Result<void> {
             for (const Body& body : bodies) {
-                static_cast<void>(scope.submit(task(body)));
+                static_cast<void>(scope.submit(Task(body)));
                 SLUICE_TRY(scope.yield());
             }
             return scope.sleep(30s);
         }));
         sim.advance(1min);
         always(sim, !holds || holds(shared), "the end is right");
-    });
-    scenario.name = std::move(name);
-    return scenario;
+    };
+    return {std::move(name), scenario};
 }
 
 // Adds its letter to the order that many times.
@@ -132,7 +150,7 @@ inline Scenario timer_ties(int jobs) {
         "timer ties, " + std::to_string(jobs),
         [jobs](Shared& shared) {
             return std::vector<Body>(jobs, [&shared](Scope& scope) -> Result<void> {
-                shared.a += scope.within(1s, sleeps(1s)) ? 1 : 0;
+                shared.a += scope.within(1s, [](Scope& inner) { return inner.sleep(1s); }) ? 1 : 0;
                 return {};
             });
         },
@@ -144,7 +162,7 @@ inline Scenario cancel_at_completion() {
     return family("cancel at completion", [](Shared& shared) {
         std::vector<Body> bodies(5, writes(shared, 'x', 4));
         bodies.emplace_back([&shared](Scope& scope) -> Result<void> {
-            auto work = scope.submit(task([&shared](Scope& inner) -> Result<void> {
+            auto work = scope.submit(Task([&shared](Scope& inner) -> Result<void> {
                 SLUICE_TRY(inner.sleep(1s));
                 SLUICE_TRY(writes(shared, 'x', 4)(inner));
                 shared.a = 1;
@@ -202,4 +220,4 @@ inline std::vector<Scenario> all() {
             late_race()};
 }
 
-}  // namespace sluice::testing::shapes
+}  // namespace sluice::shapes

@@ -1,0 +1,45 @@
+// The runs of one scenario in a guided campaign. They are made in rounds, and each round is planned from what the
+// earlier ones found, so that the result does not depend on how the workers share a round out.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "guided/corpus.hpp"
+#include "results.hpp"
+
+namespace sluice::runner {
+
+class Guidance {
+public:
+    // The first round makes the runs in the folder again, to see what they reach in this build.
+    Guidance(const CampaignPlan& plan, std::string scenario, std::string folder);
+
+    [[nodiscard]] std::uint64_t round_end() const { return round_first_ + leads_.size(); }
+    // A batch is a process, and code that runs once in a process shows in its first run. So this is not set by timing.
+    [[nodiscard]] std::uint64_t batch_size() const;
+    [[nodiscard]] const detail::Lead& lead_at(std::uint64_t position) const {
+        return leads_.at(position - round_first_);
+    }
+    [[nodiscard]] const detail::Landmarks& known() const { return corpus_.known(); }
+
+    // From a worker to the runner.
+    static std::string packed(std::uint64_t position, detail::Find find);
+    void hear(std::string_view bytes);
+
+    // Keeps what the round has found, gives the failures their leads, and notes the growth in the results.
+    void end_round(Results& results);
+    void begin_round();
+
+private:
+    const CampaignPlan& plan_;
+    std::string folder_;
+    detail::Corpus corpus_;
+    Growth growth_;
+    std::uint64_t round_first_ = 0;
+    std::uint64_t last_find_ = 0;
+    std::vector<detail::Lead> leads_;
+    std::map<std::uint64_t, detail::Find> finds_;  // of this round, by position
+};
+
+}  // namespace sluice::runner
