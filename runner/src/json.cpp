@@ -71,6 +71,7 @@ void fields(Failure& failure, auto& field) {
     field("scenario", failure.scenario)("count", failure.count)("seed", failure.seed)("found", failure.found);
     field("trace_file", failure.trace_file)("timeline_file", failure.timeline_file);
     field("lead_up", failure.lead_up)("output", failure.output)("replay", failure.replay);
+    field.optional("guided_run", failure.guided_run);
 }
 
 void fields(Nondeterminism& found, auto& field) {

@@ -28,7 +28,7 @@ struct Racer {
 struct Parent : Racer {
     std::vector<std::function<sluice::Handle<void>(Scope&)>> starts{};
 
-    void add(auto job, int copies = 1) {
+    void add(const auto& job, int copies = 1) {
         starts.insert(starts.end(), copies, [job](Scope& scope) { return scope.submit(job); });
     }
 

@@ -13,6 +13,7 @@ TEST_CASE("a guided campaign finds what a `sometimes`, a device's state or new c
         REQUIRE(ran.status == 1);
         const nlohmann::json failure = ran.json()["failures"][0];
         CHECK(failure["faults"] == (name == "deep/five-faults" ? 5 : 0));
+        CHECK(failure["guided_run"] > 128);
         CHECK(work.status("replay " + failure["trace"].get<std::string>()) == 1);
         CHECK(work.status("campaign " + name + " --runs " + ran.json()["runs"].dump() + " --no-guard") == 0);
     }
@@ -41,14 +42,15 @@ TEST_CASE("a guided campaign goes on from its corpus, and shards merge theirs") 
     CHECK_SAYS(work("merge a b --out all").out, "Reached in deep/five-faults, shard 2:");
 
     const std::uint64_t stored = first["added"].get<std::uint64_t>() + second["added"].get<std::uint64_t>();
-    const nlohmann::json next = growth_of("--seed 1000 --corpus all/corpus --runs " + std::to_string(stored));
+    const nlohmann::json next = growth_of("--seed 1000 --corpus all/corpus --runs 1");
     CHECK(next["stored"] == stored);
-    CHECK(next["added"] == 0);
+    CHECK(next["runs"] == stored + 1);
+    CHECK(next["added"] <= 1);
     for (const nlohmann::json& shard : {first, second}) {
         CHECK(next["reached"].back()["sometimes"] >= shard["reached"].back()["sometimes"]);
         CHECK(next["reached"].back()["faults"] >= shard["reached"].back()["faults"]);
     }
-    CHECK_SAYS(work(campaign + "--corpus all/corpus --runs 2").out, "so nothing was searched");
+    CHECK_SAYS(work(campaign + "--corpus all/corpus --for 1ns --workers 1").out, "anything new was never tested");
     CHECK_SAYS(work(campaign + "--corpus all/corpus --runs 100").out, "Nothing new came in the last");
 }
 
@@ -60,6 +62,18 @@ TEST_CASE("a guided campaign says when it has nothing to go by, and names a stor
     CHECK(ran.status == 2);
     CHECK_SAYS(ran.err, "good-plain-0.choices");
     CHECK(work.status("campaign good/plain --corpus somewhere") == 2);
+    CHECK_SAYS(work("campaign good/plain --guided --strategy surw").err, "cannot use the strategy surw");
+}
+
+TEST_CASE("a guided campaign forces a fault that is unlikely, and none that has no chance") {
+    const Workspace work;
+    for (const std::string chance : {"0", "0.0000001"}) {
+        work.write("faults.toml", "[[fault]]\nkind = \"drop-request\"\nchance = " + chance + "\n");
+        const Ran ran =
+            work("campaign deep/state --guided --runs 300 --no-guard --script faults.toml --json --out " + chance);
+        const nlohmann::json faults = ran.json()["faults"];
+        CHECK((!faults.empty() && faults[0]["hit"] > 0) == (chance != "0"));
+    }
 }
 
 }  // namespace runner_tests::guided

@@ -74,6 +74,10 @@ struct Echo {
     static void receive(Device& device, std::string_view line) { device.reply(std::string{line} + "\n"); }
 };
 
+struct Obedient {
+    static void receive(Device& device, std::string_view line) { device.reply("did " + std::string{line} + "\n"); }
+};
+
 const Framing line = Framing::delimited();
 
 auto go(Simulation& sim, auto... functions) {
@@ -100,7 +104,7 @@ struct Leak {
 struct Mute {};
 
 template <class Error>
-std::string text_kept_of(Error error) {
+std::string text_kept_of(const Error& error) {
     Rig rig;
     std::ignore =
         rig.run([error](Scope&) -> Result<void, std::variant<Refusal, Error>> { return std::unexpected(error); });
@@ -184,7 +188,7 @@ TEST_CASE("A lasting fault shows how long it lasts and what it struck, and one t
         {"That lasted until a reconnect, and struck PING.", "No reply to PING came within 1 s.",
          "The failure does not need the reset at lamp", "The failure needs the drop-outage at stage", "the run passes",
          "first differ at event", "timeout: it waited 1 s for stage", "device stage receives \"PING\"",
-         "FAULT at stage: drop-outage (until a reconnect)", "sends \"PING\\n\" to stage  [explanation_tests.cpp:"});
+         "FAULT at stage: drop-outage (until a reconnect)", R"(sends "PING\n" to stage  [explanation_tests.cpp:)"});
 }
 
 TEST_CASE("What a shrunk trace needs is stored with it, and a wait's line is no part of a replay") {
@@ -244,6 +248,42 @@ TEST_CASE("Another job's one command, long before, is kept among the polling") {
         });
     });
     check_has(text, {"PAUSE changed feeder to \"paused\".", "what happened", "sends \"PAUSE", "more like it"});
+}
+
+TEST_CASE("The sentences follow a reply that came twice, and leave out no fault in silence") {
+    const auto ask_each = [](Simulation& sim, const std::vector<std::string>& requests, auto judge) {
+        sim.device<Obedient>("stage");
+        std::ignore = go(sim, [&, &port = sim.link("stage")](Scope& scope) -> DeviceResult<> {
+            SLUICE_TRY(port.connect(scope));
+            for (const std::string& request : requests) {
+                always(scope, judge(request, port.exchange(scope, request + "\n", line, 1s)), "it is right");
+            }
+            return {};
+        });
+    };
+    const std::string twice = explained([&](Simulation& sim) {
+        sim.inject({.kind = FaultKind::DuplicateReply, .when = {.match = "HEAT"}});
+        ask_each(sim, {"HEAT", "WAIT", "TEMP"},
+                 [](auto& request, auto reply) { return request != "TEMP" || reply == "did TEMP"; });
+    });
+    check_has(twice, {"The reply to HEAT came twice.", "WAIT took that reply as its own.",
+                      "TEMP took the reply to WAIT as its own."});
+
+    const std::string many = explained([&](Simulation& sim) {
+        for (const char* const lost : {"AA", "BB", "CC", "DD", "EE"}) {
+            sim.inject({.kind = FaultKind::DropReply, .when = {.match = lost}});
+        }
+        ask_each(sim, {"AA", "BB", "CC", "DD", "EE"},
+                 [](auto& request, auto reply) { return request != "EE" || reply; });
+    });
+    check_has(many, {"The reply to AA was lost.", " struck next.", "The reply to EE was lost."});
+
+    const std::string mute = explained([](Simulation& sim) {
+        const auto answer =
+            go(sim, [](Scope&) -> Result<void, std::variant<Refusal, Mute>> { return std::unexpected(Mute{}); });
+        always(sim, answer.has_value(), "it works", 3, 4, " and ", 5);
+    });
+    check_has(mute, {"returned an error, of which the trace has no text.", "is false: 3, 4 and 5"});
 }
 
 TEST_CASE("Events that were told wrongly have their own words") {

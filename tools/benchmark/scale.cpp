@@ -257,7 +257,8 @@ void watch_each_device(Simulation& sim, int devices) {
         sim.always(name, [] { return true; }, name);
         talks.push_back(sim.submit(Converse{&sim.link(name)}));
     }
-    std::ranges::for_each(talks, [&](auto& talk) { sim.settle(talk).value(); });
+    sim.advance(1min);
+    require(std::ranges::all_of(talks, [](auto& talk) { return talk.take().has_value(); }), "every device answered");
 }
 
 void tally_many_names(Simulation& /*sim*/, int names) {

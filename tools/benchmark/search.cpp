@@ -61,9 +61,10 @@ std::pair<double, double> runs_from_any_seed(const Scenario& scenario, int failu
     double longest = 0;
     std::uint64_t seed = 0;
     for (int found = 0; found < failures; ++found) {
-        double gap = 1;
-        for (; run(scenario, {.seed = seed++}).verdict == Verdict::Passed; ++gap) {
+        const std::uint64_t first = seed;
+        while (run(scenario, {.seed = seed++}).verdict == Verdict::Passed) {
         }
+        const auto gap = static_cast<double>(seed - first);
         sum += gap * (gap + 1) / 2;
         longest = std::max(longest, gap);
     }

@@ -38,14 +38,23 @@ struct Armed {
     std::string other_case{};    // the `match` as an operation spelt it
     bool seen_in_reply = false;  // the `match`, which looks only at commands
 
+    [[nodiscard]] bool is_spent() const { return fault.at_most != 0 && started == fault.at_most; }
+
     // A fixed trigger comes only once.
     [[nodiscard]] bool is_over() const {
-        return !fault.when.chance && fired > 0 && occasions >= fault.when.nth && in_force == 0;
+        return (fault.when.chance ? is_spent() : occasions >= fault.when.nth) && fired > 0 && in_force == 0;
     }
 
     // As events and reports name it.
     [[nodiscard]] std::string_view kind_name() const { return fault.name.empty() ? info.name : fault.name; }
 };
+
+// A scenario may inject one more fault in each of very many rounds.
+inline void drop_those_over(std::vector<Armed*>& faults) {
+    if (constexpr std::size_t many = 32; faults.size() > many) [[unlikely]] {
+        std::erase_if(faults, [](const Armed* armed) { return armed->is_over(); });
+    }
+}
 
 // Armed faults by the place that they are aimed at, so that faults at other places do not slow an operation down.
 class ArmedByPlace {
@@ -74,15 +83,8 @@ private:
         if (named == by_name_.end()) {
             return found;
         }
-        // A scenario may inject one more fault in each of very many rounds.
-        if (constexpr std::size_t many = 32; named->second.size() > many) {
-            drop_those_over(named->second);
-        }
+        drop_those_over(named->second);
         return found.empty() ? named->second : merge(found, named->second);
-    }
-
-    [[gnu::noinline]] static void drop_those_over(std::vector<Armed*>& faults) {
-        std::erase_if(faults, [](const Armed* armed) { return armed->is_over(); });
     }
 
     [[gnu::noinline]] std::span<Armed* const> merge(std::span<Armed* const> some, std::span<Armed* const> more) {

@@ -63,6 +63,7 @@ void HostFaults::begin(const Strike& strike) {
 
 void HostFaults::abort(const std::string& name) {
     if (const auto action = actions_.find(name); action != actions_.end()) {
+        ++executor_.scenario_turns;
         action->second();
     } else if (JobRecord* const job = job_named(name)) {
         executor_.kernel.cancel(*job, MarkCause::Cancel);

@@ -32,8 +32,6 @@ std::uint64_t sample(Span span, std::uint64_t bits) {
     return least + scale(combine(bits, 2), most - least + 1);
 }
 
-bool is_spent(const Armed& armed) { return armed.fault.at_most != 0 && armed.started == armed.fault.at_most; }
-
 // Where a fault that this operation has triggered happens. Null for wherever it is aimed.
 Target* target_in(const Operation& operation, const KindInfo& info) {
     return info.place == Place::Link ? operation.link : info.place == Place::Device ? operation.target : nullptr;
@@ -123,7 +121,7 @@ std::optional<Strike> Injector::occasion(Armed& armed, const Operation& operatio
         (armed.info.place != Place::Operator || fault.when.delay || targets_of(armed).front()->is_open_to(fault))) {
         armed.first_chance = executor_.now();
     }
-    if (is_spent(armed)) {
+    if (armed.is_spent()) {
         return std::nullopt;
     }
     // Commands are counted by their first word, so that a retry or a resynchronisation which shrinking takes away does
@@ -141,6 +139,7 @@ std::optional<Strike> Injector::occasion(Armed& armed, const Operation& operatio
         .delays_host = (fault.kind == FaultKind::Stall && !fault.when.delay) || fault.kind == FaultKind::LateTimer,
         .kind = armed.kind_name(),
         .where = operation.where.text(),
+        .is_allowed = *fault.when.chance > 0 || armed.chaos != nullptr,
     });
     if (value == 0) {
         return std::nullopt;
@@ -233,7 +232,7 @@ bool Injector::tells_apart(const Operation& one, const Operation& other) {
 
 void Injector::await_tick(Armed& armed) {
     const Fault& fault = armed.fault;
-    if (is_spent(armed)) {
+    if (armed.is_spent()) {
         return;
     }
     const std::uint64_t bits =
@@ -277,6 +276,7 @@ void Injector::count_wait(const Name& job) {
     if (executor_.kernel.state() == Kernel::State::Halting) {
         return;
     }
+    drop_those_over(by_wait_);
     for (Armed* const armed : by_wait_) {
         const std::string& at = armed->fault.at;
         if (armed->open && (at.empty() || at == job.text() || std::ranges::find(buttons, at) != buttons.end())) {

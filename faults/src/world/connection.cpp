@@ -108,7 +108,7 @@ void Connection::report_overrun(std::size_t bytes) {
             searched_ = input_.unread().size();
             return await_silence(input_.silent_at(device.framing));
         }
-        ReceivedRequest request{.text = std::string{input_.unread().data(), piece.taken}, .size = piece.taken};
+        ReceivedRequest request{.text = std::string{input_.unread().substr(0, piece.taken)}, .size = piece.taken};
         input_.remove(device.framing, piece.taken);
         if (piece.kind == FrameCutter::Kind::Frame && device.accepts({request.text.data(), piece.frame})) {
             take(request, piece.frame);
@@ -130,7 +130,7 @@ void Connection::report_overrun(std::size_t bytes) {
             Framing::Cut cut = device.framing.cut(rest);
             cut = cut.taken != 0 ? cut : Framing::Cut{rest.size(), rest.size()};
             if (!cut.oversized && device.accepts(rest.substr(0, cut.frame))) {
-                ReceivedRequest request{.text = std::string{rest.data(), cut.taken}, .size = cut.taken};
+                ReceivedRequest request{.text = std::string{rest.substr(0, cut.taken)}, .size = cut.taken};
                 take(request, cut.frame);
             }
             rest.remove_prefix(cut.taken);

@@ -37,8 +37,8 @@ namespace sluice::detail {
     }
     check_guess(turn_->context.execution.get(), *next);
     executions_.wake_silent(next);
-    for (DeviceTimer& timer : timers_) {
-        if (timer.turn == turn_->number && timer.is_pending) {
+    for (auto at = --timers_.end(); at != timers_.end() && (*at).turn >= turn_->number; --at) {
+        if (DeviceTimer& timer = *at; timer.turn == turn_->number && timer.is_pending) {
             timer.context = {next, next->connection};
             timer.handed_over = true;
         }

@@ -1,5 +1,7 @@
 #include "bench.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "file/readers.hpp"
@@ -27,10 +29,26 @@ bool are_all_met(const auto& parts, bool if_unclear) {
     return std::ranges::all_of(parts, [&](const auto& one) { return is_met(*one.first, one.second(), if_unclear); });
 }
 
-std::string described(const auto& parts) {
+std::string wanted_by(const Condition& condition) {
+    if (!condition.values.empty()) {
+        std::string values;
+        for (const std::string& value : condition.values) {
+            values += (values.empty() ? "" : " or ") + value;
+        }
+        return values;
+    }
+    const std::string least = condition.least ? fmt::format("at least {}", *condition.least) : "";
+    return least + (condition.most ? fmt::format("{}at most {}", least.empty() ? "" : " and ", *condition.most) : "");
+}
+
+// `are_wanted` is false if the check forbids them to be met together.
+std::string described(const auto& parts, bool are_wanted) {
     std::string text;
     for (const auto& [condition, value] : parts) {
-        text += (text.empty() ? "" : ", and ") + condition->part + " of " + condition->device + " is " + value();
+        if (!are_wanted || !is_met(*condition, value(), false)) {
+            text += (text.empty() ? "" : ", and ") + condition->part + " of " + condition->device + " is " + value() +
+                    (are_wanted ? ", not " + wanted_by(*condition) : "");
+        }
     }
     return text;
 }
@@ -134,7 +152,7 @@ void Bench::add_check(Simulation& sim, const Check& check) {
         sim.always(check.name, [this, parts, name = check.name, is_never = check.kind == Check::Kind::Never] {
             const bool holds = are_all_met(parts, is_never) != is_never;
             if (!holds) {
-                fail(name, described(parts));
+                fail(name, described(parts, !is_never));
             }
             return holds;
         });
@@ -178,7 +196,7 @@ void Bench::await_quiet() {
 void Bench::check_the_end() {
     for (const auto& [name, parts] : at_end_) {
         if (!are_all_met(parts, false)) {
-            fail(name, "at the end, " + described(parts));
+            fail(name, "at the end, " + described(parts, true));
         }
     }
 }

@@ -59,9 +59,8 @@ void gather_evidence(Results& results, const RunSettings& settings, const std::s
         const Scenario& scenario = scenario_named(failure.scenario);
         const PlannedRun run{scenario, results.plan, failure.seed, failure.lead ? &*failure.lead : nullptr};
         // No seed gives a run that followed another, so only its trace can make it again.
-        const bool is_plain = !failure.lead || !failure.lead->choices;
         failure.seed = run.options.seed;
-        failure.replay = is_plain ? run_command(failure.scenario, failure.seed, settings) : "";
+        failure.replay = failure.guided_run == 0 ? run_command(failure.scenario, failure.seed, settings) : "";
         if (interrupts() > 1) {
             continue;
         }

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "corpus_folder.hpp"
+#include "text/tallies.hpp"
 
 namespace sluice::runner {
 
@@ -61,11 +62,20 @@ void Guidance::end_round(Results& results) {
     for (Failure& failure : results.failures) {
         if (failure.scenario == growth_.scenario && !failure.lead) {
             failure.lead = lead_at(plan_.position_of(failure.seed));
+            failure.guided_run = failure.lead->choices ? plan_.position_of(failure.seed) + 1 : 0;
         }
     }
     growth_.runs = results.scenario(growth_.scenario).runs;
     growth_.is_full = corpus_.is_full();
     results.add(growth_);
+}
+
+void Guidance::close(Results& results) {
+    end_round(results);
+    if (growth_.stored > 0 && growth_.runs <= growth_.stored) {
+        const Tally gap{Tally::Kind::Job, "anything new", 1, 0, "the campaign ended while it repeated its corpus"};
+        detail::add_tallies(results.scenario(growth_.scenario).exercised, {&gap, 1});
+    }
 }
 
 // Rounds are short while there is progress to build on, and long once there is not, so that workers seldom wait.
@@ -74,7 +84,7 @@ void Guidance::begin_round() {
     const std::uint64_t size =
         std::clamp<std::uint64_t>(std::max(round_first_ - last_find_, round_first_ / 32), 128, 16'384);
     leads_.clear();
-    for (std::uint64_t position = round_first_; leads_.size() < size && position < plan_.share(); ++position) {
+    for (std::uint64_t position = round_first_; leads_.size() < size && position < end(); ++position) {
         leads_.push_back(corpus_.next_lead(plan_.seed_at(position)));
     }
     // A rig starts its program again for a seed that is far from the last.

@@ -2,6 +2,7 @@
 // earlier ones found, so that the result does not depend on how the workers share a round out.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <string>
 
@@ -12,9 +13,11 @@ namespace sluice::runner {
 
 class Guidance {
 public:
-    // The first round makes the runs in the folder again, to see what they reach in this build.
+    // The first round makes the runs in the folder again, to see what they reach in this build. They are not among
+    // the runs that the plan asks for, or a corpus that had grown would leave none to search with.
     Guidance(const CampaignPlan& plan, std::string scenario, std::string folder);
 
+    [[nodiscard]] std::uint64_t end() const { return std::max(plan_.share(), plan_.share() + growth_.stored); }
     [[nodiscard]] std::uint64_t round_end() const { return round_first_ + leads_.size(); }
     // A batch is a process, and code that runs once in a process shows in its first run. So this is not set by timing.
     [[nodiscard]] std::uint64_t batch_size() const;
@@ -30,6 +33,8 @@ public:
     // Keeps what the round has found, gives the failures their leads, and notes the growth in the results.
     void end_round(Results& results);
     void begin_round();
+    // After the last round, which may not be whole.
+    void close(Results& results);
 
 private:
     const CampaignPlan& plan_;

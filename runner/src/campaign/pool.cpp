@@ -35,6 +35,7 @@ public:
           workers_(results.workers) {
         for (std::size_t scenario = 0; plan_.guided && scenario < scenarios.size(); ++scenario) {
             guidance_.emplace_back(plan_, scenarios[scenario]->name, corpus);
+            queue_.extend(scenario, guidance_[scenario].end());
             open_round(scenario);
         }
     }
@@ -47,7 +48,7 @@ public:
         }
         std::ranges::for_each(ledgers_, &Ledger::close);
         for (Guidance& one : guidance_) {
-            one.end_round(results_);
+            one.close(results_);
         }
     }
 
@@ -191,19 +192,26 @@ private:
             const std::uint64_t seed = found.seed;
             const PlannedRun run = run_at(batch, seed);
             try {
-                done.add(at_seed(seed, found.message.empty()
-                                           ? Sandbox{run.scenario, isolation_}.explain_difference(run.options)
-                                           : explain_kept_state(batch, std::move(found), done)));
+                done.add(at_seed(batch, seed,
+                                 found.message.empty()
+                                     ? Sandbox{run.scenario, isolation_}.explain_difference(run.options)
+                                     : explain_kept_state(batch, std::move(found), done)));
             } catch (Nondeterminism& caught) {
-                done.add(at_seed(seed, std::move(caught)));
+                done.add(at_seed(batch, seed, std::move(caught)));
             }
         }
         enter(batch, std::move(done));
     }
 
     // A guided run has the seed of the run that it follows, and a process may die before it tells its seed.
-    static Nondeterminism at_seed(std::uint64_t seed, Nondeterminism found) {
+    [[nodiscard]] Nondeterminism at_seed(const Batch& batch, std::uint64_t seed, Nondeterminism found) const {
         found.seed = seed;
+        if (const detail::Lead* const lead = lead_at(batch, plan_.position_of(seed));
+            lead != nullptr && lead->choices) {
+            found.detail +=
+                "This run followed an earlier one, so its seed alone does not give it. The same campaign does, "
+                "from the corpus that this one began with.\n";
+        }
         return found;
     }
 
@@ -255,10 +263,10 @@ private:
             if (came_from_outside(death)) {
                 progress_.note(fmt::format("a worker was lost ({}); its seeds are run again", cause_of(death)));
             } else {
-                part.add(at_seed(seed, unrepeated_death(sums.name, death)));
+                part.add(at_seed(alone, seed, unrepeated_death(sums.name, death)));
             }
         } catch (Nondeterminism& caught) {
-            part.add(at_seed(seed, std::move(caught)));
+            part.add(at_seed(alone, seed, std::move(caught)));
         }
         return part;
     }

@@ -73,6 +73,7 @@ struct Failure {
     Report found{};          // that run's report, before shrinking
 
     std::optional<detail::Lead> lead{};  // of that run, in a guided campaign
+    std::uint64_t guided_run = 0;        // which of its runs that was, from 1, if it followed an earlier one
 
     Report report{};  // the report of the saved trace
     std::string folder{};

@@ -23,6 +23,8 @@ public:
     // Tells how long a batch took, and its first run.
     void pace(const Batch& batch, double seconds, double first_run_seconds);
 
+    void extend(std::size_t scenario, std::uint64_t end) { cursors_[scenario].end = end; }
+
     // For a guided campaign: batches of this size, and none from `end` on until the next call.
     void open_round(std::size_t scenario, std::uint64_t end, std::uint64_t batch_size);
 

@@ -109,9 +109,7 @@ std::string last_line(const Results& results) {
 
 std::string describe_growth(const Growth& growth) {
     std::string text;
-    if (growth.stored >= growth.runs && growth.stored > 0) {
-        text = "Every run went into repeating the stored ones, so nothing was searched: give more --runs.";
-    } else if (growth.rows.empty()) {
+    if (growth.rows.empty()) {
         text = "No run that passed reached anything to be guided by: mark progress with sometimes().";
     } else {
         const std::uint64_t since = growth.runs - std::min(growth.runs, growth.rows.back().run);
@@ -125,6 +123,10 @@ std::string describe_growth(const Growth& growth) {
 std::string describe_failure(const Failure& failure) {
     std::string text = describe_outcome({.scenario = failure.scenario, .seed = failure.seed}, failure.report);
     text += fmt::format("  {} failed in this way\n", counted(failure.count, "run"));
+    if (failure.guided_run != 0) {
+        text += fmt::format("  This was guided run {}, so only its trace gives it again, and not its seed.\n",
+                            grouped(failure.guided_run));
+    }
     text += describe_evidence(failure.lead_up, failure.output);
     text += failure.replay.empty() ? "" : "\n  To replay it:\n    " + printable(failure.replay) + "\n";
     if (!failure.timeline_file.empty()) {

@@ -28,6 +28,9 @@ CampaignPlan plan_for(const CampaignCommand& command, std::span<const Scenario* 
     if ((plan.runs != 0 ? plan.runs - 1 : 1) > std::numeric_limits<std::uint64_t>::max() - plan.options.seed) {
         throw CommandError{fmt::format("the runs from seed {} go past the last seed, 2^64 - 1", plan.options.seed)};
     }
+    if (plan.guided && plan.options.strategy == Strategy::Surw) {
+        throw CommandError{"--guided cannot use the strategy surw, which plans a run from its very start"};
+    }
     for (const Scenario* const scenario : chosen) {
         plan.scenarios.push_back(scenario->name);
     }

@@ -79,8 +79,9 @@ public:
     void eventually(Duration limit, Name name, std::move_only_function<bool()> holds);
 
     /// The same three for a condition that reads only the model of the device with this name. It is looked at only
-    /// after a step in which that model's code ran, at its limit, and at the end of the run, so a thousand of them cost
-    /// a step no more than one. A name that no device has yet throws `Misuse`.
+    /// after that model's code or the scenario's own has run, so a thousand of them cost a step no more than one. If a
+    /// job or another model changes this one directly, leave the device out. A name that no device has yet throws
+    /// `Misuse`.
     void always(Name name, std::move_only_function<bool()> holds, std::string_view device);
     void never_for(Duration limit, Name name, std::move_only_function<bool()> bad, std::string_view device);
     void eventually(Duration limit, Name name, std::move_only_function<bool()> holds, std::string_view device);

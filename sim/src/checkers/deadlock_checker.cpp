@@ -252,31 +252,41 @@ bool DeadlockChecker::may_be_awaited(const JobBook& job) const {
            holds_.size() > 0 || !budgets_.empty();
 }
 
-// Nearly every wait is for a job that sleeps, directly or through a few others. Those need no graph.
-bool DeadlockChecker::plainly_goes_on(const JobBook* job, int& looks) const {
-    for (; looks > 0 && waits_for_jobs(job) && (job->queued() || job->wait != WaitKind::Drain); --looks) {
+// Nearly every wait is for a job that sleeps, directly or through a few others. Those need no graph. It stops at one
+// that waits for a budget.
+const JobBook* DeadlockChecker::end_of_line(const JobBook* job) const {
+    for (int hops = 0; hops < 8 && waits_for_jobs(job) && (job->queued() || job->wait != WaitKind::Drain); ++hops) {
         if (const LaneBook* const lane = awaited_lane(*job)) {
             job = lane->holders.empty() ? nullptr : &lane->holders.front();
-        } else if (const BudgetBook* const budget = awaited_budget(*job)) {
-            std::int64_t units = lacking(*job, *budget);
-            for (auto holder = budget->holders.begin(); units > 0 && --looks > 0 && holder != budget->holders.end();
-                 ++holder) {
-                units -= plainly_goes_on(books_.jobs.find(holder->first), looks) ? holder->second : 0;
-            }
-            return units <= 0;
+        } else if (awaited_budget(*job) != nullptr) {
+            break;
         } else {
             for_each_awaited(*job, [&](const JobBook* other) { job = other; });
         }
     }
-    return !waits_for_jobs(job);
+    return job;
 }
 
 [[gnu::noinline]] void DeadlockChecker::search(Instant now) {
+    // For each budget: the next holder to look at, and the units of those before it that will plainly give them back.
+    using Holder = decltype(BudgetBook::holders)::const_iterator;
+    std::map<const BudgetBook*, std::pair<Holder, std::int64_t>> returning;  // never iterated
     std::erase_if(suspects_, [&](JobNumber number) {
-        const JobBook* const job = books_.jobs.find(number);
-        int looks = 32;
-        // One that nobody awaits closes no cycle, so a line that grows at its end is not walked again for each job.
-        return (job != nullptr && !may_be_awaited(*job)) || plainly_goes_on(job, looks);
+        const JobBook* job = books_.jobs.find(number);
+        if (job != nullptr && !may_be_awaited(*job)) {
+            return true;  // it closes no cycle, so a line that grows at its end is not walked again for each job
+        }
+        job = end_of_line(job);
+        const BudgetBook* const budget = waits_for_jobs(job) && !job->queued() ? awaited_budget(*job) : nullptr;
+        if (budget == nullptr) {
+            return !waits_for_jobs(job);
+        }
+        auto& [holder, units] = returning.try_emplace(budget, budget->holders.begin(), 0).first->second;
+        const std::int64_t needed = lacking(*job, *budget);
+        for (; units < needed && holder != budget->holders.end(); ++holder) {
+            units += waits_for_jobs(end_of_line(books_.jobs.find(holder->first))) ? 0 : holder->second;
+        }
+        return units >= needed;
     });
     if (!suspects_.empty() && !verdicts_.failed()) {
         Graph graph{*this};

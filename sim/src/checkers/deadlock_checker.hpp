@@ -125,8 +125,7 @@ private:
     [[nodiscard]] const BudgetBook* awaited_budget(const JobBook& job) const;
     // How many units have to come back before it is served.
     [[nodiscard]] std::int64_t lacking(const JobBook& job, const BudgetBook& budget) const;
-    // False if it cannot tell by looking at that many jobs.
-    [[nodiscard]] bool plainly_goes_on(const JobBook* job, int& looks) const;
+    [[nodiscard]] const JobBook* end_of_line(const JobBook* job) const;
     [[nodiscard]] std::string describe(const JobBook& job, const BudgetBook& budget) const;
     // Calls `visit` with each job that it waits for, or null for one that has gone.
     void for_each_awaited(const JobBook& job, auto visit) const;

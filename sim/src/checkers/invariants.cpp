@@ -1,5 +1,7 @@
 #include "invariants.hpp"
 
+#include <algorithm>
+
 namespace sluice::detail {
 
 void Invariants::add(Kind kind, Duration limit, Name name, std::move_only_function<bool()> condition, Watch* watch) {
@@ -14,6 +16,9 @@ void Invariants::add(Kind kind, Duration limit, Name name, std::move_only_functi
 
 [[gnu::flatten]] void Invariants::between_steps() {
     look_at_each(at_each_step_);
+    if (std::exchange(scenario_turns_, executor_.scenario_turns) != executor_.scenario_turns) [[unlikely]] {
+        std::ranges::for_each(watches_, &Watch::touch);
+    }
     while (!touched_.empty()) {
         look_at_each(touched_.pop_front().invariants_);
     }
@@ -26,13 +31,6 @@ bool Invariants::undecided(bool stopped) const {
         }
     }
     return false;
-}
-
-// A condition may read more than the device that it names.
-void Invariants::finish() {
-    for (const Watch& watch : watches_) {
-        look_at_each(watch.invariants_);
-    }
 }
 
 void Invariants::look_at_each(const List<Invariant, AmongUndecided>& invariants) {

@@ -45,7 +45,6 @@ public:
 
     void between_steps() override;
     [[nodiscard]] bool undecided(bool stopped) const override;
-    void finish() override;
 
 private:
     struct Invariant : ListNode<AmongUndecided>, ListNode<AmongBad> {
@@ -73,6 +72,7 @@ private:
     List<Invariant, AmongUndecided> at_each_step_;
     List<Invariant, AmongBad> bad_;
     List<Watch> touched_;
+    std::uint64_t scenario_turns_ = 0;  // when it last looked
 };
 
 }  // namespace sluice::detail

@@ -43,6 +43,8 @@ void Chooser::follow(std::span<const Choice> choices) {
     std::sort(given_.begin(), given_.end());
 }
 
+Instant Chooser::now() const { return kernel_.clock.time(); }
+
 void Chooser::branch(std::uint64_t seed) {
     following_ = false;
     luck_seed_ = seed;

@@ -32,6 +32,7 @@ struct FaultOffer {
     bool delays_host = false;  // a stall or a late timer, which begins now
     std::string_view kind;
     std::string_view where;
+    bool is_allowed = true;  // A fault with a chance of 0 is only for a sweep or an exhaustive search.
 };
 
 // Sees each fault and draw once it has been decided in the ordinary way, and may decide otherwise.
@@ -74,6 +75,7 @@ public:
     // The same for what is recorded as a choice. They differ only after `branch`.
     [[nodiscard]] std::uint64_t luck(const ChoiceKey& key) const { return bits_from(luck_seed_, key); }
 
+    [[nodiscard]] Instant now() const;
     [[nodiscard]] bool has_holds() const { return has_holds_; }
     [[nodiscard]] std::uint64_t longest_hold() const { return longest_hold_; }
     // The value of the given hold that applies to this step, or 0. A hold is recorded when it first applies.

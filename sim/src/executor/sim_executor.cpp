@@ -332,6 +332,7 @@ void SimExecutor::drive(const Goal& goal) {
         throw Misuse("a guest cannot drive the simulation that it runs in");
     }
     const std::uint64_t steps_before = verdicts.report.steps;
+    scenario_turns += closing_ ? 0 : 1;
     goal_ = goal;
     for (;;) {
         if (power_cut_) {
@@ -425,6 +426,7 @@ void SimExecutor::withhold(Withheld which) {
 void SimExecutor::wait_for_extensions(bool stopped) {
     const auto undecided = [&](const auto& entry) { return entry.second->undecided(stopped); };
     if (!extensions_.empty()) {
+        ++scenario_turns;
         drive({.time = now()});
     }
     while (!verdicts.failed() && std::ranges::any_of(extensions_, undecided) && kernel.clock.next_due()) {
@@ -434,6 +436,7 @@ void SimExecutor::wait_for_extensions(bool stopped) {
 
 const Report& SimExecutor::finish() {
     const bool was_closing = std::exchange(closing_, true);
+    ++scenario_turns;
     if (std::ranges::any_of(extensions_, [](const auto& entry) { return entry.second->undecided(false); })) {
         wait_for_extensions(false);
     }

@@ -145,6 +145,7 @@ public:
     World world{kernel, verdicts};
     Actor scenario{"the scenario"};
     std::uint64_t scenario_draws = 0;
+    std::uint64_t scenario_turns = 0;            // goes up whenever its own code may have changed a model
     std::uint64_t spared_fault = 0;              // as in `Plan`
     const BlockingCall* running_call = nullptr;  // while its function runs, for the guard to name
     bool runs_scenario = false;                  // if so, something catches the exception that ends a run

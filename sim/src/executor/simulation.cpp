@@ -47,7 +47,10 @@ std::uint64_t Simulation::draw(std::uint64_t bound) {
 
 void Simulation::after(Duration delay, std::move_only_function<void()> action) {
     detail::SimExecutor& executor = executor_of(*this);
-    executor.world.at(executor.scenario, now() + delay, std::move(action));
+    executor.world.at(executor.scenario, now() + delay, [&executor, act = std::move(action)]() mutable {
+        ++executor.scenario_turns;
+        act();
+    });
 }
 
 void Simulation::set_step_cost(Duration cost) { executor_of(*this).set_step_cost(cost); }

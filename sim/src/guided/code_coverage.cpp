@@ -20,8 +20,8 @@ constexpr unsigned address_slot_bits = 19;
 constexpr std::size_t address_slots = std::size_t{1} << address_slot_bits;
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): the members of a std::array are calls
-constinit std::uintptr_t known_addresses[address_slots];
-constinit CodeReached reached_in_run[address_slots / 2];
+constinit std::uintptr_t known_addresses[address_slots]{};
+constinit CodeReached reached_in_run[address_slots / 2]{};
 // NOLINTEND(modernize-avoid-c-arrays)
 constinit std::size_t known_count = 0;
 constinit std::size_t reached_count = 0;

@@ -12,6 +12,7 @@ namespace sluice::detail {
 namespace {
 
 constexpr std::size_t most_faults = 12;
+constexpr std::size_t most_partings = 2;  // More would bury the rest of the explanation.
 constexpr std::size_t most_draws = 7;
 
 // The fault's own events differ in any case, and those of bookkeeping say nothing to a reader.
@@ -75,9 +76,9 @@ public:
                             text_words(fault.name.text()), at);
             if (const std::optional<Trace> other =
                     run({.header = failed_.header, .choices = failed_.choices, .spared_fault = nth})) {
-                text += fails_alike(*other)
-                            ? fmt::format("The failure does not need {}.\n", title)
-                            : fmt::format("The failure needs {}: without it, {}\n", title, ending_of(*other, true));
+                text += fails_alike(*other) ? fmt::format("The failure does not need {}.\n", title)
+                                            : fmt::format("The failure needs {}: without it, {}\n", title,
+                                                          ending_of(*other, nth <= most_partings));
             }
         }
         text += nth > most_faults ? fmt::format("The {} faults after those were not tried.\n", nth - most_faults) : "";

@@ -16,6 +16,7 @@ public:
     void add(Step& step) override {
         Ready& ready = by_key_[step.key] = {&step};
         if (chooser_.has_holds()) {
+            added_before_now_ = std::exchange(now_, chooser_.now()) != chooser_.now() ? added_ : added_before_now_;
             ready.place = {chooser_.hold_on(step), ++added_};
             in_order_.emplace(ready.place, &step);
         }
@@ -34,12 +35,10 @@ public:
     }
 
     Step& usual_pick(Step& oldest) override {
-        if (in_order_.empty()) {
-            return oldest;
-        }
-        // The jobs that overtake a held one may be polling for what it will do, so they get only so many steps.
-        const bool is_overdue = added_ - by_key_.at(oldest.key).place.second > chooser_.longest_hold();
-        return is_overdue ? oldest : *in_order_.begin()->second;
+        // The jobs that overtake held ones may be polling for what those will do, so an instant has only so many steps
+        // with holds.
+        return in_order_.empty() || added_ - added_before_now_ > chooser_.longest_hold() ? oldest
+                                                                                         : *in_order_.begin()->second;
     }
 
 private:
@@ -54,6 +53,8 @@ private:
     std::unordered_map<std::uint64_t, Ready> by_key_;  // never iterated
     std::map<Place, Step*> in_order_;                  // only if there are holds
     std::uint64_t added_ = 0;
+    std::uint64_t added_before_now_ = 0;
+    Instant now_;
 };
 
 class StrayingPicker final : public Picker {

@@ -250,20 +250,23 @@ TEST_CASE("an invariant that names its device is looked at after that device's s
     CHECK(failure_of(251ms, brief) == "lit");
     CHECK(failure_of(1ns, lights).empty());
 
+    const auto by_hand = [](Simulation& sim, Lamp& lamp) {
+        sim.after(100ms, [&] { lamp.lit = true; });
+        sim.never_for(1h, "lit", [&] { return lamp.lit; }, "lamp");
+    };
+    CHECK(failure_of(1ns, by_hand) == "lit");
+
     int looks = 0;
-    bool door_is_shut = true;
     Simulation sim;
     sim.device<Lamp>("lamp", 1s);
-    sim.always("shut", [&] { return ++looks > 0 && door_is_shut; }, "lamp");
-    for (int step = 0; step < 100; ++step) {
-        sim.after(step * 1ms, [] {});
+    sim.always("it is counted", [&] { return ++looks > 0; }, "lamp");
+    for (int other = 0; other < 50; ++other) {
+        sim.device<Lamp>("other " + std::to_string(other), other * 1ms);
     }
     sim.advance(2s);
-    CHECK(looks == 3);
+    CHECK(looks == 4);
     CHECK_THROWS_WITH_AS(
         sim.always("typo", [] { return true; }, "lmap"), doctest::Contains("there is no device 'lmap'"), Misuse);
-    door_is_shut = false;
-    CHECK(sim.finish().property == "shut");
 }
 
 }  // namespace sluice::testing::devices

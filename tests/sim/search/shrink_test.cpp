@@ -259,7 +259,13 @@ TEST_CASE("a hold from an old trace makes no livelock of a fix that polls") {
                                    return {};
                                };
                                races::Parent parent;
-                               parent.add(shapes::Setter{{}, &shared, shapes::nothing, {}});
+                               const Body touch_b_often = [](Scope& scope) -> Result<void> {
+                                   for (int touch = 0; touch < 20; ++touch) {
+                                       SLUICE_TRY(scope.yield("b"));
+                                   }
+                                   return {};
+                               };
+                               parent.add(shapes::Setter{{}, &shared, touch_b_often, {}});
                                parent.add(shapes::Checker{{}, &shared, await_b, {}});
                                races::run(sim, std::move(parent));
                            }};

@@ -66,30 +66,34 @@ double worth_of_traffic(const Moment& moment, const Moments& moments) {
     }
 }
 
+double worth_of_wait(const Moment& wait, bool has_traffic) {
+    if (WaitKind{wait.event.code} == WaitKind::Yield) {
+        return wait.is_open && wait.is_touch && !has_traffic ? tells::much : tells::nothing;
+    }
+    if (WaitKind{wait.event.code} == WaitKind::Lock) {
+        return wait.is_open ? tells::much : has_traffic ? tells::little : tells::something;
+    }
+    if (wait.is_open) {
+        return wait.name.empty() ? tells::little : wait.is_long ? tells::much : tells::something;
+    }
+    return wait.name.empty() || has_traffic ? tells::nothing : tells::something;
+}
+
 double worth_of_progress(const Moment& moment, bool has_traffic) {
     const Event& event = moment.event;
-    const double of_a_job = has_traffic ? tells::little : tells::something;
     switch (event.kind) {
         case EventKind::Resumed:
             return moment.is_touch                    ? (has_traffic ? tells::little : tells::much)
                    : event.value != 0 && !has_traffic ? tells::something
                                                       : tells::nothing;
-        case EventKind::Waiting:
-            if (WaitKind{event.code} == WaitKind::Yield) {
-                return moment.is_open && moment.is_touch && !has_traffic ? tells::much : tells::nothing;
-            }
-            if (WaitKind{event.code} == WaitKind::Lock) {
-                return moment.is_open ? tells::much : of_a_job;
-            }
-            return moment.is_open                       ? (moment.name.empty() ? tells::little
-                                                           : moment.is_long    ? tells::much
-                                                                               : tells::something)
-                   : moment.name.empty() || has_traffic ? tells::nothing
-                                                        : tells::something;
+        case EventKind::Waiting: return worth_of_wait(moment, has_traffic);
         case EventKind::AttemptStarted: return event.value > 1 ? tells::much : tells::nothing;
         case EventKind::Submitted: return moment.fault != no_event ? tells::much : tells::little;
-        case EventKind::BodyEnded: return moment.text.empty() ? tells::little : tells::much;
-        case EventKind::Held: return of_a_job;
+        case EventKind::BodyEnded:
+            return !moment.text.empty()                     ? tells::much
+                   : Outcome{event.code} == Outcome::Failed ? tells::something
+                                                            : tells::little;
+        case EventKind::Held: return has_traffic ? tells::little : tells::something;
         case EventKind::Note:
         case EventKind::CleanupStarted:
         case EventKind::Healed: return tells::something;

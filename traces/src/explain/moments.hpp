@@ -39,14 +39,15 @@ struct Moment {
     std::uint64_t fault = no_event;    // that struck it or brought it about
     std::uint64_t other = no_event;    // a wait's Held, a state's last, a Read that overtook this, a repeated Sent
 
-    bool is_heard = false;     // a Sent that a device received, or bytes that a job read
-    bool is_given_up = false;  // a Sent whose sender stopped waiting for its reply
-    bool is_open = false;      // a wait that never ended, or a port's last Disconnected
-    bool is_long = false;      // an open wait that had lasted a second or more
-    bool is_touch = false;     // a yield that names what the job touches, or the end of one
-    bool has_effect = false;   // a Sent that changed a device's state
-    bool is_outdated = false;  // a state or a Read that the next one completes
-    bool is_joined = false;    // a Read whose text has that of the reads before it too
+    bool is_heard = false;        // a Sent that a device received, or bytes that a job read
+    bool is_given_up = false;     // a Sent whose sender stopped waiting for its reply
+    bool is_out_of_step = false;  // a Sent that had two replies, or took one that was left over
+    bool is_open = false;         // a wait that never ended, or a port's last Disconnected
+    bool is_long = false;         // an open wait that had lasted a second or more
+    bool is_touch = false;        // a yield that names what the job touches, or the end of one
+    bool has_effect = false;      // a Sent that changed a device's state
+    bool is_outdated = false;     // a state or a Read that the next one completes
+    bool is_joined = false;       // a Read whose text has that of the reads before it too
 };
 
 // By the indexes of their events.

@@ -63,6 +63,12 @@ std::string message_words(std::string_view bytes) {
                           (line.size() > longest ? "...\"" : "\"");
 }
 
+// A moment has only the start of a long text, so it cannot say how long that is.
+std::string opening_of(std::string_view text) {
+    constexpr std::size_t longest = 200;
+    return printable(text.substr(0, longest)) + (text.size() > longest ? "..." : "");
+}
+
 // To three digits. The table of events has the exact length.
 std::string rough_length(std::uint64_t nanoseconds) {
     std::uint64_t unit = 1;
@@ -86,6 +92,7 @@ std::string changed_parts(const std::string& before, std::string_view state) {
 struct Sentence {
     std::string text{};
     bool is_needed = true;
+    bool tells_of_a_fault = false;
 };
 
 class Teller {
@@ -106,8 +113,14 @@ public:
             told_.erase(spare);
         }
         // The start says what went wrong first, and the end what came of it.
-        while (told_.size() > most_sentences) {
-            told_.erase(told_.begin() + (most_sentences / 2));
+        const auto middle = [this] { return told_.begin() + (most_sentences / 2); };
+        std::size_t untold_faults = 0;
+        for (; told_.size() > most_sentences; told_.erase(middle())) {
+            untold_faults += middle()->tells_of_a_fault ? 1 : 0;
+        }
+        if (untold_faults > 0) {
+            told_.insert(middle(), {untold_faults == 1 ? "One more fault struck next."
+                                                       : fmt::format("{} more faults struck next.", untold_faults)});
         }
         std::vector<std::string> story;
         std::ranges::transform(told_, std::back_inserter(story), &Sentence::text);
@@ -132,9 +145,9 @@ private:
 
     Sentence sentence_for(const Moment& moment) {
         const std::string name = text_words(moment.name);
-        const std::string text = text_words(moment.text);
+        const std::string text = opening_of(moment.text);
         switch (moment.event.kind) {
-            case EventKind::FaultFired: return {of_fault(moment)};
+            case EventKind::FaultFired: return {.text = of_fault(moment), .tells_of_a_fault = true};
             case EventKind::Sent: return of_sending(moment);
             case EventKind::Read: return of_reading(moment);
             case EventKind::Overdue: return {of_timeout(moment), moment.request != no_event || step_->times == 1};
@@ -159,8 +172,12 @@ private:
             case EventKind::Booted: return {"The host started again."};
             case EventKind::AttemptStarted: return {fmt::format("{} was tried again.", moment.who), false};
             case EventKind::BodyEnded:
-                return {text.empty() ? "" : fmt::format("{} returned the error \"{}\".", moment.who, text),
-                        is_last_shown(moment)};
+                if (text.empty()) {
+                    const bool has_failed = Outcome{moment.event.code} == Outcome::Failed;
+                    return {has_failed ? moment.who + " returned an error, of which the trace has no text." : "",
+                            false};
+                }
+                return {fmt::format("{} returned the error \"{}\".", moment.who, text), is_last_shown(moment)};
             case EventKind::CleanupEnded:
                 return {fmt::format("The cleanup of {} failed, because {}.", moment.who, text)};
             case EventKind::Threw:
@@ -225,7 +242,7 @@ private:
         const Moment* const request = moments_.get(read.request);
         const Moment* const asked = moments_.get(read.asked);
         if (request != nullptr && asked != nullptr && request != asked &&
-            (request->is_given_up || request->event.job != read.event.job)) {
+            (request->is_given_up || request->is_out_of_step || request->event.job != read.event.job)) {
             const bool is_told =
                 !told_faults_.empty() && told_faults_.back() == request->fault && read.fault == request->fault;
             const std::string taker = words_of(read.asked);
@@ -279,7 +296,7 @@ private:
         const std::string cause = state.fault != no_event    ? "That"
                                   : request.starts_with('"') ? "The request " + request
                                                              : request;
-        const std::string change = text_words(changed_parts(before != nullptr ? before->text : "", state.text));
+        const std::string change = opening_of(changed_parts(before != nullptr ? before->text : "", state.text));
         // A job knows what it has itself told a device to do.
         const JobNumber judge = moments_.rbegin()->second.event.job;
         const Moment* const command = moments_.get(state.request);

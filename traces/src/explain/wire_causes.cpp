@@ -208,8 +208,15 @@ void WireCauses::note_reader(std::uint64_t index, Moment& moment) {
         };
         moment.asked = std::ranges::any_of(unread_, is_echo) ? no_event : asker.sent;
     } else if (const Moment* const request = moments_.get(moment.request);
-               asker.sent == no_event && request != nullptr && request->is_given_up) {
+               asker.sent == no_event && request != nullptr && (request->is_given_up || request->is_out_of_step)) {
         moment.asked = last_sends_[moment.name];  // a thread that only reads does so for whoever asked last
+    }
+    // Its own reply is then left over for the next.
+    if (const Moment* const answered = moments_.get(moment.request);
+        answered != nullptr && moment.asked != moment.request && (answered->is_given_up || answered->is_out_of_step)) {
+        if (Moment* const taker = moments_.get(moment.asked)) {
+            taker->is_out_of_step = true;
+        }
     }
     const std::uint64_t before = std::exchange(last_reads_.try_emplace(moment.name, no_event).first->second, index);
     Moment* const earlier = moments_.get(before);
@@ -217,7 +224,7 @@ void WireCauses::note_reader(std::uint64_t index, Moment& moment) {
         return;
     }
     // A program may read a reply byte by byte.
-    if (earlier->reply == moment.reply && earlier->event.job == moment.event.job &&
+    if (earlier->reply == moment.reply && earlier->event.job == moment.event.job && earlier->asked == moment.asked &&
         earlier->text.size() < most_under_way) {
         moment.text.insert(0, earlier->text);
         moment.other = earlier->other;
@@ -300,9 +307,7 @@ void WireCauses::strike(std::uint64_t fault_index, const std::string& where, boo
         request = reply->request;
         fault->reply = std::min(fault->reply, last_replies_[where]);
         tie(*fault, fault_index, last_replies_[where]);
-        std::erase_if(replies_, [&](const Parcel& parcel) {
-            return parcel.index == last_replies_[where] && fault->text == "drop-reply";
-        });
+        change_copies(last_replies_[where], fault->text, request);
     } else if (const Parcel* const parcel =
                    is_a_reply || (bytes.empty() && fault->request != no_event) ? nullptr : sender_of(where, bytes)) {
         request = parcel->index;
@@ -317,6 +322,18 @@ void WireCauses::strike(std::uint64_t fault_index, const std::string& where, boo
         struck->fault = fault_index;
         note_trouble(request);
         fault->request = is_first ? request : fault->request;
+    }
+}
+
+// A trace may tell of one strike twice, as the fault fires and as it strikes.
+void WireCauses::change_copies(std::uint64_t reply, std::string_view fault, std::uint64_t request) {
+    if (fault == "drop-reply") {
+        std::erase_if(replies_, [&](const Parcel& parcel) { return parcel.index == reply; });
+    } else if (fault == "duplicate-reply" && std::ranges::count(replies_, reply, &Parcel::index) == 1) {
+        replies_.push_back(*std::ranges::find(replies_, reply, &Parcel::index));
+        if (Moment* const sent = moments_.get(request)) {
+            sent->is_out_of_step = true;
+        }
     }
 }
 

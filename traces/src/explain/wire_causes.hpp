@@ -35,11 +35,12 @@ private:
     void answered(std::uint64_t index, Moment& moment);
     void arrived(std::uint64_t index, Moment& moment, std::string_view bytes);
     void taken(std::uint64_t index, Moment& moment, std::string_view bytes);
-    void note_reader(std::uint64_t index, Moment& read);
+    void note_reader(std::uint64_t index, Moment& moment);
     void give_up_all(Moment& fault);
     void note_trouble(std::uint64_t request);
     void fired(std::uint64_t index, Moment& moment);
     void strike(std::uint64_t fault, const std::string& where, bool is_a_reply, std::string_view bytes);
+    void change_copies(std::uint64_t reply, std::string_view fault, std::uint64_t request);
     void strike_by_outage(std::uint64_t index, Moment& moment);
     [[nodiscard]] bool is_on(const std::string& device, const std::string& port) const;
     [[nodiscard]] Parcel* sender_of(const std::string& device, std::string_view bytes);

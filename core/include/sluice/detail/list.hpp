@@ -38,6 +38,10 @@ public:
             at_ = at_->next_;
             return *this;
         }
+        Iterator& operator--() {
+            at_ = at_->previous_;
+            return *this;
+        }
         bool operator==(const Iterator&) const = default;
 
     private:

@@ -92,7 +92,13 @@ template <class... Values>
 [[gnu::cold]] std::string texts_of(const Values&... values) noexcept {
     try {
         std::string text;
-        ((text += text_of(values)), ...);
+        bool follows_a_value = false;
+        const auto add = [&]<class Value>(const Value& value) {
+            // Two values with no words between them must not read as one.
+            constexpr bool is_value = !std::is_array_v<Value> && !std::is_same_v<Value, char>;
+            text.append(std::exchange(follows_a_value, is_value) && is_value ? ", " : "").append(text_of(value));
+        };
+        (add(values), ...);
         return text;
     } catch (...) {
         return {};
