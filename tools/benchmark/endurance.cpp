@@ -1,6 +1,4 @@
 // Production under load, for long enough to show whether anything grows. Its files go in the current folder.
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -15,6 +13,7 @@
 #include <sluice/stream.hpp>
 
 #include "lanes.hpp"
+#include "scratch_folder.hpp"
 
 namespace sluice::benchmark::endurance {
 
@@ -80,20 +79,7 @@ struct Usage {
     double journal = 0;  // the most
 };
 
-class Folder {
-public:
-    Folder() { std::filesystem::create_directory(path_); }
-    Folder(const Folder&) = delete;
-    Folder& operator=(const Folder&) = delete;
-    ~Folder() { std::filesystem::remove_all(path_); }
-
-    std::string operator/(const char* name) const { return path_ / name; }
-
-private:
-    std::filesystem::path path_ = "endurance-" + std::to_string(getpid());
-};
-
-Usage run_for(Runtime& runtime, Duration length, const Folder& folder) {
+Usage run_for(Runtime& runtime, Duration length, const std::filesystem::path& folder) {
     const auto kilobytes = [&](const char* name) {
         return static_cast<double>(std::filesystem::file_size(folder / name)) / 1000;
     };
@@ -112,7 +98,8 @@ Usage run_for(Runtime& runtime, Duration length, const Folder& folder) {
 
 // Each tenth of the run has one burst. The first is preceded by one more, in which the recorder's window fills.
 void endure(Duration tenth) {
-    const Folder folder;
+    const ScratchFolder scratch{"."};
+    const std::filesystem::path& folder = scratch.path;
     FlightRecorder recorder{{.program = "endurance", .file = folder / "ring"}};
     TcpListener listener{"server", "127.0.0.1", 0};
     std::optional<TcpPort> client;

@@ -9,8 +9,8 @@
 namespace sluice::benchmark {
 
 struct ScratchFolder {
-    ScratchFolder() {
-        std::string name = std::filesystem::temp_directory_path() / "sluice-benchmark-XXXXXX";
+    explicit ScratchFolder(const std::filesystem::path& parent = std::filesystem::temp_directory_path()) {
+        std::string name = parent / "sluice-benchmark-XXXXXX";
         require(::mkdtemp(name.data()) != nullptr, "there is a folder for temporary files");
         path = name;
     }

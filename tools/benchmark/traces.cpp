@@ -1,9 +1,6 @@
 // Writing, checking, showing and exporting a trace of ten million events.
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <ostream>
@@ -14,6 +11,7 @@
 #include <sluice/flight_recorder.hpp>
 
 #include "benchmark.hpp"
+#include "scratch_folder.hpp"
 
 namespace sluice::benchmark::long_trace {
 
@@ -45,29 +43,20 @@ private:
     }
 };
 
-struct ScratchFile {
-    explicit ScratchFile(const std::string& name)
-        : path(std::filesystem::temp_directory_path() / ("sluice-" + std::to_string(::getpid()) + "-" + name)) {}
-    ScratchFile(const ScratchFile&) = delete;
-    ScratchFile& operator=(const ScratchFile&) = delete;
-    ~ScratchFile() { std::remove(path.c_str()); }
-
-    std::string path;
-};
-
 void report_each(std::string_view figure, auto&& work) { report(figure, seconds_for(work) * 1e9 / event_count, "ns"); }
 
 SLUICE_BENCHMARK("traces/ten-million-events") {
-    const ScratchFile file{"long.trace"};
+    const ScratchFolder folder;
+    const std::string file = folder.path / "long.trace";
     report_each("write an event", [&] {
-        TraceWriter writer{file.path, {.scenario = "long"}};
+        TraceWriter writer{file, {.scenario = "long"}};
         play_jobs(writer);
         require(writer.finish({}, {}).has_value(), "the trace was written");
     });
-    const auto size = std::filesystem::file_size(file.path);
+    const auto size = std::filesystem::file_size(file);
     report("file size", static_cast<double>(size) / 1e6, "MB");
 
-    const TraceSource trace = TraceSource::open(file.path).value();
+    const TraceSource trace = TraceSource::open(file).value();
     LineCounter counter;
     std::ostream out{&counter};
     report_each("show an event", [&] { require(print_events(out, trace).has_value(), "the trace was shown"); });
@@ -80,9 +69,9 @@ SLUICE_BENCHMARK("traces/ten-million-events") {
     report("peak memory after export", peak_megabytes(), "MB");
 
     // The worst place for damage is the end, where only the checksum finds it.
-    std::fstream{file.path, std::ios::in | std::ios::out}.seekp(static_cast<std::streamoff>(size - 1)).put('\x55');
+    std::fstream{file, std::ios::in | std::ios::out}.seekp(static_cast<std::streamoff>(size - 1)).put('\x55');
     report("refuse it with its last byte changed",
-           seconds_for([&] { require(!TraceSource::open(file.path), "it was refused"); }), "s");
+           seconds_for([&] { require(!TraceSource::open(file), "it was refused"); }), "s");
 }
 
 SLUICE_BENCHMARK("traces/flight-recorder") {
@@ -104,8 +93,8 @@ SLUICE_BENCHMARK("traces/flight-recorder") {
     report("take a snapshot", seconds_for([&] { trace = in_memory.snapshot(); }) * 1e3, "ms");
     require(trace.events.size() == FlightRecorderOptions{}.events, "the window is full");
 
-    const ScratchFile ring{"ring"};
-    FlightRecorder in_file{{.file = ring.path}};
+    const ScratchFolder folder;
+    FlightRecorder in_file{{.file = folder.path / "ring"}};
     double memory_time = 0;
     double file_time = 0;
     for (int turn = 0; turn < 10; ++turn) {
