@@ -17,6 +17,8 @@ project(
 public_args = ['-std=c++23', '-fstack-clash-protection']
 # Nobody replaces a library's functions, so position-independent code may inline them.
 add_project_arguments('-fno-semantic-interposition', language: 'cpp')
+# Calls into shared libraries are bound once, at the start, and not again in each process that a campaign forks.
+add_project_arguments('-fno-plt', language: 'cpp')
 add_project_arguments(public_args, '-Wshadow', '-Wconversion', '-Wno-sign-conversion', language: 'cpp')
 if meson.get_compiler('cpp').get_id() == 'clang'
   # It warns about what std::stable_sort calls inside libstdc++ 12.

@@ -1,11 +1,13 @@
-// The state of a job that has started. All of it lives on the job's own stack.
+// The state of a job that has started. Nearly all of it lives on the job's own stack.
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include <sluice/scope.hpp>
 #include <sluice/wait.hpp>
 
+#include "base/block_pool.hpp"
 #include "base/fiber.hpp"
 #include "job_record.hpp"
 #include "services.hpp"
@@ -28,6 +30,15 @@ enum class Parked : std::uint8_t {
 
 enum class Wake : std::uint8_t { Woken, Expired, Marked, ListGone };
 
+// It is not on its job's stack, where the wheel would touch a page for each timer that it looks at.
+struct WakeTimer final : Timer, Pooled {
+    explicit WakeTimer(JobRecord& its_job) {
+        kind = StepKind::Wake;
+        key = its_job.key + 1;
+        job = &its_job;
+    }
+};
+
 struct RunningJob {
     RunningJob(Kernel& its_kernel, JobRecord& its_job) : kernel(its_kernel), job(its_job) {}
 
@@ -46,7 +57,7 @@ struct RunningJob {
     WaitKind waits_for = WaitKind::Yield;
     Outcome ending = Outcome::Succeeded;  // of the last attempt
     Traffic traffic = Traffic::None;      // of the last attempt's body
-    Timer timer;
+    std::unique_ptr<WakeTimer> timer;     // from its first wait with an end
     JobNumber woken_by = 0;
     std::uint64_t attempt = 0;
     std::uint64_t submits = 0;

@@ -60,9 +60,6 @@ bool Kernel::start(JobRecord& job) {
         return false;
     }
     RunningJob* const run = new (stack->top() - sizeof(RunningJob)) RunningJob{*this, job};
-    run->timer.kind = StepKind::Wake;
-    run->timer.key = job.key + 1;
-    run->timer.job = &job;
     FiberSwitch::prepare(run->fiber, *stack, run, enter_fiber);
     job.run = run;
     job.turn = 1;  // see start_laneless
@@ -82,6 +79,7 @@ void Kernel::enter_fiber(FiberSwitch::Transfer transfer) {
 Fiber& Kernel::finish(RunningJob& run, Outcome outcome) {
     running_ = nullptr;
     run.job.run = nullptr;
+    run.timer.reset();
     if (run.attachment != nullptr) [[unlikely]] {
         delete std::exchange(run.attachment, nullptr);
     }

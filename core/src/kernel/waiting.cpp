@@ -91,8 +91,11 @@ inline Wake Kernel::park(RunningJob& run, Parked how, const Wait& wait) {
     if (how == Parked::No) {
         executor_.offer(job);
     } else if (wait.until != Instant::max() || wait.kind == WaitKind::Sleep || wait.kind == WaitKind::Pause) {
-        run.timer.turn = job.turn;
-        clock.arm(run.timer, wait.until);
+        if (!run.timer) {
+            run.timer = std::make_unique<WakeTimer>(job);
+        }
+        run.timer->turn = job.turn;
+        clock.arm(*run.timer, wait.until);
     }
 
     if (Fiber& next = next_fiber(); &next != &run.fiber) {
@@ -118,7 +121,9 @@ void Kernel::wake(RunningJob& run, Wake why) {
     if (run.waiter != nullptr) {
         std::exchange(run.waiter, nullptr)->unlink();
     }
-    clock.disarm(run.timer);
+    if (run.timer) {
+        clock.disarm(*run.timer);
+    }
     executor_.offer(run.job);
 }
 
