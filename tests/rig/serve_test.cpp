@@ -66,6 +66,31 @@ check = [{ at-end = { meter.in-step = true } }])");
     CHECK(desk.printed() == "level 7\n");
 }
 
+TEST_CASE("a request that is half way along its line goes on when another device has woken the server") {
+    const Desk desk{R"(import serial, sys
+slow, other = (serial.Serial(path, 115200, timeout=20) for path in sys.argv[1:])
+slow.write(b"LEVEL " + b"9" * 3000 + b"\n")
+other.write(b"LEVEL?\n")
+print(other.readline(), slow.readline()))",
+                    R"(
+[[device]]
+name = "slow"
+model = "dialogue"
+serial = "/dev/ttyUSB0"
+baud = 115200
+state = { level = 7 }
+rule = [{ request = "LEVEL {level}", reply = "OK" }]
+[[device]]
+name = "other"
+model = "dialogue"
+serial = "/dev/ttyUSB1"
+baud = 115200
+rule = [{ request = "LEVEL?", reply = "8", takes = "50ms" }]
+)"};
+    const Ran ran = while_serving(desk, "", R"sh(/usr/bin/python3 script.py "$(place 0)" "$(place 1)")sh");
+    CHECK(ran.out == "b'8\\n' b'OK\\n'\n");
+}
+
 TEST_CASE("faults take real time, a wrong rate is garbage, a check fails it, and it is idle in between") {
     const Desk desk{
         R"(import serial, sys, time

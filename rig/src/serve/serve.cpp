@@ -139,6 +139,7 @@ detail::Descriptor stop_signals() {
 
 // Virtual time follows the real clock, and it sleeps until a descriptor is ready or the simulation's next timer is due.
 void keep_pace(Simulation& sim, const Bridges& bridges, const detail::Descriptor& stop, Duration limit) {
+    detail::SimExecutor& executor = detail::executor_of(sim);
     const runner::Clock::time_point began = runner::Clock::now();
     const auto real_now = [&] { return Instant{Duration{runner::Clock::now() - began}}; };
     for (std::vector<pollfd> watched{{stop.get(), POLLIN, 0}}; watched[0].revents == 0 && sim.now() < Instant{limit};) {
@@ -149,10 +150,10 @@ void keep_pace(Simulation& sim, const Bridges& bridges, const detail::Descriptor
             has_moved = bridge->pump() || has_moved;
             bridge->watch(watched);
         }
-        const Instant next =
-            has_moved
-                ? sim.now()
-                : std::min(detail::executor_of(sim).kernel.clock.next_due().value_or(Instant::max()), Instant{limit});
+        // Looking at a serial line hands over the bytes that have crossed it, in a step that is ready and has no timer.
+        const Instant next = has_moved || !executor.ready().empty()
+                                 ? sim.now()
+                                 : std::min(executor.kernel.clock.next_due().value_or(Instant::max()), Instant{limit});
         const timespec pause = posix::timespec_of(std::max(next - real_now(), Duration{}));
         ppoll(watched.data(), watched.size(), next != Instant::max() ? &pause : nullptr, nullptr);
     }
@@ -193,6 +194,7 @@ runner::Exit serve(const runner::ServeCommand& command, const std::string& text)
     runner::print(announcement(rig, bridges, command.json));
     keep_pace(sim, bridges, stop, command.time_limit);
     bridges.clear();
+    sim.advance({});
 
     bench.await_quiet();
     bench.check_the_end();
