@@ -3,6 +3,7 @@
 
 #include <condition_variable>
 #include <csignal>
+#include <mutex>
 #include <set>
 
 #include <sluice/blocking.hpp>

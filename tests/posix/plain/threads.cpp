@@ -8,6 +8,7 @@
 #include <future>
 #include <latch>
 #include <shared_mutex>
+#include <thread>
 
 #include "probe.hpp"
 
