@@ -67,7 +67,11 @@ Link& Simulation::helper_link(std::string_view name, const HelperSettings& setti
 }
 
 Link& Simulation::tcp_link(std::string_view name, const TcpSettings& settings, std::string_view device) {
-    return detail::link_with(detail::executor_of(*this), name, settings, device);
+    Link& made = detail::link_with(detail::executor_of(*this), name, settings);
+    if (!device.empty()) {
+        detail::extend_to(detail::executor_of(*this), made, device);
+    }
+    return made;
 }
 
 PortListener& Simulation::listener(std::string_view name, const TcpSettings& settings) {

@@ -113,7 +113,7 @@ TEST_CASE("two guests are the two ends of a link, and its faults come between th
     }
 }
 
-TEST_CASE("a guest at the far end of a UDP link answers, and one that no longer listens refuses") {
+TEST_CASE("a guest at the far end of a UDP link answers each socket, and one that no longer listens refuses") {
     Rig rig;
     Guest& client = guest(rig.sim, "client");
     Guest& server = guest(rig.sim, "server");
@@ -129,15 +129,22 @@ TEST_CASE("a guest at the far end of a UDP link answers, and one that no longer 
         std::array<char, 8> bytes{};
         sockaddr_in from{};
         socklen_t size = sizeof from;
-        const ssize_t got = recvfrom(own, bytes.data(), bytes.size(), 0, plain::plain_address(from), &size);
-        sendto(own, bytes.data(), got - 1, 0, plain::plain_address(from), size);
+        for (;;) {
+            const ssize_t got = recvfrom(own, bytes.data(), bytes.size(), 0, plain::plain_address(from), &size);
+            sendto(own, bytes.data(), got - 1, 0, plain::plain_address(from), size);
+        }
     });
     rig.sim.advance(1ms);
     CHECK(client.run([] {
         const int own = connected_to(SOCK_DGRAM, 53);
+        const int other = connected_to(SOCK_DGRAM, 53);
+        send(own, "12345", 5, 0);
+        send(other, "123", 3, 0);
+        usleep(100'000);
         std::array<char, 8> bytes{};
-        return send(own, "12345", 5, 0) + recv(own, bytes.data(), bytes.size(), 0);
-    }) == 9);
+        const auto next_of = [&](int socket) { return recv(socket, bytes.data(), bytes.size(), MSG_DONTWAIT); };
+        return std::vector{next_of(own), next_of(own), next_of(other), next_of(other)};
+    }) == std::vector<ssize_t>{4, -1, 2, -1});
     CHECK(client.run([] { return connected_to(SOCK_STREAM, 80) < 0 ? errno : 0; }) == ECONNREFUSED);
 }
 

@@ -66,6 +66,24 @@ check = [{ at-end = { meter.in-step = true } }])");
     CHECK(desk.printed() == "level 7\n");
 }
 
+TEST_CASE("each client of a device on UDP gets its own answer") {
+    const Desk desk{"", R"(
+[[device]]
+name = "meter"
+model = "dialogue"
+udp = "meter.lab:0"
+rule = [{ request = "A?", reply = "alpha", takes = "300ms" }, { request = "B?", reply = "beta" }]
+)"};
+    const Ran ran = while_serving(desk, "", R"sh(
+address=$(place 0)
+exec 3<>"/dev/udp/${address/://}" 4<>"/dev/udp/${address/://}"
+echo 'A?' >&3
+echo 'B?' >&4
+timeout 20 head -n 1 <&3
+timeout 20 head -n 1 <&4)sh");
+    CHECK_SAYS(ran.out, "alpha\nbeta\n");
+}
+
 TEST_CASE("a request that is half way along its line goes on when another device has woken the server") {
     const Desk desk{R"(import serial, sys
 slow, other = (serial.Serial(path, 115200, timeout=20) for path in sys.argv[1:])

@@ -83,17 +83,18 @@ Link& link_with(SimExecutor& executor, std::string_view name, const HelperSettin
     return link;
 }
 
-Link& link_with(SimExecutor& executor, std::string_view name, const TcpSettings& settings, std::string_view device) {
-    auto& table = executor.extension<LinkTable>();
-    SimLink& link = table.link(name);
+Link& link_with(SimExecutor& executor, std::string_view name, const TcpSettings& settings) {
+    SimLink& link = executor.extension<LinkTable>().link(name);
     link.choose<TcpMedium>(settings).settings = settings;
-    if (!device.empty()) {
-        table.further_links.emplace(name, device);
-        if (const auto found = table.devices.find(device); found != table.devices.end()) {
-            table.attach_further_links(found->second);
-        }
-    }
     return link;
+}
+
+void extend_to(SimExecutor& executor, const Link& link, std::string_view device) {
+    auto& table = executor.extension<LinkTable>();
+    table.further_links.emplace(link.name(), device);
+    if (const auto found = table.devices.find(device); found != table.devices.end()) {
+        table.attach_further_links(found->second);
+    }
 }
 
 void add_device(Simulation& sim, const Placement& placement, std::unique_ptr<AnyModel> model) {

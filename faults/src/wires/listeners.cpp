@@ -62,7 +62,7 @@ public:
         }
     }
 
-    [[nodiscard]] bool has_waiting_client() const { return !waiting_.empty(); }
+    [[nodiscard]] std::size_t waiting_clients() const { return waiting_.size(); }
 
     WaitList* watchers = nullptr;
     std::optional<TcpSettings> settings;  // unset while only clients have named it
@@ -280,8 +280,8 @@ PortListener& listener_named(SimExecutor& executor, std::string_view name, const
 
 bool is_simulated(const PortListener& listener) { return dynamic_cast<const SimListener*>(&listener) != nullptr; }
 
-bool has_waiting_client(const PortListener& listener) {
-    return static_cast<const SimListener&>(listener).has_waiting_client();
+std::size_t waiting_clients(const PortListener& listener) {
+    return static_cast<const SimListener&>(listener).waiting_clients();
 }
 
 void set_watchers(PortListener& listener, WaitList* watchers) {

@@ -1,6 +1,7 @@
 // A simulation's listeners and their clients, by name.
 #pragma once
 
+#include <cstddef>
 #include <string_view>
 
 #include <sluice/client.hpp>
@@ -16,7 +17,7 @@ SimulatedClient& client_named(SimExecutor& executor, std::string_view name, std:
 
 // For code that waits by itself, as a guest does. The other two take only a simulated listener.
 bool is_simulated(const PortListener& listener);
-bool has_waiting_client(const PortListener& listener);
+std::size_t waiting_clients(const PortListener& listener);
 void set_watchers(PortListener& listener, WaitList* watchers);
 
 }  // namespace sluice::detail

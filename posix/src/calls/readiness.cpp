@@ -15,6 +15,7 @@ public:
         epoll_event wanted;
         // As of its last report, for edges.
         unsigned reported = 0;
+        std::uint64_t arrivals = 0;
         std::uint64_t times_emptied = 0;
         std::uint64_t times_filled = 0;
         bool is_spent = false;  // by EPOLLONESHOT
@@ -30,13 +31,18 @@ public:
         return std::ranges::any_of(interests, [](auto& entry) { return due(entry.second) != 0; }) ? POLLIN : 0;
     }
 
+    // After a call that had no room for all, the next goes on from there, so that none starves.
     int collect(std::span<epoll_event> into) {
         std::size_t count = 0;
-        for (auto& [descriptor, interest] : interests) {
-            if (const unsigned events = count < into.size() ? due(interest) : 0; events != 0) {
+        auto next = interests.lower_bound(first_);
+        for (std::size_t left = interests.size(); left > 0 && count < into.size(); --left, ++next) {
+            next = next != interests.end() ? next : interests.begin();
+            auto& [descriptor, interest] = *next;
+            if (const unsigned events = due(interest); events != 0) {
                 into[count++] = {events, interest.wanted.data};
                 interest.reported = events;
                 interest.is_spent = (interest.wanted.events & EPOLLONESHOT) != 0;
+                first_ = count == into.size() ? descriptor + 1 : 0;
             }
         }
         return static_cast<int>(count);
@@ -52,11 +58,15 @@ private:
             return 0;
         }
         const unsigned events = file->events() & (interest.wanted.events | POLLERR | POLLHUP);
+        const std::uint64_t arrivals = file->arrivals();
+        const bool has_more = std::exchange(interest.arrivals, arrivals) != arrivals;
         const bool was_emptied = std::exchange(interest.times_emptied, file->times_emptied) != file->times_emptied;
         const bool was_filled = std::exchange(interest.times_filled, file->times_filled) != file->times_filled;
-        interest.reported &= events & ~((was_emptied ? POLLIN : 0U) | (was_filled ? POLLOUT : 0U));
+        interest.reported &= events & ~((has_more || was_emptied ? POLLIN : 0U) | (was_filled ? POLLOUT : 0U));
         return (interest.wanted.events & EPOLLET) == 0 || events != interest.reported ? events : 0;
     }
+
+    int first_ = 0;  // the descriptor at which `collect` begins
 };
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "system/process.hpp"
+#include "wires/link_table.hpp"
 #include "wires/tcp_medium.hpp"
 
 namespace sluice::posix {
@@ -78,6 +79,7 @@ std::size_t Channel::take(Thread& caller, std::span<char> into, std::size_t leas
         count = least + caller.choose(count - least, "how short a read is");
     }
     consume(there.copy(into.data(), count));
+    taken_ += count;
     return count;
 }
 
@@ -169,13 +171,15 @@ int PortChannel::error() const {
 
 detail::Medium& medium_of(Link& link) { return static_cast<detail::Medium&>(PortAccess::medium(link)); }
 
-Link& free_tcp_link(Simulation& sim, Link& first) {
-    const auto& medium = static_cast<detail::TcpMedium&>(medium_of(first));
+Link& free_link(Simulation& sim, Link& first) {
+    const detail::Medium& medium = medium_of(first);
     Link* link = &first;
     for (int nth = 2; is_in_use(*link) && !medium.devices().empty(); ++nth) {
+        const std::string name = std::string{first.name()} + "#" + std::to_string(nth);
+        link = medium.carries_datagrams() ? &sim.udp_link(name)
+                                          : &sim.tcp_link(name, static_cast<const detail::TcpMedium&>(medium).settings);
         for (const detail::SimDevice* const device : medium.devices()) {
-            link = &sim.tcp_link(std::string{first.name()} + "#" + std::to_string(nth), medium.settings,
-                                 device->label().text());
+            detail::extend_to(detail::executor_of(sim), *link, device->label().text());
         }
     }
     return *link;

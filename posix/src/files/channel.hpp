@@ -39,6 +39,12 @@ public:
 
     // As `put`, but on a wire a long write that does not block may be short.
     std::size_t give(Thread& caller, std::string_view bytes, bool blocks);
+
+    // How many bytes have come, apart from those that were discarded.
+    [[nodiscard]] std::uint64_t arrivals() { return taken_ + unread().size(); }
+
+private:
+    std::uint64_t taken_ = 0;
 };
 
 inline constexpr std::size_t local_buffer = 65'536;
@@ -80,8 +86,8 @@ private:
 
 detail::Medium& medium_of(Link& link);
 
-// A link carries one connection, so each further one to the same devices gets a link of its own.
-Link& free_tcp_link(Simulation& sim, Link& first);
+// A TCP or UDP link serves one socket, so each further one to the same devices gets a link of its own.
+Link& free_link(Simulation& sim, Link& first);
 
 // Whether it is connected, or is connecting.
 bool is_in_use(const Port& port);

@@ -9,8 +9,12 @@ namespace {
 // A socket's buffer holds about this many small datagrams, and further ones are lost.
 constexpr std::size_t most_datagrams = 256;
 
-// The one client that a link can have.
-constexpr Address far_client{far_client_host, 40'000, true};
+// Where the client of that connection seems to be.
+Address far_client(std::uint64_t connection) {
+    return {far_client_host, static_cast<std::uint16_t>(40'000 + (connection % 20'000)), true};
+}
+
+int fixed_port_of(Link& link) { return static_cast<detail::UdpMedium&>(medium_of(link)).settings.local_port; }
 
 }  // namespace
 
@@ -38,11 +42,14 @@ long DatagramSocket::bind(Thread& caller, Address address) {
     }
     if (Link* const link = link_to_serve()) {
         far_end_ = &FarEnd::of(process_, *link);
-        far_end_->on_datagram = [this](std::string_view bytes) { deliver(bytes, far_client); };
+        far_end_->on_datagram = [this](std::string_view bytes, std::uint64_t connection) {
+            far_clients_[far_client(connection)] = connection;
+            deliver(bytes, far_client(connection));
+        };
     }
     // A device can send to a port that is fixed before it has heard from the host.
     for (const auto& [remote, link] : process_.attached.peers) {
-        if (remote.is_datagram && static_cast<detail::UdpMedium&>(medium_of(*link)).settings.local_port == local.port) {
+        if (remote.is_datagram && fixed_port_of(*link) == local.port) {
             channel_to(caller, remote, *link);
         }
     }
@@ -63,13 +70,14 @@ long DatagramSocket::shut_down(bool reading, bool /*writing*/) {
     return is_connected_ ? 0 : -ENOTCONN;
 }
 
-// A device answers the socket that it last heard from, so that one takes the link.
+// The socket that is bound to a link's fixed port takes that link from any other.
 PortChannel& DatagramSocket::channel_to(Thread& caller, Address address, Link& link) {
     process_.reached("the address " + address.text());
     std::unique_ptr<PortChannel>& channel = links_[address];
     if (!channel || !channel->is_open()) {
         collect();
-        channel = std::make_unique<PortChannel>(process_.machine, caller.scope(), link);
+        channel = std::make_unique<PortChannel>(
+            process_.machine, caller.scope(), fixed_port_of(link) == local.port ? link : free_link(process_.sim, link));
     }
     return *channel;
 }
@@ -77,6 +85,7 @@ PortChannel& DatagramSocket::channel_to(Thread& caller, Address address, Link& l
 void DatagramSocket::deliver(std::string_view bytes, Address from) {
     if (inbox_.size() < most_datagrams && (!is_connected_ || family == AF_UNIX || from.port == peer.port)) {
         inbox_.emplace_back(std::string{bytes}, from);
+        ++delivered_;
         process_.machine.file_changes.wake_all();
     }
 }
@@ -104,6 +113,11 @@ unsigned DatagramSocket::events() {
     collect();
     return (has_room() ? POLLOUT : 0) | (has_hung_up() ? POLLIN | POLLHUP : 0) |
            (!inbox_.empty() || has_shut_reading_ ? POLLIN : 0) | (error_ != 0 ? POLLERR : 0);
+}
+
+std::uint64_t DatagramSocket::arrivals() {
+    collect();
+    return delivered_;
 }
 
 long DatagramSocket::read(Thread& /*caller*/, std::span<char> into, Envelope& envelope) {
@@ -143,8 +157,8 @@ long DatagramSocket::write(Thread& caller, std::string_view bytes, const Envelop
 
 long DatagramSocket::send_to(Thread& caller, std::string_view bytes, Address to) {
     const auto& ports = process_.machine.datagram_ports;
-    if (far_end_ != nullptr && to == far_client) {
-        far_end_->send_datagram(bytes);
+    if (const auto client = far_clients_.find(to); client != far_clients_.end()) {
+        far_end_->send_datagram(bytes, client->second);
     } else if (const auto link = process_.attached.peers.find(to); link != process_.attached.peers.end()) {
         channel_to(caller, to, *link->second).put(bytes);
     } else if (const auto other = ports.find(to.port); to.is_local() && other != ports.end()) {

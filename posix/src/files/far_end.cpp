@@ -52,7 +52,7 @@ FarEnd& FarEnd::of(Process& process, Link& link) {
 void FarEnd::set_listening(bool listens) {
     listens_ = listens;
     device_->configure({.connections = listens ? SIZE_MAX : 0});
-    while (!listens && has_waiting_client()) {
+    while (!listens && !waiting_.empty()) {
         accept().reset();
     }
 }
@@ -88,7 +88,7 @@ void FarEnd::connected(Device& device) {
 
 void FarEnd::receive(Device& device, std::string_view bytes) {
     if (on_datagram) {
-        on_datagram(bytes);
+        on_datagram(bytes, device.connection());
     } else if (const auto found = streams_.find(streams_.contains(0) ? 0 : device.connection());
                found != streams_.end()) {
         found->second.unread += bytes;

@@ -23,7 +23,7 @@ public:
 
     // TCP. While it does not listen, connects are refused.
     void set_listening(bool listens);
-    [[nodiscard]] bool has_waiting_client() const { return !waiting_.empty(); }
+    [[nodiscard]] std::size_t waiting_clients() const { return waiting_.size(); }
     std::unique_ptr<Channel> accept();
 
     // A serial line. What arrives while it is not open is lost.
@@ -31,8 +31,8 @@ public:
     void configure(const SerialSettings& settings) { device_->configure({.serial = settings}); }
 
     // UDP.
-    void send_datagram(std::string_view bytes) { device_->push(bytes); }
-    std::function<void(std::string_view)> on_datagram;
+    void send_datagram(std::string_view bytes, std::uint64_t connection) { device_->push(bytes, connection); }
+    std::function<void(std::string_view bytes, std::uint64_t connection)> on_datagram;
 
     // The simulation calls these: see <sluice/device.hpp>.
     static Framing framing();

@@ -58,6 +58,9 @@ public:
     // The flags of `poll` that hold now.
     virtual unsigned events() { return POLLIN | POLLOUT; }
 
+    // It grows whenever more can be read or accepted, which is a new edge for epoll.
+    [[nodiscard]] virtual std::uint64_t arrivals() { return 0; }
+
     [[nodiscard]] virtual struct stat status() const { return status_of_type(0); }
 
     // The simulation's own descriptor of an ordinary file, or -1.

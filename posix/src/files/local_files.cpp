@@ -21,6 +21,7 @@ public:
 
     [[nodiscard]] std::string title() const override { return "an eventfd"; }
     unsigned events() override { return (count_ > 0 ? POLLIN : 0) | (count_ < UINT64_MAX - 1 ? POLLOUT : 0); }
+    [[nodiscard]] std::uint64_t arrivals() override { return writes_; }
 
     long read(Thread& /*caller*/, std::span<char> into, Envelope& /*envelope*/) override {
         if (into.size() < sizeof count_ || count_ == 0) {
@@ -40,7 +41,7 @@ public:
             return added == UINT64_MAX ? -EINVAL : -EAGAIN;
         }
         count_ += added;
-        ++times_emptied;  // every write is an edge
+        ++writes_;
         changes_.wake_all();
         return sizeof added;
     }
@@ -48,6 +49,7 @@ public:
 private:
     WaitList& changes_;
     std::uint64_t count_;
+    std::uint64_t writes_ = 0;
     bool one_at_a_time_;
 };
 
@@ -63,6 +65,8 @@ public:
                    ? (channel_->unread().empty() ? 0 : POLLIN) | (channel_->is_open() ? 0 : POLLHUP)
                    : (channel_->has_room() ? POLLOUT : 0) | (channel_->is_open() ? 0 : POLLERR);
     }
+
+    [[nodiscard]] std::uint64_t arrivals() override { return channel_->arrivals(); }
 
     long read(Thread& caller, std::span<char> into, Envelope& /*envelope*/) override {
         const bool must_wait = channel_->unread().empty() && channel_->is_open() && !into.empty();

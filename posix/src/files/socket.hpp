@@ -75,6 +75,7 @@ public:
     [[nodiscard]] bool has_peer() const override;
 
     unsigned events() override;
+    [[nodiscard]] std::uint64_t arrivals() override;
     long read(Thread& caller, std::span<char> into, Envelope& envelope) override;
     long write(Thread& caller, std::string_view bytes, const Envelope& envelope) override;
 
@@ -85,6 +86,7 @@ public:
 
 private:
     [[nodiscard]] std::size_t waiting_bytes() override { return channel_ ? channel_->unread().size() : 0; }
+    [[nodiscard]] std::size_t waiting_clients() const;
     long dial(Thread& caller, Address address);
     [[nodiscard]] int pending_error();
     void stop_listening();
@@ -98,6 +100,7 @@ private:
     bool has_shut_writing_ = false;
 
     bool listens_ = false;
+    std::uint64_t accepted_ = 0;
     PortListener* listener_ = nullptr;
     FarEnd* far_end_ = nullptr;
     std::deque<std::pair<std::unique_ptr<Channel>, Address>> local_clients_;
@@ -119,6 +122,7 @@ public:
     [[nodiscard]] bool has_peer() const override { return is_connected_; }
 
     unsigned events() override;
+    [[nodiscard]] std::uint64_t arrivals() override;
     long read(Thread& caller, std::span<char> into, Envelope& envelope) override;
     long write(Thread& caller, std::string_view bytes, const Envelope& envelope) override;
 
@@ -142,9 +146,11 @@ private:
     bool has_shut_reading_ = false;
     int error_ = 0;
     std::deque<Datagram> inbox_;
+    std::uint64_t delivered_ = 0;
     std::map<Address, std::unique_ptr<PortChannel>> links_;
     std::weak_ptr<DatagramSocket> twin_;
     FarEnd* far_end_ = nullptr;
+    std::map<Address, std::uint64_t> far_clients_;  // each with its connection to the far end
 };
 
 // Where a client seems to be that has come over a link.

@@ -59,9 +59,9 @@ std::shared_ptr<StreamSocket> StreamSocket::accept(Thread& caller, int its_flags
     if (!local_clients_.empty()) {
         std::tie(channel, client) = std::move(local_clients_.front());
         local_clients_.pop_front();
-    } else if (far_end_ != nullptr && far_end_->has_waiting_client()) {
+    } else if (far_end_ != nullptr && far_end_->waiting_clients() > 0) {
         channel = far_end_->accept();
-    } else if (listener_ != nullptr && detail::has_waiting_client(*listener_)) {
+    } else if (listener_ != nullptr && detail::waiting_clients(*listener_) > 0) {
         const auto port = listener_->accept(caller.scope(), {});
         caller.check_alive(!caller.scope().marked());
         channel = port ? std::make_unique<PortChannel>(process_.machine, *port) : nullptr;
@@ -69,6 +69,7 @@ std::shared_ptr<StreamSocket> StreamSocket::accept(Thread& caller, int its_flags
     if (!channel) {
         return nullptr;
     }
+    ++accepted_;
     const auto accepted = std::make_shared<StreamSocket>(process_, AF_INET, its_flags, std::move(channel));
     accepted->local = {local.host != INADDR_ANY ? local.host : INADDR_LOOPBACK, local.port};
     accepted->peer = {client.host, client.port != 0 ? client.port : next_port()};
@@ -90,7 +91,7 @@ long StreamSocket::dial(Thread& caller, Address address) {
     local = {local.host != INADDR_ANY ? local.host : INADDR_LOOPBACK, local.port != 0 ? local.port : next_port()};
     error_was_told_ = false;
     if (link != process_.attached.peers.end()) {
-        channel_ = std::make_unique<PortChannel>(machine, caller.scope(), free_tcp_link(process_.sim, *link->second));
+        channel_ = std::make_unique<PortChannel>(machine, caller.scope(), free_link(process_.sim, *link->second));
     } else {
         auto [own, other] = local_channel(machine);
         channel_ = std::move(own);
@@ -151,11 +152,16 @@ long StreamSocket::shut_down(bool reading, bool writing) {
     return 0;
 }
 
+std::size_t StreamSocket::waiting_clients() const {
+    return local_clients_.size() + (far_end_ != nullptr ? far_end_->waiting_clients() : 0) +
+           (listener_ != nullptr ? detail::waiting_clients(*listener_) : 0);
+}
+
+std::uint64_t StreamSocket::arrivals() { return channel_ ? channel_->arrivals() : accepted_ + waiting_clients(); }
+
 unsigned StreamSocket::events() {
     if (listens_) {
-        const bool has_client = !local_clients_.empty() || (far_end_ != nullptr && far_end_->has_waiting_client()) ||
-                                (listener_ != nullptr && detail::has_waiting_client(*listener_));
-        return has_client ? POLLIN : 0;
+        return waiting_clients() > 0 ? POLLIN : 0;
     }
     if (!channel_ || channel_->is_opening()) {
         return channel_ ? 0 : POLLOUT | POLLHUP;

@@ -45,6 +45,8 @@ public:
         return (readable() >= wanted ? POLLIN : 0) | (unsent() <= detail::SerialMedium::low_water ? POLLOUT : 0);
     }
 
+    [[nodiscard]] std::uint64_t arrivals() override { return channel_->arrivals(); }
+
     long read(Thread& caller, std::span<char> into, Envelope& /*envelope*/) override {
         // Mapping can drop bytes, and the caller's buffer must not change beyond those that are left.
         std::string bytes(std::min(into.size(), detail::SerialMedium::kernel_buffer), '\0');
@@ -202,6 +204,7 @@ private:
     long flush(long which) {
         if (which == TCIFLUSH || which == TCIOFLUSH) {
             channel_->discard();
+            ++times_emptied;
         }
         if ((which == TCOFLUSH || which == TCIOFLUSH) && far_end_ == nullptr) {
             line_.drop_unsent();

@@ -175,7 +175,7 @@ public:
                                   : -1}) {
             const int yes = 1;
             setsockopt(client.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
-            clients_.push_back({std::move(client), end_.connect(posix::free_tcp_link(end_.sim, end_.link))});
+            clients_.push_back({std::move(client), end_.connect(posix::free_link(end_.sim, end_.link))});
             has_moved = true;
         }
         clients_.remove_if([&](Splice& client) { return !pump_client(client, has_moved); });
@@ -219,24 +219,30 @@ private:
     std::list<Splice> clients_;
 };
 
-// The device answers whoever it last heard from.
 class UdpBridge final : public Bridge {
 public:
     UdpBridge(const HostEnd& end, const Wire& wire, const std::string& address)
         : end_(end), socket_(bound_socket(wire, address, place)) {}
 
     bool pump() override {
-        while (const std::optional<std::string> bytes = channel_ ? channel_->take_datagram() : std::nullopt) {
-            sendto(socket_.get(), bytes->data(), bytes->size(), 0, reinterpret_cast<sockaddr*>(&client_),
-                   sizeof client_);
+        // UDP does not tell when a client has gone. The latest is kept, for a device that streams to it.
+        while (clients_.size() > most_clients ||
+               (clients_.size() > 1 && end_.sim.now() - clients_.front().last_heard > longest_silence)) {
+            clients_.pop_front();
+        }
+        for (Client& client : clients_) {
+            while (const std::optional<std::string> bytes = client.channel->take_datagram()) {
+                sendto(socket_.get(), bytes->data(), bytes->size(), 0, reinterpret_cast<sockaddr*>(&client.address),
+                       sizeof client.address);
+            }
         }
         std::string bytes(detail::longest_datagram, '\0');
-        socklen_t size = sizeof client_;
+        sockaddr_in from{};
+        socklen_t size = sizeof from;
         const ssize_t got =
-            recvfrom(socket_.get(), bytes.data(), bytes.size(), 0, reinterpret_cast<sockaddr*>(&client_), &size);
+            recvfrom(socket_.get(), bytes.data(), bytes.size(), 0, reinterpret_cast<sockaddr*>(&from), &size);
         if (got >= 0) {
-            channel_ = channel_ && channel_->is_open() ? std::move(channel_) : end_.connect(end_.link);
-            channel_->put(bytes.substr(0, got));
+            channel_of(from).put(bytes.substr(0, got));
         }
         return got >= 0;
     }
@@ -244,10 +250,33 @@ public:
     void watch(std::vector<pollfd>& watched) override { watched.push_back({socket_.get(), POLLIN, 0}); }
 
 private:
+    static constexpr std::size_t most_clients = 32;
+    static constexpr Duration longest_silence = std::chrono::minutes{1};
+
+    struct Client {
+        sockaddr_in address;
+        Instant last_heard;
+        std::unique_ptr<PortChannel> channel;
+    };
+
+    PortChannel& channel_of(const sockaddr_in& from) {
+        const auto known = std::ranges::find_if(clients_, [&](const Client& client) {
+            return client.address.sin_addr.s_addr == from.sin_addr.s_addr && client.address.sin_port == from.sin_port;
+        });
+        std::unique_ptr<PortChannel> channel;
+        if (known != clients_.end()) {
+            channel = std::move(known->channel);
+            clients_.erase(known);
+        }
+        if (!channel || !channel->is_open()) {
+            channel = end_.connect(posix::free_link(end_.sim, end_.link));
+        }
+        return *clients_.emplace_back(from, end_.sim.now(), std::move(channel)).channel;
+    }
+
     HostEnd end_;
     Descriptor socket_;
-    std::unique_ptr<PortChannel> channel_;
-    sockaddr_in client_{};
+    std::list<Client> clients_;  // the one that has been silent longest is first
 };
 
 }  // namespace

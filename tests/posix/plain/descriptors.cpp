@@ -8,6 +8,7 @@
 #include <sys/timerfd.h>
 #include <sys/uio.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <fstream>
@@ -119,6 +120,22 @@ PLAIN_CASE("epoll, by level and by edge, and timerfd", false) {
     NOTE(read(timer, &count, sizeof count) + static_cast<long>(count));
     NOTE(read(timer, &count, sizeof count));
     close(timer);
+    close(set);
+}
+
+PLAIN_CASE("epoll takes turns among descriptors that stay ready", false) {
+    const int set = epoll_create1(0);
+    const std::array counters{eventfd(1, 0), eventfd(1, 0), eventfd(1, 0)};
+    epoll_event event{EPOLLIN, {.u32 = 0}};
+    for (const int counter : counters) {
+        NOTE(epoll_ctl(set, EPOLL_CTL_ADD, counter, &event));
+        ++event.data.u32;
+    }
+    for (int round = 0; round < 7; ++round) {
+        NOTE(epoll_wait(set, &event, 1, 0));
+        NOTE(event.data.u32);
+    }
+    std::ranges::for_each(counters, close);
     close(set);
 }
 

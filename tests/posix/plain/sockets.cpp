@@ -4,6 +4,7 @@
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
 #include <array>
 #include <thread>
 
@@ -42,6 +43,20 @@ PLAIN_CASE("TCP and UDP clients", true) {
     NOTE(recv(datagrams, bytes.data(), 2, 0));
     NOTE(recv(datagrams, bytes.data(), bytes.size(), 0));
     close(datagrams);
+}
+
+PLAIN_CASE("two UDP sockets ask one device at once, and each gets its own answers", true) {
+    const std::array sockets{probe.connect_to_peer(SOCK_DGRAM), probe.connect_to_peer(SOCK_DGRAM)};
+    for (int round = 0; round < 2; ++round) {
+        NOTE(send(sockets[0], "one", 3, 0));
+        NOTE(send(sockets[1], "another", 7, 0));
+        for (const int own : sockets) {
+            std::array<char, 8> bytes{};
+            probe.note_events(own, POLLIN, long_enough);
+            NOTE(recv(own, bytes.data(), bytes.size(), MSG_DONTWAIT));
+        }
+    }
+    std::ranges::for_each(sockets, close);
 }
 
 // Bound to a free port on loopback.
@@ -202,6 +217,38 @@ PLAIN_CASE("a reader that takes a short count to mean that it has drained the so
     }
     close(set);
     close(client);
+}
+
+PLAIN_CASE("each arrival is an edge, although earlier ones are still unread", true) {
+    const auto note_edges = [&](int watched, const auto& cause) {
+        const int set = epoll_create1(0);
+        epoll_event event{EPOLLIN | EPOLLET, {}};
+        NOTE(epoll_ctl(set, EPOLL_CTL_ADD, watched, &event));
+        for (int round = 0; round < 3; ++round) {
+            cause();
+            NOTE(epoll_wait(set, &event, 1, long_enough));
+        }
+        close(set);
+        close(watched);
+    };
+    std::array<int, 2> ends{};
+    for (const int kind : {0, int{SOCK_STREAM}, int{SOCK_DGRAM}}) {
+        NOTE(kind == 0 ? pipe(ends.data()) : socketpair(AF_UNIX, kind, 0, ends.data()));
+        note_edges(ends[0], [&] { NOTE(write(ends[1], "x", 1)); });
+        close(ends[1]);
+    }
+    for (const int peer :
+         {probe.connect_to_peer(SOCK_STREAM), probe.connect_to_peer(SOCK_DGRAM), probe.open_raw(1, 0)}) {
+        note_edges(peer, [&] { NOTE(write(peer, "a\n", 2)); });
+    }
+    sockaddr_in address{};
+    const int server = bound(SOCK_STREAM, address);
+    std::vector<int> clients;
+    NOTE(listen(server, 8));
+    note_edges(server, [&] {
+        NOTE(connect(clients.emplace_back(socket(AF_INET, SOCK_STREAM, 0)), plain_address(address), sizeof address));
+    });
+    std::ranges::for_each(clients, close);
 }
 
 }  // namespace plain
