@@ -88,13 +88,15 @@ private:
     }
 
     [[gnu::noinline]] std::span<Armed* const> merge(std::span<Armed* const> some, std::span<Armed* const> more) {
-        std::vector<Armed*> all(some.size() + more.size());
-        std::ranges::merge(some, more, all.begin(), {}, &Armed::order, &Armed::order);
-        return merged_ = std::move(all);
+        spare_.resize(some.size() + more.size());
+        std::ranges::merge(some, more, spare_.begin(), {}, &Armed::order, &Armed::order);
+        merged_.swap(spare_);
+        return merged_;
     }
 
     std::map<std::uint64_t, std::vector<Armed*>> by_name_;  // by its hash
     std::vector<Armed*> merged_;
+    std::vector<Armed*> spare_;  // `merged_` may be one side of the next merge
 };
 
 }  // namespace sluice::detail

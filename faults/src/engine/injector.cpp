@@ -61,7 +61,8 @@ bool concerns(Armed& armed, const Operation& operation) {
                                                 at != operation.where.text() && at != operation.link->label().text()) {
         return false;
     }
-    const bool matches = operation.request.contains(when.match) && operation.reply.contains(when.reply);
+    const bool matches = (when.match.empty() || operation.request.contains(when.match)) &&
+                         (when.reply.empty() || operation.reply.contains(when.reply));
     if (!matches && !armed.first_chance && when.chance) {
         note_mismatch(armed, operation);
     }

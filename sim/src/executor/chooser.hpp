@@ -13,6 +13,7 @@
 #include <sluice/options.hpp>
 
 #include "base/step.hpp"
+#include "strategies/picker.hpp"
 
 namespace sluice {
 class Recorder;
@@ -52,7 +53,7 @@ public:
         : kernel_(kernel),
           seed_(options.seed),
           luck_seed_(options.seed),
-          longest_hold_(options.step_limit / 8),
+          longest_hold_(steps_in_any_order(options)),
           aims_(options.strategy != Strategy::Fifo && options.strategy != Strategy::Random) {}
 
     // From now on these choices are made, and every other choice takes its default.

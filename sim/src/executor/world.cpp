@@ -32,12 +32,16 @@ World::~World() {
 }
 
 void World::remove(Pending& timer) {
-    List<Pending, World>::remove(timer);
+    detach(timer);
     kernel_.clock.disarm(timer);
+    keep_spare(timer);
+}
+
+void World::detach(Pending& timer) {
+    List<Pending, World>::remove(timer);
     if (timer.alarm != nullptr) {
         std::exchange(timer.alarm, nullptr)->pending_ = nullptr;
     }
-    keep_spare(timer);
 }
 
 // Destroying an action may set or cancel other timers.
@@ -48,10 +52,7 @@ void World::keep_spare(Pending& timer) {
 
 [[gnu::flatten]] void World::fire(WorldTimer& timer) noexcept {
     auto& pending = static_cast<Pending&>(timer);
-    List<Pending, World>::remove(pending);
-    if (pending.alarm != nullptr) {
-        std::exchange(pending.alarm, nullptr)->pending_ = nullptr;
-    }
+    detach(pending);
     pending.world->guarded(pending.actor->name, pending.action);
     pending.world->keep_spare(pending);
 }

@@ -69,6 +69,7 @@ private:
 
     [[gnu::noinline]] Pending& add(Actor& actor, Instant due);
     [[gnu::noinline]] void remove(Pending& timer);
+    static void detach(Pending& timer);
     void keep_spare(Pending& timer);
 
     static void fire(WorldTimer& timer) noexcept;

@@ -11,6 +11,7 @@
 #include "executor/sim_executor.hpp"
 #include "runs/plan.hpp"
 #include "runs/scenario.hpp"
+#include "strategies/picker.hpp"
 
 namespace sluice::detail {
 namespace {
@@ -242,9 +243,8 @@ Exhaustion exhaust(const Scenario& scenario, const Bounds& bounds, const SearchO
     SimulationOptions each = options.first;
     each.strategy = Strategy::Fifo;
     Bounds within = bounds;
-    // Past the depth, the oldest step runs. The depth must be low enough that a job which polls is not reported as a
-    // livelock.
-    within.depth = std::min(bounds.depth, each.step_limit / 8);
+    // Past the depth, the oldest step runs.
+    within.depth = std::min(bounds.depth, detail::steps_in_any_order(each));
 
     Exhaustion result;
     detail::Collector collector{scenario, options, result};

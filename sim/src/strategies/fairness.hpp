@@ -7,13 +7,14 @@
 
 #include "base/step.hpp"
 #include "executor/generator.hpp"
+#include "picker.hpp"
 
 namespace sluice::detail {
 
 class Fairness {
 public:
     explicit Fairness(const SimulationOptions& options)
-        : allowance_(options.step_limit / 8),
+        : allowance_(steps_in_any_order(options)),
           first_patience_(std::uint64_t{256} << Generator{options.seed, 3}.geometric(8)),
           patience_(first_patience_) {}
 
@@ -29,7 +30,6 @@ public:
             passed_over_ = 0;
             patience_ /= 2;
         }
-        // The oldest-first order gets most of the step limit, so that the picker cannot cause a livelock by itself.
         if (++picks_ > allowance_ || round_ > 0) [[unlikely]] {
             round_ -= std::min<std::uint64_t>(round_, 1);
             return true;

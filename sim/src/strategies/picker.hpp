@@ -14,6 +14,10 @@ namespace sluice::detail {
 
 class Chooser;
 
+// How many steps of one instant may leave the oldest-first order. That order gets most of the step limit, so that no
+// search can cause a livelock by itself.
+constexpr std::uint64_t steps_in_any_order(const SimulationOptions& options) { return options.step_limit / 8; }
+
 struct Moment {
     ChoiceKey key;  // of the schedule choice that is being made
     Step& oldest;
