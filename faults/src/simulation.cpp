@@ -26,7 +26,7 @@ void add_invariant(Simulation& sim, std::string_view device, Invariants::Kind ki
                    std::move_only_function<bool()> condition) {
     Invariants::Watch*& watch = static_cast<SimDevice&>(device_named(sim, device)).watch;
     auto& invariants = executor_of(sim).extension<Invariants>();
-    watch = watch != nullptr ? watch : &invariants.add_watch();
+    watch = watch != nullptr ? watch : &invariants.add_watch(device);
     invariants.add(kind, limit, name, std::move(condition), watch);
 }
 

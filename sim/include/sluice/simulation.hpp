@@ -78,10 +78,11 @@ public:
     /// `holds` becomes true within `limit` from now. `finish` lets jobs run on until that is decided.
     void eventually(Duration limit, Name name, std::move_only_function<bool()> holds);
 
-    /// The same three for a condition that reads only the model of the device with this name. It is looked at only
-    /// after that model's code or the scenario's own has run, so a thousand of them cost a step no more than one. If a
-    /// job or another model changes this one directly, leave the device out. A name that no device has yet throws
-    /// `Misuse`.
+    /// The same three for a condition that reads only the model of the device with this name. It is looked at after
+    /// that model's code or the scenario's own has run, so a thousand of them cost a step little more than one. Eight
+    /// of them also take turns whenever time has moved. With more than eight, a brief violation can be missed if the
+    /// condition depends on the time, a job or another model, so leave the device out of such a one. A name that no
+    /// device has yet throws `Misuse`.
     void always(Name name, std::move_only_function<bool()> holds, std::string_view device);
     void never_for(Duration limit, Name name, std::move_only_function<bool()> bad, std::string_view device);
     void eventually(Duration limit, Name name, std::move_only_function<bool()> holds, std::string_view device);

@@ -10,7 +10,11 @@ void Invariants::add(Kind kind, Duration limit, Name name, std::move_only_functi
     invariant.limit = limit;
     invariant.name = name.text();
     invariant.condition = std::move(condition);
+    invariant.watch = watch;
     (watch != nullptr ? watch->invariants_ : at_each_step_).push_back(invariant);
+    if (watch != nullptr) {
+        patrolled_.push_back(&invariant);
+    }
     look_at(invariant);
 }
 
@@ -21,6 +25,24 @@ void Invariants::add(Kind kind, Duration limit, Name name, std::move_only_functi
     }
     while (!touched_.empty()) {
         look_at_each(touched_.pop_front().invariants_);
+    }
+    if (!patrolled_.empty() && std::exchange(last_patrol_, executor_.now()) != executor_.now()) {
+        patrol();
+    }
+}
+
+// A condition may also depend on the time, or on more than the device that it names. That must not pass unseen.
+void Invariants::patrol() {
+    constexpr std::size_t most_at_an_instant = 8;
+    for (std::size_t left = std::min(patrolled_.size(), most_at_an_instant); left > 0; --left) {
+        next_patrolled_ = next_patrolled_ < patrolled_.size() ? next_patrolled_ : 0;
+        if (Invariant*& next = patrolled_[next_patrolled_]; next->is_decided()) {
+            next = patrolled_.back();
+            patrolled_.pop_back();
+        } else {
+            ++next_patrolled_;
+            look_at(*next);
+        }
     }
 }
 
@@ -94,6 +116,9 @@ void Invariants::fail(Invariant& invariant) {
     if (invariant.kind != Kind::Always) {
         what = (invariant.kind == Kind::NeverFor ? "was true for longer than " : "did not come true within ") +
                to_string(invariant.limit);
+    }
+    if (invariant.watch != nullptr) {
+        what += " at " + invariant.watch->device_;
     }
     executor_.verdicts.fail({.time = executor_.now()}, Verdict::PropertyFailed, invariant.name,
                             "\"" + invariant.name + "\" " + what);

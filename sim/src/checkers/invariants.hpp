@@ -5,6 +5,7 @@
 #include <list>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "executor/sim_executor.hpp"
 
@@ -21,7 +22,7 @@ public:
     // The invariants that watch one device.
     class Watch : public ListNode<Watch> {
     public:
-        explicit Watch(Invariants& owner) : owner_(owner) {}
+        Watch(Invariants& owner, std::string_view device) : owner_(owner), device_(device) {}
 
         // The model's code has run.
         void touch() {
@@ -34,12 +35,13 @@ public:
         friend class Invariants;
 
         Invariants& owner_;
+        std::string device_;
         List<Invariant, AmongUndecided> invariants_;
     };
 
     explicit Invariants(SimExecutor& executor) : executor_(executor) {}
 
-    Watch& add_watch() { return watches_.emplace_back(*this); }
+    Watch& add_watch(std::string_view device) { return watches_.emplace_back(*this, device); }
     // `condition` is what must hold, or for NeverFor what must not.
     void add(Kind kind, Duration limit, Name name, std::move_only_function<bool()> condition, Watch* watch = nullptr);
 
@@ -51,6 +53,7 @@ private:
         Kind kind = Kind::Always;
         Duration limit;
         std::string name;
+        const Watch* watch = nullptr;
         std::move_only_function<bool()> condition;
         std::optional<Instant> bad_since;
         bool timer_set = false;
@@ -59,6 +62,7 @@ private:
     };
 
     void look_at_each(const List<Invariant, AmongUndecided>& invariants);
+    void patrol();
     void look_at(Invariant& invariant);
     void judge(Invariant& invariant, bool good);
     static void end_bad_stretch(Invariant& invariant);
@@ -72,7 +76,10 @@ private:
     List<Invariant, AmongUndecided> at_each_step_;
     List<Invariant, AmongBad> bad_;
     List<Watch> touched_;
-    std::uint64_t scenario_turns_ = 0;  // when it last looked
+    std::uint64_t scenario_turns_ = 0;   // when it last looked
+    std::vector<Invariant*> patrolled_;  // those that watch a device
+    std::size_t next_patrolled_ = 0;
+    Instant last_patrol_;
 };
 
 }  // namespace sluice::detail

@@ -231,7 +231,7 @@ struct Lamp {
     }
 };
 
-TEST_CASE("an invariant that names its device is looked at after that device's steps, and no others") {
+TEST_CASE("an invariant that names its device is looked at after that device's steps, and seldom after others'") {
     const auto failure_of = [](Duration lit_for, auto add) {
         Simulation sim;
         add(sim, sim.device<Lamp>("lamp", lit_for));
@@ -256,15 +256,34 @@ TEST_CASE("an invariant that names its device is looked at after that device's s
     };
     CHECK(failure_of(1ns, by_hand) == "lit");
 
+    // These break the rule that a condition reads only its device.
+    const auto by_the_clock = [](Simulation& sim, Lamp& /*lamp*/) {
+        sim.device<Lamp>("other", 500ms);
+        sim.always("early", [&] { return sim.now() != Instant{510ms}; }, "lamp");
+    };
+    CHECK(failure_of(1ns, by_the_clock) == "early");
+    const auto misnamed = [](Simulation& sim, Lamp& /*lamp*/) {
+        sim.advance(10ms);
+        const Lamp& other = sim.device<Lamp>("other", 100ms);
+        for (int more = 0; more < 7; ++more) {
+            sim.always("idle", [] { return true; }, "lamp");
+        }
+        sim.always("dark", [&] { return !other.lit; }, "lamp");
+    };
+    CHECK(failure_of(1ns, misnamed) == "dark");
+
     int looks = 0;
     Simulation sim;
     sim.device<Lamp>("lamp", 1s);
-    sim.always("it is counted", [&] { return ++looks > 0; }, "lamp");
+    for (int more = 0; more < 1000; ++more) {
+        sim.always("it is counted", [&] { return ++looks > 0; }, "lamp");
+    }
     for (int other = 0; other < 50; ++other) {
         sim.device<Lamp>("other " + std::to_string(other), other * 1ms);
     }
     sim.advance(2s);
-    CHECK(looks == 4);
+    CHECK(looks >= 4000);
+    CHECK(looks < 4500);
     CHECK_THROWS_WITH_AS(
         sim.always("typo", [] { return true; }, "lmap"), doctest::Contains("there is no device 'lmap'"), Misuse);
 }
