@@ -250,6 +250,50 @@ TEST_CASE("Another job's one command, long before, is kept among the polling") {
     check_has(text, {"PAUSE changed feeder to \"paused\".", "what happened", "sends \"PAUSE", "more like it"});
 }
 
+TEST_CASE("The sentences keep to the device that the failure names, and tell alike requests apart") {
+    const auto story_with = [](const auto& check) {
+        const std::string text = explained([&](Simulation& sim) {
+            const Feeder& feeder = sim.device<Feeder>("feeder");
+            sim.device<Feeder>("belt");
+            sim.inject({.kind = FaultKind::DropReply, .at = "belt", .when = {.match = "PAUSE"}});
+            check(sim, feeder);
+            std::ignore = go(sim, [&](Scope& scope) -> DeviceResult<> {
+                for (Port* const port : {&sim.link("feeder"), &sim.link("belt")}) {
+                    SLUICE_TRY(port->connect(scope));
+                    std::ignore = port->exchange(scope, "PAUSE\n", line, 1s);
+                    SLUICE_TRY(port->exchange(scope, "STATUS\n", line, 1s));
+                }
+                return scope.sleep(1min);
+            });
+        });
+        return text.substr(0, text.find("what happened"));
+    };
+    const auto by_argument = [](Simulation& sim, const Feeder& feeder) {
+        sim.never_for(5s, "it stands", [&] { return feeder.paused; }, "feeder");
+    };
+    const auto by_its_words = [](Simulation& sim, const Feeder& feeder) {
+        sim.never_for(5s, "the feeder stands", [&] { return feeder.paused; });
+    };
+    for (const std::string& story : {story_with(by_argument), story_with(by_its_words)}) {
+        check_has(story, {"PAUSE changed feeder to \"paused\".", "The reply to PAUSE at belt was lost."});
+        CHECK_MESSAGE(!story.contains("changed belt"), story);
+    }
+}
+
+TEST_CASE("The sentences on a race tell each turn at what the jobs share") {
+    Story story;
+    const auto touch = [&](JobNumber job, const char* what) {
+        story.add({.job = job, .kind = EventKind::Waiting, .code = std::to_underlying(WaitKind::Yield)}, what);
+        story.add({.job = job, .kind = EventKind::Resumed});
+    };
+    story.start(1, "Left").start(2, "Right");
+    for (const JobNumber job : {1, 2, 1, 2}) {
+        touch(job, "count");
+    }
+    check_has(describe_lead_up(story.fail(2, "count", "one is lost").trace),
+              {"Left#1 touched count.\nThen Right#2 touched count.\nThen Left#1 touched count.\nThen Right#2 touched"});
+}
+
 TEST_CASE("The sentences follow a reply that came twice, and leave out no fault in silence") {
     const auto ask_each = [](Simulation& sim, const std::vector<std::string>& requests, auto judge) {
         sim.device<Obedient>("stage");

@@ -2,6 +2,7 @@
 #include "explain/moments.hpp"
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <ranges>
 #include <set>
@@ -28,6 +29,19 @@ std::set<JobNumber> jobs_named_in(std::string_view message) {
         }
     }
     return jobs;
+}
+
+bool has_word(std::string_view message, std::string_view word) {
+    const auto is_in_a_word = [&](std::size_t at) {
+        return at < message.size() &&
+               (std::isalnum(static_cast<unsigned char>(message[at])) != 0 || message[at] == '_');
+    };
+    for (std::size_t at = message.find(word); at != std::string_view::npos; at = message.find(word, at + 1)) {
+        if (!is_in_a_word(at - 1) && !is_in_a_word(at + word.size())) {
+            return true;
+        }
+    }
+    return false;
 }
 
 // Events of one subject follow each other, whichever jobs they belong to.
@@ -258,12 +272,27 @@ private:
             }
         }
         if (!has_a_job && !states.empty()) {
-            tie(failure, index_, *states.rbegin());
+            blame_states(failure, states, message);
         }
         for (const std::set<std::uint64_t>* const some : {&states, &others}) {
             for (const std::uint64_t one : *some | std::views::reverse | std::views::take(most_in_a_setting)) {
                 tie(failure, index_, one, Tie::Setting);
             }
+        }
+    }
+
+    // Those of the devices that the message names, or else the one that changed last.
+    void blame_states(Moment& failure, const std::set<std::uint64_t>& states, std::string_view message) {
+        bool names_any = false;
+        for (const std::uint64_t index : states) {
+            if (Moment* const state = moments_.get(index);
+                state != nullptr && state->other != no_event && has_word(message, state->name)) {
+                state->is_named = names_any = true;
+                tie(failure, index_, index);
+            }
+        }
+        if (!names_any) {
+            tie(failure, index_, *states.rbegin());
         }
     }
 

@@ -47,6 +47,7 @@ struct Moment {
     bool is_touch = false;        // a yield that names what the job touches, or the end of one
     bool has_effect = false;      // a Sent that changed a device's state
     bool is_outdated = false;     // a state or a Read that the next one completes
+    bool is_named = false;        // the last state of a device that the failure's message names
     bool is_joined = false;       // a Read whose text has that of the reads before it too
 };
 

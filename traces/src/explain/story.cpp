@@ -93,6 +93,7 @@ struct Sentence {
     std::string text{};
     bool is_needed = true;
     bool tells_of_a_fault = false;
+    bool is_a_touch = false;
 };
 
 class Teller {
@@ -102,8 +103,11 @@ public:
     std::vector<std::string> tell() && {
         for (const Explanation::Step& step : steps_) {
             step_ = &step;
-            if (Sentence sentence = sentence_for(moments_.at(step.event));
-                !sentence.text.empty() && std::ranges::count(told_, sentence.text, &Sentence::text) == 0) {
+            const Moment& moment = moments_.at(step.event);
+            // In a race, it matters that a job came back to something.
+            if (Sentence sentence = sentence_for(moment);
+                !sentence.text.empty() && (sentence.is_needed || !is_at_a_bystander(moment)) &&
+                (sentence.is_a_touch || std::ranges::count(told_, sentence.text, &Sentence::text) == 0)) {
                 told_.push_back(std::move(sentence));
             }
         }
@@ -123,14 +127,45 @@ public:
                                                        : fmt::format("{} more faults struck next.", untold_faults)});
         }
         std::vector<std::string> story;
-        std::ranges::transform(told_, std::back_inserter(story), &Sentence::text);
+        for (const Sentence& sentence : told_) {
+            story.push_back((sentence.is_a_touch && !story.empty() ? "Then " : "") + sentence.text);
+        }
         return story;
     }
 
 private:
-    [[nodiscard]] std::string words_of(std::uint64_t index) const {
+    [[nodiscard]] bool any_moment(const auto& fits) const {
+        return std::ranges::any_of(moments_ | std::views::values, fits);
+    }
+
+    [[nodiscard]] std::string bare_words_of(std::uint64_t index) const {
         const Moment* const moment = moments_.get(index);
         return moment != nullptr ? message_words(moment->text) : "";
+    }
+
+    // With the port, for a request that went to another one as well.
+    [[nodiscard]] std::string words_of(std::uint64_t index) const {
+        const Moment* const sent = moments_.get(index);
+        const bool is_ambiguous =
+            sent != nullptr && sent->is(EventKind::Sent) && any_moment([&](const Moment& other) {
+                return other.is(EventKind::Sent) && other.text == sent->text && other.name != sent->name;
+            });
+        return bare_words_of(index) + (is_ambiguous ? " at " + text_words(sent->name) : "");
+    }
+
+    [[nodiscard]] bool names_a_device() const {
+        return any_moment([](const Moment& state) { return state.is_named; });
+    }
+
+    // The failure names some devices, and this is traffic or a state of another.
+    [[nodiscard]] bool is_at_a_bystander(const Moment& moment) const {
+        const auto is_named_here = [&](const Moment& state) {
+            const Moment* const command = moments_.get(state.request);
+            return state.is_named &&
+                   (state.name == moment.name || (command != nullptr && command->name == moment.name));
+        };
+        return (moment.is(EventKind::Sent) || moment.is(EventKind::Read) || moment.is(EventKind::DeviceState)) &&
+               names_a_device() && !any_moment(is_named_here);
     }
 
     [[nodiscard]] bool is_last_shown(const Moment& moment) const {
@@ -193,15 +228,16 @@ private:
     }
 
     std::string of_fault(const Moment& fault) {
-        const std::string request = words_of(fault.request);
+        const auto* const known =
+            std::ranges::find(fault_sentences, fault.text, &std::pair<std::string_view, std::string_view>::first);
+        const bool names_the_place = known == fault_sentences.end() || known->second.contains("{2}");
+        const std::string request = names_the_place ? bare_words_of(fault.request) : words_of(fault.request);
         const std::string reply = words_of(fault.reply);
         const Moment* const answer = moments_.get(fault.reply);
         const bool is_one_of_many = answer != nullptr && std::ranges::count_if(moments_, [&](const auto& entry) {
                                                              return entry.second.is(EventKind::DeviceReplied) &&
                                                                     entry.second.request == answer->request;
                                                          }) > 1;
-        const auto* const known =
-            std::ranges::find(fault_sentences, fault.text, &std::pair<std::string_view, std::string_view>::first);
         const std::string struck = answer == nullptr                   ? request
                                    : request.empty() || is_one_of_many ? reply
                                                                        : "to " + request;
@@ -292,7 +328,7 @@ private:
                before->other != no_event) {
             before = moments_.get(before->other);
         }
-        const std::string request = words_of(state.request);
+        const std::string request = bare_words_of(state.request);
         const std::string cause = state.fault != no_event    ? "That"
                                   : request.starts_with('"') ? "The request " + request
                                                              : request;
@@ -300,8 +336,9 @@ private:
         // A job knows what it has itself told a device to do.
         const JobNumber judge = moments_.rbegin()->second.event.job;
         const Moment* const command = moments_.get(state.request);
-        const bool is_judged =
-            (judge == 0 || (command != nullptr && command->event.job != judge)) && is_last_shown(state);
+        const bool is_judged = names_a_device() ? state.is_named
+                                                : (judge == 0 || (command != nullptr && command->event.job != judge)) &&
+                                                      is_last_shown(state);
         return {cause.empty() ? fmt::format("The device {} changed to \"{}\".", text_words(state.name), change)
                               : fmt::format("{} changed {} to \"{}\".", cause, text_words(state.name), change),
                 state.fault != no_event || is_judged || (command != nullptr && command->other != no_event)};
@@ -331,13 +368,19 @@ private:
         }
         const bool goes_on = std::exchange(toucher_, touch.event.job) == touch.event.job &&
                              std::exchange(touches_at_, told_.size()) == told_.size();
+        const bool repeats = std::exchange(touched_, touch.name) == touch.name;
+        const bool matters = !moments_.has(EventKind::Sent) && any_moment([&](const Moment& other) {
+            return other.is_touch && other.name == touch.name && other.event.job != touch.event.job;
+        });
         if (goes_on && !told_.empty()) {
-            told_.back().text.insert(told_.back().text.size() - 1, ", then " + text_words(touch.name));
+            told_.back().text.insert(told_.back().text.size() - 1, repeats ? "" : ", then " + text_words(touch.name));
+            told_.back().is_needed = told_.back().is_needed || matters;
             return {};
         }
         touches_at_ = told_.size() + 1;
-        return {fmt::format("{}{} touched {}.", told_.empty() ? "" : "Then ", touch.who, text_words(touch.name)),
-                !moments_.has(EventKind::Sent)};
+        return {.text = fmt::format("{} touched {}.", touch.who, text_words(touch.name)),
+                .is_needed = matters,
+                .is_a_touch = true};
     }
 
     const Moments& moments_;
@@ -346,6 +389,7 @@ private:
     std::vector<Sentence> told_;
     std::vector<std::uint64_t> told_faults_;
     JobNumber toucher_ = 0;
+    std::string touched_;
     std::size_t touches_at_ = 0;  // how many sentences there were after the last one about a touch
 };
 
