@@ -253,7 +253,8 @@ private:
         auto [command, options] = add<ShrinkCommand>("shrink", "Find the simplest run that fails in the same way");
         options.text("trace", "TRACE", command.trace, "The trace of a failure")->required();
         options.text("--out", "FILE", command.out, "The trace to write")->required();
-        options.count("--runs", command.runs, "The most runs to spend (20000)", 1);
+        options.count("--runs", command.runs,
+                      "The most runs to spend, or fewer if they average over 1,000 steps (20000)", 1);
         add_isolation(options, command.isolation, false);
         add_json(options, command.json);
     }

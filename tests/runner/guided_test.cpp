@@ -61,19 +61,32 @@ TEST_CASE("a guided campaign says when it has nothing to go by, and names a stor
     const Ran ran = work("campaign good/plain --guided");
     CHECK(ran.status == 2);
     CHECK_SAYS(ran.err, "good-plain-0.choices");
+    CHECK_SAYS(ran.err, "delete that file");
     CHECK(work.status("campaign good/plain --corpus somewhere") == 2);
     CHECK_SAYS(work("campaign good/plain --guided --strategy surw").err, "cannot use the strategy surw");
 }
 
 TEST_CASE("a guided campaign forces a fault that is unlikely, and none that has no chance") {
     const Workspace work;
-    for (const std::string chance : {"0", "0.0000001"}) {
-        work.write("faults.toml", "[[fault]]\nkind = \"drop-request\"\nchance = " + chance + "\n");
+    const auto fires = [&](const std::string& table, const std::string& chance, const std::string& out) {
+        work.write("faults.toml", table + "\nchance = " + chance + "\n");
         const Ran ran =
-            work("campaign deep/state --guided --runs 300 --no-guard --script faults.toml --json --out " + chance);
+            work("campaign deep/state --guided --runs 300 --no-guard --script faults.toml --json --out " + out);
         const nlohmann::json faults = ran.json()["faults"];
-        CHECK((!faults.empty() && faults[0]["hit"] > 0) == (chance != "0"));
-    }
+        return !faults.empty() && faults[0]["hit"] > 0;
+    };
+    const std::string fault = "[[fault]]\nkind = \"drop-request\"";
+    CHECK(fires(fault, "0.0000001", "kept"));
+    CHECK(!fires(fault, "0", "new"));
+    CHECK_MESSAGE(!fires(fault, "0", "kept"), "the corpus has runs with that fault");
+    CHECK(!fires("[[chaos]]\nkinds = [\"drop-request\"]", "0", "chaos"));
+}
+
+TEST_CASE("what only a run that crashed has reached counts as reached") {
+    const Workspace work;
+    const Ran ran = work("campaign dies/after-a-mark --runs 40 --shrink-runs 0");
+    CHECK(ran.status == 1);
+    CHECK(!ran.out.contains("Never reached"));
 }
 
 }  // namespace runner_tests::guided

@@ -113,6 +113,14 @@ SLUICE_SCENARIO("dies/abort", sim) {
     });
 }
 
+SLUICE_SCENARIO("dies/after-a-mark", sim) {
+    const bool is_rare = sim.random(10) == 3;
+    sluice::sometimes(sim, is_rare, "it is rare");
+    if (is_rare) {
+        std::abort();
+    }
+}
+
 SLUICE_SCENARIO("dies/exit", sim) {
     when_unlucky(sim, [] { std::_Exit(0); });
 }

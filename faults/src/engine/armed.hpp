@@ -13,14 +13,20 @@
 
 namespace sluice::detail {
 
+// The chaos that a fault belongs to, if it does.
+struct ChaosPart {
+    Tally* tally = nullptr;
+    bool of_all_kinds = false;  // it did not list the fault's kind
+    bool has_a_chance = false;  // even where this seed leaves the kind off
+};
+
 struct Armed {
     Fault fault;
     const KindInfo& info;
     ScriptLines lines;
     std::uint64_t key;
     std::size_t order;  // of arming
-    Tally* chaos;       // that it belongs to, or null
-    bool of_all_kinds;  // its chaos did not list its kind
+    ChaosPart chaos;
     bool open = false;  // its time and its event have come
     bool healed = false;
     std::uint64_t occasions = 0;

@@ -55,7 +55,8 @@ void arm(SimExecutor& executor, const Chaos& chaos, const ScriptLines& lines) {
     const auto arm_kind = [&executor, &tally, chaos, lines](FaultKind kind, const std::string& name) {
         if (!lists(chaos.except, kind)) {
             injector_for(executor, kind)
-                .arm(fault_of(chaos, kind, name, executor.chooser), lines, &tally, chaos.kinds.empty());
+                .arm(fault_of(chaos, kind, name, executor.chooser), lines,
+                     {&tally, chaos.kinds.empty(), chaos.chance > 0});
         }
     };
     for (const FaultKind kind : all_fault_kinds()) {

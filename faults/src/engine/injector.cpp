@@ -52,7 +52,7 @@ Lasting lasting_of(const ActiveFault& active) {
 
 bool concerns(Armed& armed, const Operation& operation) {
     const Trigger& when = armed.fault.when;
-    if (!armed.open || (armed.of_all_kinds && std::ranges::count(operation.ruled_out, armed.fault.kind) > 0) ||
+    if (!armed.open || (armed.chaos.of_all_kinds && std::ranges::count(operation.ruled_out, armed.fault.kind) > 0) ||
         (armed.fault.kind == FaultKind::ModelFault && !operation.target->is_open_to(armed.fault))) {
         return false;
     }
@@ -140,7 +140,7 @@ std::optional<Strike> Injector::occasion(Armed& armed, const Operation& operatio
         .delays_host = (fault.kind == FaultKind::Stall && !fault.when.delay) || fault.kind == FaultKind::LateTimer,
         .kind = armed.kind_name(),
         .where = operation.where.text(),
-        .is_allowed = *fault.when.chance > 0 || armed.chaos != nullptr,
+        .is_allowed = *fault.when.chance > 0 || armed.chaos.has_a_chance,
     });
     if (value == 0) {
         return std::nullopt;

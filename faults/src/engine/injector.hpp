@@ -19,7 +19,7 @@ public:
     // The target must last as long as the executor's extensions, and its `link` must be set.
     void add(Target& target);
     // A fault whose chance is 0 is only offered to searches.
-    void arm(const Fault& given, const ScriptLines& lines = {}, Tally* chaos = nullptr, bool of_all_kinds = false);
+    void arm(const Fault& given, const ScriptLines& lines = {}, ChaosPart chaos = {});
     // The tally for the faults of one more chaos.
     Tally& add_chaos(const std::string& at);
     void heal();

@@ -50,15 +50,14 @@ Tally& Injector::add_chaos(const std::string& at) {
     return chaoses_.emplace_back(Tally::Kind::Chaos, "the chaos" + number + (at.empty() ? "" : " at " + at));
 }
 
-void Injector::arm(const Fault& given, const ScriptLines& lines, Tally* chaos, bool of_all_kinds) {
+void Injector::arm(const Fault& given, const ScriptLines& lines, ChaosPart chaos) {
     const KindInfo& info = info_of(given.kind);
     std::uint64_t identity =
         combine(combine(Name{info.name}.hash(), Name{given.at}.hash()), Name{given.when.match}.hash());
     if (!given.name.empty() || !given.when.reply.empty()) {
         identity = combine(combine(identity, Name{given.name}.hash()), Name{given.when.reply}.hash());
     }
-    Armed& armed = armed_.emplace_back(given, info, lines, combine(identity, alike_[identity]++), armed_.size(), chaos,
-                                       of_all_kinds);
+    Armed& armed = armed_.emplace_back(given, info, lines, combine(identity, alike_[identity]++), armed_.size(), chaos);
     Fault& fault = armed.fault;
     if (fault.when.every) {
         fault.when.chance = 1.0 / ticks_for_each_fault;

@@ -43,9 +43,9 @@ void Injector::report_coverage() {
     }
     CoverageNames names;
     for (const Armed& armed : armed_) {
-        if (armed.chaos != nullptr) {
-            armed.chaos->seen += armed.occasions;
-            armed.chaos->hit += armed.fired;
+        if (Tally* const chaos = armed.chaos.tally) {
+            chaos->seen += armed.occasions;
+            chaos->hit += armed.fired;
         } else if (armed.fault.when.chance) {
             exercised.push_back(
                 coverage_of(armed, names, !armed.info.needs_target() || !targets_of(armed).empty(), executor_.now()));
@@ -85,7 +85,7 @@ void Injector::check_names(const Armed& armed, const ScriptedStep& step) {
         }
         step.require_known("at", fault.at, armed.info.on_the_wire() ? "device or link" : "disk", names);
     }
-    if (fault.kind == FaultKind::ModelFault && armed.chaos == nullptr && !fault.name.empty()) {
+    if (fault.kind == FaultKind::ModelFault && armed.chaos.tally == nullptr && !fault.name.empty()) {
         step.require_known("name", fault.name, "model's fault", model_fault_names(fault.at));
     }
     if (fault.optional) {

@@ -31,6 +31,14 @@ std::set<std::filesystem::path> stored_runs_in(const std::string& folder) {
     return files;
 }
 
+Trace read_stored_run(const std::filesystem::path& file) {
+    Result<Trace, std::string> run = read_trace(file);
+    if (!run) {
+        throw CommandError{run.error() + "; delete that file, and the rest of the corpus can be used"};
+    }
+    return std::move(*run);
+}
+
 }  // namespace
 
 std::string corpus_in(const std::string& output_folder) { return std::filesystem::path{output_folder} / "corpus"; }
@@ -38,7 +46,7 @@ std::string corpus_in(const std::string& output_folder) { return std::filesystem
 void read_stored_runs(const std::string& folder, const std::string& scenario, const std::function<bool(Trace)>& use) {
     for (const std::filesystem::path& file : stored_runs_in(folder)) {
         if (file.filename().string().starts_with(scenario_file_stem(scenario))) {
-            if (Trace run = require(read_trace(file)); run.header.scenario == scenario && !use(std::move(run))) {
+            if (Trace run = read_stored_run(file); run.header.scenario == scenario && !use(std::move(run))) {
                 return;
             }
         }
@@ -63,7 +71,7 @@ void copy_stored_runs(const std::string& from, const std::string& to) {
     }
     for (const std::filesystem::path& file : files) {
         if (std::error_code ignored; !std::filesystem::exists(to / file.filename(), ignored)) {
-            require(write_trace(to / file.filename(), require(read_trace(file))));
+            require(write_trace(to / file.filename(), read_stored_run(file)));
         }
     }
 }

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "commands.hpp"
 #include "inputs.hpp"
 #include "json.hpp"
@@ -9,6 +11,14 @@
 #include "text/printable.hpp"
 
 namespace sluice::runner {
+namespace {
+
+std::uint64_t draws_above_0(const Trace& trace) {
+    return std::ranges::count_if(
+        trace.choices, [](const Choice& choice) { return choice.key.kind == ChoiceKind::Draw && choice.value != 0; });
+}
+
+}  // namespace
 
 Exit execute(const ShrinkCommand& command) {
     const Trace failed = require(read_trace(command.trace));
@@ -42,10 +52,18 @@ Exit execute(const ShrinkCommand& command) {
         if (release) {
             print(fmt::format("\n  {} is from an earlier release, {}.", printable(command.trace), printable(*release)));
         }
+        std::string remarks;
+        if (draws_above_0(failed) > 0) {
+            remarks = fmt::format(" Its draws above 0 went from {} to {}.", grouped(draws_above_0(failed)),
+                                  grouped(draws_above_0(made.trace)));
+        }
+        if (!shrunk.finished) {
+            remarks += " It stopped at its limit of runs or steps, so shrinking it again or with more --runs may help.";
+        }
         print(fmt::format("\n  Shrunk in {}, from {}, {} and {}.{}\n  To replay it:\n    {}\n",
                           counted(shrunk.runs, "run"), counted(failed.report.faults, "fault"),
-                          counted(failed.report.choices, "choice"), counted(failed.report.steps, "step"),
-                          shrunk.finished ? "" : " It stopped at its limit, so shrinking it again may help.", replay));
+                          counted(failed.report.choices, "choice"), counted(failed.report.steps, "step"), remarks,
+                          replay));
     }
     return Exit::Failed;
 }

@@ -250,7 +250,9 @@ Shrunk Sandbox::shrink(const Trace& failed, std::uint64_t most_runs) const {
     constexpr std::uint64_t most_runs_that_may_die = 100;
     if (!has_died(failed.report)) {
         const Task task = [&](const Scenario& scenario) {
-            Shrunk shrunk = require(sluice::shrink(scenario, failed, {.runs = most_runs}));
+            // More runs bring more steps, or those would be what ends a long shrink.
+            const std::uint64_t steps = std::max(Effort{}.steps, std::min(most_runs, UINT64_MAX / 1000) * 1000);
+            Shrunk shrunk = require(sluice::shrink(scenario, failed, {.runs = most_runs, .steps = steps}));
             Product product = product_of(std::move(shrunk.trace));
             product.numbers = {shrunk.runs, shrunk.finished ? 1U : 0U};
             return product;

@@ -10,6 +10,7 @@
 
 #include "probe.hpp"
 #include "text/printable.hpp"
+#include "text/tallies.hpp"
 #include "text/varying.hpp"
 
 namespace sluice::runner {
@@ -98,7 +99,25 @@ std::string reason_in(const Death& death) {
     return explains ? detail::without_numbers(line.substr(line.find_first_not_of(' '))) : std::string{};
 }
 
-// The tallies of a run that died are lost. This one keeps it from being said that no job ran.
+// The tallies of a run that died are lost, so they are made again from its events.
+std::vector<Tally> tallies_in(const EventLog& events) {
+    std::vector<Tally> each;
+    for (std::size_t at = 0; at < events.size(); ++at) {
+        const auto& [name, text] = events.caption(at);
+        if (const Event& event = events.event(at); event.kind == EventKind::Sometimes) {
+            each.push_back({Tally::Kind::Sometimes, std::string{name.text()}, 1, event.code});
+        } else if (event.kind == EventKind::FaultFired) {
+            each.push_back({Tally::Kind::Fault, std::string{text}, 0, 1});
+        } else if (event.kind == EventKind::FaultPoint) {
+            each.push_back({Tally::Kind::FaultPoint, std::string{name.text()}, 0, 1});
+        }
+    }
+    std::vector<Tally> sums;
+    detail::add_tallies(sums, each);
+    return sums;
+}
+
+// This keeps it from being said that no job ran.
 std::vector<Tally> jobs_started_in(const EventLog& events) {
     for (std::size_t at = 0; at < events.size(); ++at) {
         if (events.event(at).kind == EventKind::AttemptStarted) {
@@ -133,6 +152,7 @@ void conclude_crash(Trace& trace, const Death& death) {
               .steps = death.step == unknown_step ? 0 : death.step,
               .elapsed = time - Instant{},
               .exercised = jobs_started_in(events)};
+    report.tallies = tallies_in(events);
     report.crash = report.property;
     for (std::size_t at = 0; at + 1 < events.size(); ++at) {
         if (events.event(at).kind == EventKind::Failed) {

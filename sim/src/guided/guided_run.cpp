@@ -54,7 +54,9 @@ public:
     [[nodiscard]] bool sees_lone_steps() const override { return searching_ && searching_->sees_lone_steps(); }
 
     std::uint64_t fault(const FaultOffer& offer, std::uint64_t planned) override {
-        if (!following_ && offer.is_allowed && ++occasions_ == lead_.forced_fault && planned == 0) {
+        if (!offer.is_allowed) {
+            planned = 0;  // it has been switched off since the earlier run
+        } else if (!following_ && ++occasions_ == lead_.forced_fault && planned == 0) {
             planned = offer.most - (generator_.one_in(2) ? 0 : generator_.below(offer.most - offer.least + 1));
         }
         count_decision();
