@@ -1,10 +1,13 @@
 // Nothing that a guest does reaches the outside, and nothing is dropped in silence.
 #include <netdb.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <termios.h>
 
+#include <filesystem>
 #include <fstream>
 #include <random>
+#include <set>
 
 #include <sluice/posix.hpp>
 
@@ -58,6 +61,62 @@ TEST_CASE("what a guest writes or removes does not outlast the run") {
     CHECK(seen == "older");
     CHECK(std::filesystem::file_size(folder.path + "/settings") == 3);
     CHECK_FALSE(std::filesystem::exists(folder.path + "/log"));
+}
+
+TEST_CASE("a real file that is open for reading shows what the guest adds to it, and stays the same file") {
+    const Folder folder;
+    const std::string log = folder.path + "/log";
+    std::ofstream{log} << "old\n";
+    std::string added;
+    struct stat before{};
+    struct stat after{};
+    run_guest([&] {
+        std::ifstream tail{log};
+        std::getline(tail, added);
+        stat(log.c_str(), &before);
+        std::ofstream{log, std::ios::app} << "new\n";
+        stat(log.c_str(), &after);
+        std::getline(tail, added);
+    });
+    CHECK(added == "new");
+    CHECK(std::pair{before.st_dev, before.st_ino} == std::pair{after.st_dev, after.st_ino});
+    CHECK(std::filesystem::file_size(log) == 4);
+}
+
+TEST_CASE("a folder is listed in another order under some seeds, and two terminals are two files") {
+    const Folder folder;
+    std::set<std::string> orders;
+    for (std::uint64_t seed = 0; seed < 20; ++seed) {
+        run_guest(
+            [&] {
+                for (const char* const name : {"/a", "/b", "/c"}) {
+                    const std::ofstream made{folder.path + name};
+                }
+                std::string order;
+                for (const auto& entry : std::filesystem::directory_iterator{folder.path}) {
+                    order += entry.path().filename();
+                }
+                orders.insert(order);
+            },
+            seed);
+    }
+    CHECK(orders.contains("abc"));
+    CHECK(orders.size() > 2);
+
+    Rig rig;
+    Guest& program = guest(rig.sim, "program");
+    for (const std::string name : {"one", "two"}) {
+        rig.sim.device<PeerModel>(name);
+        program.attach("/dev/" + name, rig.sim.serial_link(name));
+    }
+    std::array<struct stat, 3> seen{};
+    program.run([&] {
+        stat("/dev/one", &seen.at(0));
+        fstat(open("/dev/one", O_RDWR), &seen.at(1));
+        stat("/dev/two", &seen.at(2));
+    });
+    CHECK((seen[0].st_ino == seen[1].st_ino && seen[0].st_rdev == seen[1].st_rdev));
+    CHECK((seen[0].st_ino != seen[2].st_ino && seen[0].st_rdev != seen[2].st_rdev));
 }
 
 TEST_CASE("a call that is not simulated, and a signal with no handler, fail the run by name") {

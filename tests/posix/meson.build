@@ -1,4 +1,10 @@
-plain_sources = files('plain/descriptors.cpp', 'plain/signals.cpp', 'plain/sockets.cpp', 'plain/threads.cpp')
+plain_sources = files(
+  'plain/descriptors.cpp',
+  'plain/signals.cpp',
+  'plain/sockets.cpp',
+  'plain/threads.cpp',
+  'plain/times.cpp',
+)
 plain_cases = static_library('plain-cases', plain_sources, cpp_args: guest_args)
 
 guest_subject = executable('subject', 'subject.cpp', dependencies: posix_dep)

@@ -5,6 +5,7 @@
 #include <sys/epoll.h>
 #include <sys/select.h>
 #include <sys/socket.h>
+#include <sys/statfs.h>
 #include <sys/time.h>
 #include <sys/uio.h>
 
@@ -21,8 +22,12 @@ bool is_cancellation_point(long number);
 Duration length_of(const timespec& time);
 Duration length_of(const timeval& time);
 timespec timespec_of(Duration length);
+timespec timespec_of(const timeval& time);
 timeval timeval_of(Duration length);
-bool is_valid(const timespec& time);
+
+// Thrown for a time that is negative, or whose fraction is not below a second. The call gives -EINVAL.
+struct BadTime {};
+const timespec& checked(const timespec& time);
 
 // One request of one thread.
 class Calls {
@@ -109,9 +114,13 @@ private:
     long add_node(const std::string& path, Node::Kind kind, const std::string& target = {});
     long link(const std::string& from, const std::string& to, bool moves, bool replaces);
     long chdir(const std::string& path);
+    std::vector<std::pair<std::string, Node>> listing_of(const std::string& folder);
     long getdents(int descriptor, Argument into, std::size_t size);
     long lseek(int descriptor, long offset, int whence);
     long at_offset(bool reads, int descriptor, Argument bytes, std::size_t size, long offset);
+    void note_change(int descriptor) const;
+    long utimensat(int folder, Argument path, Argument times, int flags);
+    static long statfs(long error, struct statfs& disk);
     long on_real_file(long otherwise);
 
     // sockets.cpp

@@ -1,11 +1,12 @@
 // Reading and writing, whatever a descriptor refers to, and the table of descriptors.
 #include <linux/close_range.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 
 #include "calls.hpp"
-#include "files/channel.hpp"
+#include "inside/trap.hpp"
 
 namespace sluice::posix {
 
@@ -131,10 +132,10 @@ long Calls::fcntl(int descriptor, int command, Argument argument) {
             if ((int{argument} & O_ASYNC) != 0) {
                 process_.refuse(thread_, "fcntl with O_ASYNC");
             }
-            open->flags = (open->flags & ~O_NONBLOCK) | (int{argument} & O_NONBLOCK);
-            return 0;
-        case F_GETPIPE_SZ:
-        case F_SETPIPE_SZ: return local_buffer;
+            open->flags = (open->flags & O_ACCMODE) | (int{argument} & (O_NONBLOCK | O_APPEND));
+            return open->real() >= 0 ? real_call(SYS_fcntl, {open->real(), F_SETFL, open->flags & O_APPEND}) : 0;
+        case F_GETPIPE_SZ: return open->size_pipe({});
+        case F_SETPIPE_SZ: return open->size_pipe(unsigned{argument});
         // There is no other process to hold a lock.
         case F_GETLK:
         case F_OFD_GETLK: argument.one<struct flock>().l_type = F_UNLCK; return 0;
@@ -147,13 +148,14 @@ long Calls::fcntl(int descriptor, int command, Argument argument) {
 }
 
 long Calls::ioctl(int descriptor, unsigned request, Argument argument) {
-    if (request == FIONBIO) {
-        return fcntl(descriptor, F_SETFL, {memory_, argument.one<const int>() != 0 ? O_NONBLOCK : 0});
-    }
     if (request == FIOCLEX || request == FIONCLEX) {
         return fcntl(descriptor, F_SETFD, {memory_, request == FIOCLEX ? FD_CLOEXEC : 0});
     }
     const std::shared_ptr<File> found = file(descriptor);
+    if (found && request == FIONBIO) {
+        found->flags = (found->flags & ~O_NONBLOCK) | (argument.one<const int>() != 0 ? O_NONBLOCK : 0);
+        return 0;
+    }
     if (found && !found->is_ordinary()) {
         thread_.yield();
     }

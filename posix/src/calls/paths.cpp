@@ -2,10 +2,12 @@
 #include <dirent.h>
 #include <sys/syscall.h>
 
+#include <algorithm>
 #include <charconv>
 #include <cstring>
 #include <filesystem>
 
+#include "base/hash.hpp"
 #include "calls.hpp"
 #include "inside/trap.hpp"
 
@@ -78,10 +80,11 @@ long Calls::open(const std::string& path, int flags) {
         return changes ? -EISDIR : process_.add_file(std::make_shared<OpenFolder>(node.place, node.status), flags);
     }
     if (changes && !S_ISCHR(node.status.st_mode)) {
-        const bool starts_empty = (flags & O_TRUNC) != 0 && !node.copy;
-        node = process_.machine.files.make_writable(process_, starts_empty ? Node{.place = node.place} : node);
+        node = process_.machine.files.make_writable(process_, node, (flags & O_TRUNC) == 0);
+        node.copy->modified = (flags & O_TRUNC) != 0 ? wall_clock_of(process_) : node.copy->modified;
     }
-    const std::shared_ptr<File> opened = node.kind == Node::Kind::Entropy ? entropy_file() : ordinary_file(node, flags);
+    const std::shared_ptr<File> opened =
+        node.kind == Node::Kind::Entropy ? entropy_file() : OrdinaryFile::open(node, flags);
     return opened ? process_.add_file(opened, flags) : -errno;
 }
 
@@ -131,7 +134,7 @@ long Calls::remove(const std::string& path, bool is_folder) {
 long Calls::add_node(const std::string& path, Node::Kind kind, const std::string& target) {
     const long error = error_for_new(path);
     if (error == 0) {
-        process_.machine.files.add(look_up(path, false).place, kind, target);
+        process_.machine.files.add(process_, look_up(path, false).place, kind, target);
     }
     return error;
 }
@@ -157,17 +160,34 @@ long Calls::chdir(const std::string& path) {
     return node.is_folder() ? (process_.folder = node.place, 0) : node.exists() ? -ENOTDIR : -ENOENT;
 }
 
+// A file system promises no order. The choice has a key of its own, because a library may list a folder only in a
+// process's first run.
+std::vector<std::pair<std::string, Node>> Calls::listing_of(const std::string& folder) {
+    static constexpr Name label{"the order in which folders are listed"};
+    FileSystem& files = process_.machine.files;
+    const std::map<std::string, Node> nodes = files.list(process_, thread_.side->process(), folder);
+    std::vector<std::pair<std::string, Node>> listing{nodes.rbegin(), nodes.rend()};
+    if (!files.listing_order && listing.size() > 3) {
+        files.listing_order = process_.executor.draw(label.hash(), 0, 8, label);
+    }
+    if (const std::uint64_t order = files.listing_order.value_or(0); order != 0) {
+        std::ranges::stable_sort(
+            listing, {}, [order](const auto& entry) { return detail::scramble(Name{entry.first}.hash(), order); });
+    }
+    return listing;
+}
+
 long Calls::getdents(int descriptor, Argument into, std::size_t size) {
     const auto folder = std::dynamic_pointer_cast<OpenFolder>(file(descriptor));
     if (!folder) {
         return file(descriptor) ? -ENOTDIR : -EBADF;
     }
     if (!folder->unlisted) {
-        folder->unlisted = process_.machine.files.list(process_, thread_.side->process(), folder->path);
+        folder->unlisted = listing_of(folder->path);
     }
     std::string entries;
-    for (auto& unlisted = *folder->unlisted; !unlisted.empty(); unlisted.erase(unlisted.begin())) {
-        const auto& [name, node] = *unlisted.begin();
+    for (auto& unlisted = *folder->unlisted; !unlisted.empty(); unlisted.pop_back()) {
+        const auto& [name, node] = unlisted.back();
         dirent64 entry{.d_ino = node.status.st_ino,
                        .d_off = 0,
                        .d_reclen = 0,
@@ -197,9 +217,46 @@ long Calls::at_offset(bool reads, int descriptor, Argument bytes, std::size_t si
     if (!found || found->real() < 0) {
         return found ? -ESPIPE : -EBADF;
     }
+    if (!reads) {
+        note_change(descriptor);
+    }
     return real_call(
         reads ? SYS_pread64 : SYS_pwrite64,
         {found->real(), reinterpret_cast<long>(bytes.many<char>(size).data()), static_cast<long>(size), offset});
+}
+
+void Calls::note_change(int descriptor) const {
+    if (const auto opened = std::dynamic_pointer_cast<OrdinaryFile>(file(descriptor))) {
+        opened->note_change(process_);
+    }
+}
+
+// With no path, it is for the descriptor's own file. Only the time of the last change is kept.
+long Calls::utimensat(int folder, Argument path, Argument times, int flags) {
+    const timespec given = times.value != 0 ? times.many<const timespec>(2)[1] : timespec{0, UTIME_NOW};
+    const auto opened = path.value == 0 ? std::dynamic_pointer_cast<OrdinaryFile>(file(folder)) : nullptr;
+    if (path.value == 0 && !opened) {
+        return file(folder) ? 0 : -EBADF;
+    }
+    const Node node = opened ? opened->node : look_up(absolute(folder, path), (flags & AT_SYMLINK_NOFOLLOW) == 0);
+    if (node.exists() && given.tv_nsec != UTIME_OMIT) {
+        process_.machine.files.set_time(process_, node, given.tv_nsec == UTIME_NOW ? wall_clock_of(process_) : given);
+    }
+    return node.exists() ? 0 : -ENOENT;
+}
+
+// Every path is on one disk of a terabyte, which is half full.
+long Calls::statfs(long error, struct statfs& disk) {
+    constexpr long ext4 = 0xef53;
+    constexpr long flags_are_valid = 0x20;
+    disk = {};
+    disk.f_type = ext4;
+    disk.f_flags = flags_are_valid;
+    disk.f_bsize = disk.f_frsize = 4096;
+    disk.f_blocks = disk.f_files = std::uint64_t{1} << 28U;
+    disk.f_bfree = disk.f_bavail = disk.f_ffree = disk.f_blocks / 2;
+    disk.f_namelen = NAME_MAX;
+    return error;
 }
 
 // For a call that takes a descriptor first, and no address.

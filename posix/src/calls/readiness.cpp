@@ -69,30 +69,46 @@ private:
     int first_ = 0;  // the descriptor at which `collect` begins
 };
 
+unsigned wanted_events(File& file, short wanted) {
+    unsigned events = file.events();
+    events |= ((events & POLLIN) != 0 ? POLLRDNORM : 0) | ((events & POLLOUT) != 0 ? POLLWRNORM : 0);
+    return events & (wanted | POLLERR | POLLHUP);
+}
+
 }  // namespace
 
 long Calls::poll(std::span<pollfd> watched, Duration limit) {
     const Instant until = now() + limit;
-    thread_.yield();
-    for (;;) {
+    const auto count_ready = [&] {
         long ready = 0;
         for (pollfd& one : watched) {
             const std::shared_ptr<File> found = file(one.fd);
-            unsigned events = found ? found->events() : one.fd >= 0 ? POLLNVAL : 0;
-            events |= ((events & POLLIN) != 0 ? POLLRDNORM : 0) | ((events & POLLOUT) != 0 ? POLLWRNORM : 0);
-            one.revents = static_cast<short>(events & (one.events | POLLERR | POLLHUP | POLLNVAL));
+            one.revents = static_cast<short>(found ? wanted_events(*found, one.events) : one.fd >= 0 ? POLLNVAL : 0);
             ready += one.revents != 0 ? 1 : 0;
         }
-        if (ready > 0 || now() >= until) {
-            return ready;
+        return ready;
+    };
+    thread_.yield();
+    if (const long ready = count_ready(); ready > 0 || now() >= until) {
+        return ready;
+    }
+    // Linux keeps these files open for the wait, and only they end it. So a `close` by another thread wakes nobody.
+    std::vector<std::pair<std::shared_ptr<File>, short>> held;
+    std::string awaited;
+    for (const pollfd& one : watched) {
+        if (one.fd >= 0) {
+            awaited += (awaited.empty() ? "" : " or ") + held.emplace_back(file(one.fd), one.events).first->title();
         }
-        std::string awaited;
-        for (const pollfd& one : watched) {
-            awaited += one.fd < 0 ? "" : (awaited.empty() ? "" : " or ") + file(one.fd)->title();
-        }
-        if (thread_.wait({.what = awaited, .until = until, .for_a_file = true, .is_a_sleep = awaited.empty()}) ==
+    }
+    const auto has_events = [](const auto& one) { return wanted_events(*one.first, one.second) != 0; };
+    for (;;) {
+        if (thread_.wait({.what = awaited, .until = until, .for_a_file = true, .is_a_sleep = held.empty()}) ==
             Woke::ByASignal) {
             return -EINTR;
+        }
+        const long ready = now() >= until || std::ranges::any_of(held, has_events) ? count_ready() : 0;
+        if (ready > 0 || now() >= until) {
+            return ready;
         }
     }
 }

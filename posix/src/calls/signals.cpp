@@ -57,6 +57,12 @@ long Calls::sigaction(int number, const SignalAction* action, SignalAction* old)
     if (old != nullptr) {
         *old = before;
     }
+    if (action != nullptr && process_.ignores(number)) {
+        process_.pending_signals &= ~signal_bit(number);
+        for (Thread* const thread : process_.threads()) {
+            thread->own_signals &= ~signal_bit(number);
+        }
+    }
     return 0;
 }
 
@@ -90,10 +96,10 @@ long Calls::pause() {
 }
 
 long Calls::sigtimedwait(std::uint64_t signals, siginfo_t* information, const timespec* limit) {
+    const Duration longest = limit != nullptr ? length_of(checked(*limit)) : Duration::max();
     thread_.yield();
     thread_.awaited_signals = signals;
-    const Woke woke =
-        thread_.wait({.what = "a signal", .until = limit != nullptr ? now() + length_of(*limit) : Instant::max()});
+    const Woke woke = thread_.wait({.what = "a signal", .until = now() + longest});
     thread_.awaited_signals = 0;
     const int number = thread_.take_signal(signals);
     if (number != 0 && information != nullptr) {

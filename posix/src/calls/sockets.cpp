@@ -41,6 +41,9 @@ long set_option(Socket& socket, int level, int option, std::string_view value) {
         if (value.copy(reinterpret_cast<char*>(&time), sizeof time) < sizeof time) {
             return -EINVAL;
         }
+        if (time.tv_usec < 0 || time.tv_usec >= 1'000'000) {
+            return -EDOM;
+        }
         (option == SO_RCVTIMEO ? socket.read_limit : socket.write_limit) =
             length_of(time) > Duration{} ? length_of(time) : Duration::max();
     }
@@ -138,7 +141,7 @@ long Calls::socketpair(int family, int type, std::span<int> ends) {
         return -EOPNOTSUPP;
     }
     if ((type & ~(SOCK_NONBLOCK | SOCK_CLOEXEC)) == SOCK_STREAM) {
-        auto [one, other] = local_channel(process_.machine);
+        auto [one, other] = local_channel(process_.machine, socket_buffer);
         return add_pair({std::make_shared<StreamSocket>(process_, family, type, std::move(one)),
                          std::make_shared<StreamSocket>(process_, family, type, std::move(other))},
                         ends, type);
@@ -209,7 +212,7 @@ long Calls::getsockopt(Socket& socket, int level, int option, Argument value, so
         case SO_PROTOCOL: number = socket.family == AF_UNIX ? 0 : is_stream ? IPPROTO_TCP : IPPROTO_UDP; break;
         case SO_ACCEPTCONN: number = is_stream && static_cast<StreamSocket&>(socket).listens() ? 1 : 0; break;
         case SO_RCVBUF:
-        case SO_SNDBUF: number = local_buffer; break;
+        case SO_SNDBUF: number = socket_buffer; break;
         default:
             if (level == IPPROTO_TCP && option == TCP_INFO) {
                 return -ENOPROTOOPT;

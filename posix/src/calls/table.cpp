@@ -11,7 +11,7 @@ namespace sluice::posix {
 
 namespace {
 
-Duration limit_in(const timespec* limit) { return limit != nullptr ? length_of(*limit) : Duration::max(); }
+Duration limit_in(const timespec* limit) { return limit != nullptr ? length_of(checked(*limit)) : Duration::max(); }
 
 Duration limit_in_milliseconds(int count) {
     return count < 0 ? Duration::max() : Duration{std::chrono::milliseconds{count}};
@@ -69,6 +69,8 @@ long Calls::make(const Request& request) {
         return *outcome;
     } catch (const BadAddress&) {
         return -EFAULT;
+    } catch (const BadTime&) {
+        return -EINVAL;
     }
 }
 
@@ -110,7 +112,7 @@ std::optional<long> Calls::call_on_time() {
         case SYS_timer_create: return timer_create(a, b, c.one<int>());
         case SYS_timer_settime: return timer_settime(a, b, c, d);
         case SYS_timer_gettime: return timer_settime(a, 0, nullptr, b);
-        case SYS_timer_getoverrun: return process_.timers.contains(a) ? 0 : -EINVAL;
+        case SYS_timer_getoverrun: return process_.timers.contains(a) ? process_.timers.at(a).overrun : -EINVAL;
         case SYS_timer_delete: return process_.timers.erase(int{a}) != 0 ? 0 : -EINVAL;
         case SYS_timerfd_create: return timerfd_create(a, b);
         case SYS_timerfd_settime: return timerfd_settime(a, b, c, d);
@@ -237,17 +239,20 @@ std::optional<long> Calls::call_on_paths() {
         case SYS_pread64:
         case SYS_pwrite64: return at_offset(request_.number == SYS_pread64, a, b, c, d);
         case SYS_ftruncate:
-        case SYS_fallocate: return on_real_file(-EINVAL);
+        case SYS_fallocate: note_change(a); return on_real_file(-EINVAL);
         case SYS_fsync:
         case SYS_fdatasync: return if_open(a, file(int{a}) && file(int{a})->is_ordinary() ? 0 : -EINVAL);
 
-        // Owners, modes and times are not kept, and there is no other process to hold a lock.
+        case SYS_utimensat: return utimensat(a, b, c, d);
+        case SYS_statfs: return statfs(access(here(a), F_OK), b.one<struct statfs>());
+        case SYS_fstatfs: return statfs(if_open(a, 0), b.one<struct statfs>());
+
+        // Owners and modes are not kept, and there is no other process to hold a lock.
         case SYS_chmod:
         case SYS_chown:
         case SYS_lchown: return access(here(a), F_OK);
         case SYS_fchmodat:
-        case SYS_fchownat:
-        case SYS_utimensat: return b.value != 0 ? access(absolute(a, b), F_OK) : if_open(a, 0);
+        case SYS_fchownat: return b.value != 0 ? access(absolute(a, b), F_OK) : if_open(a, 0);
         case SYS_fchmod:
         case SYS_fchown:
         case SYS_flock:
@@ -256,8 +261,6 @@ std::optional<long> Calls::call_on_paths() {
 
         // Some systems lack these, so their callers know another way.
         case SYS_statx:
-        case SYS_statfs:
-        case SYS_fstatfs:
         case SYS_sendfile:
         case SYS_copy_file_range: return -ENOSYS;
         case SYS_getxattr:

@@ -222,6 +222,9 @@ long Calls::futex(long word, int operation, std::uint32_t value, long limit) {
         process_.refuse(thread_, "futex operation " + std::to_string(command));
     }
     const auto* const time = memory_.at<const timespec>(limit);
+    if (time != nullptr) {
+        checked(*time);
+    }
     const Limit until =
         time != nullptr && command == FUTEX_WAIT
             ? now() + length_of(*time)

@@ -2,6 +2,7 @@
 #include <sys/timerfd.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 
 #include "calls.hpp"
@@ -22,10 +23,28 @@ bool is_wall_clock(clockid_t clock) {
     return clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE || clock == CLOCK_TAI;
 }
 
+// The clocks of other threads and processes have negative ids.
+bool counts_processor_time(clockid_t clock) {
+    return clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID || clock < 0;
+}
+
+bool can_only_be_read(clockid_t clock) {
+    return clock == CLOCK_MONOTONIC_RAW || clock == CLOCK_MONOTONIC_COARSE || clock == CLOCK_REALTIME_COARSE;
+}
+
+void check(const itimerspec* setting) {
+    if (setting != nullptr) {
+        checked(setting->it_value);
+        checked(setting->it_interval);
+    }
+}
+
 void arm(Process& process, SignalTimer& timer, Instant due) {
     timer.alarm.set(due, [&process, &timer, due] {
         if (timer.period > Duration{}) {
-            arm(process, timer, due + timer.period);
+            const std::int64_t missed = (process.executor.now() - due) / timer.period;
+            timer.unsent += missed + (timer.is_pending ? 1 : 0);
+            arm(process, timer, due + (timer.period * (missed + 1)));
         }
         timer.is_pending = !process.ignores(timer.signal);
         process.signal(timer.signal, nullptr);
@@ -86,7 +105,11 @@ Duration length_of(const timespec& time) {
                : Duration{(std::max(time.tv_sec, -1L) * nanoseconds_a_second) + time.tv_nsec};
 }
 
-Duration length_of(const timeval& time) { return length_of(timespec{time.tv_sec, time.tv_usec * 1000}); }
+Duration length_of(const timeval& time) { return length_of(timespec_of(time)); }
+
+timespec timespec_of(const timeval& time) {
+    return {time.tv_sec, std::clamp<long>(time.tv_usec, INT_MIN, INT_MAX) * 1000};
+}
 
 timespec timespec_of(Duration length) {
     return {length.count() / nanoseconds_a_second, length.count() % nanoseconds_a_second};
@@ -94,8 +117,11 @@ timespec timespec_of(Duration length) {
 
 timeval timeval_of(Duration length) { return {timespec_of(length).tv_sec, timespec_of(length).tv_nsec / 1000}; }
 
-bool is_valid(const timespec& time) {
-    return time.tv_sec >= 0 && time.tv_nsec >= 0 && time.tv_nsec < nanoseconds_a_second;
+const timespec& checked(const timespec& time) {
+    if (time.tv_sec < 0 || time.tv_nsec < 0 || time.tv_nsec >= nanoseconds_a_second) {
+        throw BadTime{};
+    }
+    return time;
 }
 
 Limit Calls::limit_at(clockid_t clock, const timespec* time) const {
@@ -123,15 +149,22 @@ long Calls::clock_gettime(clockid_t clock, timespec& time) {
         return -EINVAL;
     }
     thread_.note_poll();
-    time = timespec_of(is_wall_clock(clock) ? process_.executor.wall_time().since_1970
-                                            : now().time_since_epoch() + uptime);
+    // Once start-up is over, each reading costs a little, so that no difference of two is zero.
+    process_.time_spun += Duration{process_.before_request ? 0 : 1};
+    time = timespec_of(counts_processor_time(clock) ? process_.time_spun
+                       : is_wall_clock(clock)       ? process_.executor.wall_time().since_1970
+                                                    : now().time_since_epoch() + uptime);
     return 0;
 }
 
 long Calls::clock_nanosleep(clockid_t clock, int flags, const timespec& time, timespec* left) {
-    if (!is_valid(time)) {
-        return -EINVAL;
+    if (can_only_be_read(clock)) {
+        return -ENOTSUP;
     }
+    if (counts_processor_time(clock)) {
+        process_.refuse(thread_, "clock_nanosleep on the time that it has used the processor");
+    }
+    checked(time);
     const bool is_absolute = (flags & TIMER_ABSTIME) != 0;
     const Limit until = is_absolute ? limit_at(clock, &time) : now() + length_of(time);
     if (thread_.has_passed(until)) {
@@ -153,6 +186,12 @@ long Calls::timer_create(clockid_t clock, const sigevent* event, int& id) {
         (event->sigev_notify != SIGEV_SIGNAL || event->sigev_signo < 1 || event->sigev_signo > 64)) {
         process_.refuse(thread_, "timer_create with anything but a signal to the process");
     }
+    if (can_only_be_read(clock)) {
+        return -ENOTSUP;
+    }
+    if (counts_processor_time(clock)) {
+        process_.refuse(thread_, "timer_create on the time that it has used the processor");
+    }
     id = process_.timers.empty() ? 0 : process_.timers.rbegin()->first + 1;
     process_.timers.try_emplace(id, process_, event != nullptr ? event->sigev_signo : SIGALRM, clock)
         .first->second.value = event != nullptr ? reinterpret_cast<long>(event->sigev_value.sival_ptr) : id;
@@ -160,9 +199,9 @@ long Calls::timer_create(clockid_t clock, const sigevent* event, int& id) {
 }
 
 long Calls::timer_settime(int id, int flags, const itimerspec* wanted, itimerspec* old) {
+    check(wanted);
     const auto found = process_.timers.find(id);
-    if (found == process_.timers.end() ||
-        (wanted != nullptr && !(is_valid(wanted->it_value) && is_valid(wanted->it_interval)))) {
+    if (found == process_.timers.end()) {
         return -EINVAL;
     }
     SignalTimer& timer = found->second;
@@ -171,6 +210,7 @@ long Calls::timer_settime(int id, int flags, const itimerspec* wanted, itimerspe
     }
     if (wanted != nullptr) {
         timer.period = length_of(wanted->it_interval);
+        timer.unsent = timer.overrun = 0;
         arm(process_, timer, first_expiry(timer.clock, (flags & TIMER_ABSTIME) != 0, wanted->it_value));
     }
     return 0;
@@ -182,7 +222,7 @@ long Calls::setitimer(int which, const itimerval* wanted, itimerval* old) {
     }
     process_.timers.try_emplace(alarm_timer, process_, SIGALRM, CLOCK_MONOTONIC);
     const itimerval given = wanted != nullptr ? *wanted : itimerval{};
-    const itimerspec setting{timespec_of(length_of(given.it_interval)), timespec_of(length_of(given.it_value))};
+    const itimerspec setting{timespec_of(given.it_interval), timespec_of(given.it_value)};
     itimerspec before{};
     const long outcome = timer_settime(alarm_timer, 0, wanted != nullptr ? &setting : nullptr, &before);
     if (old != nullptr) {
@@ -200,10 +240,14 @@ long Calls::alarm(unsigned seconds) {
 }
 
 long Calls::timerfd_create(clockid_t clock, int flags) {
+    if (can_only_be_read(clock) || counts_processor_time(clock) || clock >= CLOCK_TAI) {
+        return -EINVAL;
+    }
     return process_.add_file(std::make_shared<TimerFile>(process_, clock, flags), flags);
 }
 
 long Calls::timerfd_settime(int descriptor, int flags, const itimerspec* wanted, itimerspec* old) {
+    check(wanted);
     const auto timer = std::dynamic_pointer_cast<TimerFile>(file(descriptor));
     if (!timer) {
         return file(descriptor) ? -EINVAL : -EBADF;

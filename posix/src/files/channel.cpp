@@ -1,7 +1,6 @@
 #include "channel.hpp"
 
 #include <algorithm>
-#include <climits>
 
 #include "system/process.hpp"
 #include "wires/link_table.hpp"
@@ -10,67 +9,6 @@
 namespace sluice::posix {
 
 using detail::PortAccess;
-
-namespace {
-
-class LocalChannel final : public Channel {
-public:
-    struct End {
-        std::string unread;
-        bool is_there = true;
-        bool has_ended_writing = false;
-    };
-    using Ends = std::array<End, 2>;
-
-    LocalChannel(Machine& machine, std::shared_ptr<Ends> ends, std::size_t which)
-        : changes_(machine.file_changes),
-          ends_(std::move(ends)),
-          own_(ends_->at(which)),
-          other_(ends_->at(1 - which)) {}
-
-    ~LocalChannel() override {
-        own_.is_there = false;
-        changes_.wake_all();
-    }
-
-    [[nodiscard]] std::string_view unread() override { return own_.unread; }
-
-    void consume(std::size_t count) override {
-        own_.unread.erase(0, count);
-        changes_.wake_all();
-    }
-
-    // A write of up to PIPE_BUF bytes is never split.
-    std::size_t put(std::string_view bytes) override {
-        const std::size_t room = local_buffer - other_.unread.size();
-        bytes = bytes.substr(0, bytes.size() > room && bytes.size() <= PIPE_BUF ? 0 : room);
-        other_.unread += bytes;
-        if (!bytes.empty()) {
-            changes_.wake_all();
-        }
-        return bytes.size();
-    }
-
-    [[nodiscard]] bool has_room() override { return other_.unread.size() + PIPE_BUF <= local_buffer; }
-
-    void end_writing() override {
-        own_.has_ended_writing = true;
-        changes_.wake_all();
-    }
-
-    [[nodiscard]] bool is_open() const override { return other_.is_there; }
-    [[nodiscard]] bool has_input_ended() const override { return !other_.is_there || other_.has_ended_writing; }
-    [[nodiscard]] int error() const override { return !other_.is_there && !other_.unread.empty() ? ECONNRESET : 0; }
-    [[nodiscard]] bool is_wire() const override { return false; }
-
-private:
-    WaitList& changes_;
-    std::shared_ptr<Ends> ends_;
-    End& own_;
-    End& other_;
-};
-
-}  // namespace
 
 std::size_t Channel::take(Thread& caller, std::span<char> into, std::size_t least) {
     const std::string_view there = unread();
@@ -92,9 +30,51 @@ std::size_t Channel::give(Thread& caller, std::string_view bytes, bool blocks) {
     return put(bytes);
 }
 
-std::pair<std::unique_ptr<Channel>, std::unique_ptr<Channel>> local_channel(Machine& machine) {
-    const auto ends = std::make_shared<LocalChannel::Ends>();
-    return {std::make_unique<LocalChannel>(machine, ends, 0), std::make_unique<LocalChannel>(machine, ends, 1)};
+LocalChannel::LocalChannel(Machine& machine, std::shared_ptr<Shared> shared, std::size_t which)
+    : changes_(machine.file_changes),
+      shared_(std::move(shared)),
+      own_(shared_->ends.at(which)),
+      other_(shared_->ends.at(1 - which)) {}
+
+LocalChannel::~LocalChannel() {
+    own_.is_there = false;
+    changes_.wake_all();
+}
+
+void LocalChannel::consume(std::size_t count) {
+    own_.unread.erase(0, count);
+    changes_.wake_all();
+}
+
+// A write of up to PIPE_BUF bytes is never split.
+std::size_t LocalChannel::put(std::string_view bytes) {
+    const std::size_t room = capacity() - other_.unread.size();
+    bytes = bytes.substr(0, bytes.size() > room && bytes.size() <= PIPE_BUF ? 0 : room);
+    other_.unread += bytes;
+    if (!bytes.empty()) {
+        changes_.wake_all();
+    }
+    return bytes.size();
+}
+
+void LocalChannel::end_writing() {
+    own_.has_ended_writing = true;
+    changes_.wake_all();
+}
+
+bool LocalChannel::set_capacity(std::size_t bytes) {
+    if (bytes < std::max(own_.unread.size(), other_.unread.size())) {
+        return false;
+    }
+    shared_->capacity = bytes;
+    changes_.wake_all();
+    return true;
+}
+
+std::pair<std::unique_ptr<LocalChannel>, std::unique_ptr<LocalChannel>> local_channel(Machine& machine,
+                                                                                      std::size_t capacity) {
+    const auto shared = std::make_shared<LocalChannel::Shared>(std::array<LocalChannel::End, 2>{}, capacity);
+    return {std::make_unique<LocalChannel>(machine, shared, 0), std::make_unique<LocalChannel>(machine, shared, 1)};
 }
 
 PortChannel::PortChannel(Machine& machine, Scope& scope, Port& port) : machine_(machine), port_(&port) {

@@ -2,6 +2,9 @@
 // rules.
 #pragma once
 
+#include <array>
+#include <climits>
+
 #include "file.hpp"
 #include "system/machine.hpp"
 #include "wires/medium.hpp"
@@ -47,10 +50,45 @@ private:
     std::uint64_t taken_ = 0;
 };
 
-inline constexpr std::size_t local_buffer = 65'536;
+// One end of a channel within the machine.
+class LocalChannel final : public Channel {
+public:
+    struct End {
+        std::string unread;
+        bool is_there = true;
+        bool has_ended_writing = false;
+    };
+    struct Shared {
+        std::array<End, 2> ends;
+        std::size_t capacity;  // of each direction
+    };
 
-// The two ends of a channel within the machine.
-std::pair<std::unique_ptr<Channel>, std::unique_ptr<Channel>> local_channel(Machine& machine);
+    LocalChannel(Machine& machine, std::shared_ptr<Shared> shared, std::size_t which);
+    ~LocalChannel() override;
+
+    [[nodiscard]] std::string_view unread() override { return own_.unread; }
+    void consume(std::size_t count) override;
+    std::size_t put(std::string_view bytes) override;
+    [[nodiscard]] bool has_room() override { return other_.unread.size() + PIPE_BUF <= capacity(); }
+    void end_writing() override;
+    [[nodiscard]] bool is_open() const override { return other_.is_there; }
+    [[nodiscard]] bool has_input_ended() const override { return !other_.is_there || other_.has_ended_writing; }
+    [[nodiscard]] int error() const override { return !other_.is_there && !other_.unread.empty() ? ECONNRESET : 0; }
+    [[nodiscard]] bool is_wire() const override { return false; }
+
+    [[nodiscard]] std::size_t capacity() const { return shared_->capacity; }
+    // False if it holds more than that.
+    bool set_capacity(std::size_t bytes);
+
+private:
+    WaitList& changes_;
+    std::shared_ptr<Shared> shared_;
+    End& own_;
+    End& other_;
+};
+
+std::pair<std::unique_ptr<LocalChannel>, std::unique_ptr<LocalChannel>> local_channel(Machine& machine,
+                                                                                      std::size_t capacity);
 
 // The host's end of a link, or a connection that a listener has accepted.
 class PortChannel final : public Channel {

@@ -55,6 +55,9 @@ public:
     virtual long write(Thread& /*caller*/, std::string_view /*bytes*/, const Envelope& /*envelope*/) { return -EINVAL; }
     virtual long control(Thread& /*caller*/, unsigned /*request*/, Argument /*argument*/) { return -ENOTTY; }
 
+    // F_SETPIPE_SZ, or with no size F_GETPIPE_SZ.
+    virtual long size_pipe(std::optional<std::size_t> /*wanted*/) { return -EBADF; }
+
     // The flags of `poll` that hold now.
     virtual unsigned events() { return POLLIN | POLLOUT; }
 
@@ -76,6 +79,7 @@ public:
     [[nodiscard]] bool blocks() const { return (flags & O_NONBLOCK) == 0; }
 
     static struct stat status_of_type(unsigned type);
+    static struct stat status_of_terminal(std::string_view path);
 
     int flags;
     // How often reading and writing have become impossible, so that epoll can tell a new edge from an old one.

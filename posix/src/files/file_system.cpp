@@ -16,10 +16,12 @@ Node node_of(Node::Kind kind, unsigned type, std::string path = {}) {
     return {.kind = kind, .path = std::move(path), .status = File::status_of_type(type)};
 }
 
+void set_times(struct stat& status, timespec time) { status.st_atim = status.st_mtim = status.st_ctim = time; }
+
 Node empty_copy() {
     Node node = node_of(Node::Kind::Copy, S_IFREG);
-    node.copy = std::make_shared<detail::Descriptor>(
-        detail::or_throw(memfd_create("a guest's file", MFD_CLOEXEC), "memfd_create"));
+    node.copy = std::make_shared<Copy>(
+        detail::Descriptor{detail::or_throw(memfd_create("a guest's file", MFD_CLOEXEC), "memfd_create")});
     return node;
 }
 
@@ -28,7 +30,7 @@ std::map<std::string, Node> nodes_of_devices(const Process& process) {
     std::map<std::string, Node> nodes;
     for (const auto& [path, link] : process.attached.devices) {
         const std::string name = path.substr(path.rfind('/') + 1);
-        nodes[path] = node_of(Node::Kind::Terminal, S_IFCHR, path);
+        nodes[path] = {.kind = Node::Kind::Terminal, .path = path, .status = File::status_of_terminal(path)};
         nodes["/sys/class/tty/" + name] = node_of(Node::Kind::Link, S_IFLNK, "../../devices/virtual/tty/" + name);
         nodes["/sys/devices/virtual/tty/" + name] = node_of(Node::Kind::Folder, S_IFDIR);
     }
@@ -39,7 +41,7 @@ std::map<std::string, Node> nodes_of_devices(const Process& process) {
 Node count_of_processors() {
     constexpr std::string_view text = "0-3\n";
     Node node = empty_copy();
-    node.status.st_size = pwrite(node.copy->get(), text.data(), text.size(), 0);
+    node.status.st_size = pwrite(node.copy->bytes.get(), text.data(), text.size(), 0);
     return node;
 }
 
@@ -81,6 +83,19 @@ std::string Node::target() const {
     return kind == Kind::Link ? path : std::filesystem::read_symlink(path, ignored).string();
 }
 
+void Node::refresh() {
+    if (struct stat now{}; copy && fstat(copy->bytes.get(), &now) == 0) {
+        status.st_size = now.st_size;
+        set_times(status, copy->modified);
+    }
+}
+
+timespec wall_clock_of(const Process& process) {
+    const Duration now = process.executor.wall_time().since_1970;
+    const std::int64_t seconds = now / std::chrono::seconds{1};
+    return {seconds, (now - std::chrono::seconds{seconds}).count()};
+}
+
 bool is_within(std::string_view path, std::string_view folder) {
     return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/' || folder == "/");
 }
@@ -101,9 +116,7 @@ Node FileSystem::look_up(const Process& process, pid_t memory, const std::string
             std::ranges::any_of(devices, [&](const auto& entry) { return entry.first.starts_with(place + "/"); })) {
             node = node_of(Node::Kind::Folder, S_IFDIR);
         }
-        if (struct stat now{}; node.copy && fstat(node.copy->get(), &now) == 0) {
-            node.status.st_size = now.st_size;
-        }
+        node.refresh();
         node.place = place;
         return node;
     };
@@ -148,24 +161,45 @@ std::map<std::string, Node> FileSystem::list(const Process& process, pid_t memor
     return nodes;
 }
 
-Node FileSystem::make_writable(const Process& process, Node node) {
-    const std::string place = node.place;
-    if (node.kind != Node::Kind::Copy) {
-        const bool is_file = node.exists() && S_ISREG(node.status.st_mode);
-        const detail::Descriptor original{is_file ? open(node.path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW) : -1};
-        node = empty_copy();
-        node.status.st_ino = ++last_inode_;
-        while (original && sendfile(node.copy->get(), original.get(), nullptr, std::size_t{1} << 30U) > 0) {
+Node FileSystem::make_writable(const Process& process, Node node, bool keeps_bytes) {
+    if (node.kind == Node::Kind::Copy) {
+        return changes_[node.place] = node;
+    }
+    Node made = empty_copy();
+    made.place = node.place;
+    made.status.st_ino = ++last_inode_;
+    made.copy->modified = wall_clock_of(process);
+    if (node.exists() && S_ISREG(node.status.st_mode)) {
+        made.status.st_dev = node.status.st_dev;
+        made.status.st_ino = node.status.st_ino;
+        made.copy->modified = node.status.st_mtim;
+        const detail::Descriptor original{keeps_bytes ? open(node.path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW)
+                                                      : -1};
+        while (original && sendfile(made.copy->bytes.get(), original.get(), nullptr, std::size_t{1} << 30U) > 0) {
+        }
+        for (const auto& [number, opened] : process.files) {
+            if (auto* const reader = dynamic_cast<OrdinaryFile*>(opened.file.get());
+                reader != nullptr && !reader->node.copy && reader->node.place == node.place) {
+                reader->go_over_to(made);
+            }
         }
     }
-    const time_t now = process.executor.wall_time().since_1970 / std::chrono::seconds{1};
-    node.status.st_atim = node.status.st_mtim = node.status.st_ctim = {now, 0};
-    return changes_[place] = node;
+    return changes_[node.place] = made;
 }
 
-void FileSystem::add(const std::string& path, Node::Kind kind, const std::string& target) {
+void FileSystem::set_time(const Process& process, Node node, timespec modified) {
+    if (S_ISREG(node.status.st_mode)) {
+        (node.copy ? node : make_writable(process, node)).copy->modified = modified;
+    } else if (node.is_folder() || node.is_link()) {
+        set_times(node.status, modified);
+        changes_[node.place] = node;
+    }
+}
+
+void FileSystem::add(const Process& process, const std::string& path, Node::Kind kind, const std::string& target) {
     Node& node = changes_[path] = node_of(kind, kind == Node::Kind::Link ? S_IFLNK : S_IFDIR, target);
     node.status.st_ino = ++last_inode_;
+    set_times(node.status, wall_clock_of(process));
 }
 
 void FileSystem::link(const Process& process, pid_t memory, Node node, const std::string& to, bool moves) {
@@ -180,7 +214,7 @@ void FileSystem::link(const Process& process, pid_t memory, Node node, const std
         if (one.kind != Node::Kind::Real) {
             changes_[place] = one;
         } else if (one.is_folder() || one.is_link()) {
-            add(place, one.is_link() ? Node::Kind::Link : Node::Kind::Folder, one.target());
+            add(process, place, one.is_link() ? Node::Kind::Link : Node::Kind::Folder, one.target());
         } else {
             changes_[place] = make_writable(process, one);
         }

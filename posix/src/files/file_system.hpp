@@ -4,11 +4,18 @@
 #pragma once
 
 #include <map>
+#include <vector>
 
 #include "file.hpp"
 #include "host/descriptor.hpp"
 
 namespace sluice::posix {
+
+// The bytes of a file that a guest has made or changed. All its names and descriptors share them.
+struct Copy {
+    detail::Descriptor bytes;
+    timespec modified{};
+};
 
 struct Node {
     enum class Kind : std::uint8_t {
@@ -26,10 +33,12 @@ struct Node {
     [[nodiscard]] bool is_folder() const { return exists() && S_ISDIR(status.st_mode); }
     [[nodiscard]] bool is_link() const { return exists() && S_ISLNK(status.st_mode); }
     [[nodiscard]] std::string target() const;  // of a link
+    // Brings the size and the time in `status` up to those of its copy.
+    void refresh();
 
     Kind kind = Kind::Missing;
-    std::string path{};                          // of a Real node, as this process can open it; of a Link, its target
-    std::shared_ptr<detail::Descriptor> copy{};  // shared by the names of one file
+    std::string path{};  // of a Real node, as this process can open it; of a Link, its target
+    std::shared_ptr<posix::Copy> copy{};
     struct stat status{};
     std::string place{};  // where `look_up` has found it or missed it, with no link on the way
 };
@@ -45,13 +54,19 @@ public:
     [[nodiscard]] std::map<std::string, Node> list(const Process& process, pid_t memory,
                                                    const std::string& folder) const;
 
-    // Makes a copy of that node, or a new file if it is missing, and puts it at the node's place.
-    Node make_writable(const Process& process, Node node);
+    // Makes a copy of that node, or a new file if it is missing, and puts it at the node's place. The process's
+    // descriptors of the real file go over to the copy.
+    Node make_writable(const Process& process, Node node, bool keeps_bytes = true);
+
+    void set_time(const Process& process, Node node, timespec modified);
+
+    // What seeds the order of every listing in the run, once one has needed it. 0 is the order of the names.
+    std::optional<std::uint64_t> listing_order;
 
     // Gives the node a further name, or with `moves` another one. A folder takes along all that is in it.
     void link(const Process& process, pid_t memory, Node node, const std::string& to, bool moves);
 
-    void add(const std::string& path, Node::Kind kind, const std::string& target);
+    void add(const Process& process, const std::string& path, Node::Kind kind, const std::string& target);
     void remove(const std::string& path) { changes_.insert_or_assign(path, Node{}); }
 
 private:
@@ -62,8 +77,34 @@ private:
 bool is_within(std::string_view path, std::string_view folder);
 std::string normal_path(const std::string& folder, const std::string& path);
 
-// In ordinary_files.cpp. It gives null, with errno set, if the system refuses.
-std::shared_ptr<File> ordinary_file(const Node& node, int flags);
+timespec wall_clock_of(const Process& process);
+
+// A real file that is only read, or a copy. In ordinary_files.cpp.
+class OrdinaryFile final : public File {
+public:
+    // It gives null, with errno set, if the system refuses.
+    static std::shared_ptr<File> open(const Node& node, int flags);
+
+    OrdinaryFile(Node its_node, int descriptor, int its_flags)
+        : File(its_flags), node(std::move(its_node)), descriptor_(descriptor) {}
+
+    [[nodiscard]] std::string title() const override { return "a file"; }
+    [[nodiscard]] int real() const override { return descriptor_.get(); }
+    [[nodiscard]] bool is_ordinary() const override { return true; }
+    [[nodiscard]] struct stat status() const override;
+    [[nodiscard]] std::shared_ptr<File> copy() const override;
+    long read(Thread& caller, std::span<char> into, Envelope& envelope) override;
+    long write(Thread& caller, std::string_view bytes, const Envelope& envelope) override;
+
+    void note_change(const Process& process) const;
+    // It goes on from the same offset in that copy.
+    void go_over_to(const Node& copied);
+
+    Node node;
+
+private:
+    detail::Descriptor descriptor_;
+};
 
 class OpenFolder final : public File {
 public:
@@ -82,7 +123,7 @@ public:
     }
 
     const std::string path;
-    std::optional<std::map<std::string, Node>> unlisted;
+    std::optional<std::vector<std::pair<std::string, Node>>> unlisted;  // the next is last
 
 private:
     struct stat status_;

@@ -2,6 +2,8 @@
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "channel.hpp"
@@ -55,7 +57,7 @@ private:
 
 class PipeEnd final : public File {
 public:
-    PipeEnd(std::unique_ptr<Channel> channel, int its_flags) : File(its_flags), channel_(std::move(channel)) {}
+    PipeEnd(std::unique_ptr<LocalChannel> channel, int its_flags) : File(its_flags), channel_(std::move(channel)) {}
 
     [[nodiscard]] std::string title() const override { return "a pipe"; }
     [[nodiscard]] struct stat status() const override { return status_of_type(S_IFIFO); }
@@ -89,8 +91,17 @@ public:
         return 0;
     }
 
+    // Linux rounds it up to a power of two pages, and lets an ordinary user have 1 MiB.
+    long size_pipe(std::optional<std::size_t> wanted) override {
+        if (wanted > std::size_t{1} << 20U) {
+            return -EPERM;
+        }
+        const bool fits = !wanted || channel_->set_capacity(std::bit_ceil(std::max<std::size_t>(*wanted, PIPE_BUF)));
+        return fits ? static_cast<long>(channel_->capacity()) : -EBUSY;
+    }
+
 private:
-    std::unique_ptr<Channel> channel_;
+    std::unique_ptr<LocalChannel> channel_;
 };
 
 }  // namespace
@@ -100,7 +111,8 @@ std::shared_ptr<File> event_counter(Process& process, std::uint64_t count, int f
 }
 
 std::pair<std::shared_ptr<File>, std::shared_ptr<File>> pipe_ends(Process& process, int flags) {
-    auto [reading, writing] = local_channel(process.machine);
+    constexpr std::size_t pipe_buffer = 65'536;
+    auto [reading, writing] = local_channel(process.machine, pipe_buffer);
     return {std::make_shared<PipeEnd>(std::move(reading), O_RDONLY | (flags & O_NONBLOCK)),
             std::make_shared<PipeEnd>(std::move(writing), O_WRONLY | (flags & O_NONBLOCK))};
 }

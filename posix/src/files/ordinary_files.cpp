@@ -1,5 +1,6 @@
 // Files whose calls never wait: those of the file system, entropy, and the standard streams.
 #include <sys/syscall.h>
+#include <sys/sysmacros.h>
 
 #include "base/hash.hpp"
 #include "file_system.hpp"
@@ -21,41 +22,10 @@ long write_real(int descriptor, std::string_view bytes) {
     return real_call(SYS_write, {descriptor, reinterpret_cast<long>(bytes.data()), std::ssize(bytes)});
 }
 
-class OrdinaryFile final : public File {
-public:
-    OrdinaryFile(Node node, int descriptor, int its_flags)
-        : File(its_flags), node_(std::move(node)), descriptor_(descriptor) {}
-
-    [[nodiscard]] std::string title() const override { return "a file"; }
-    [[nodiscard]] int real() const override { return descriptor_.get(); }
-    [[nodiscard]] bool is_ordinary() const override { return true; }
-
-    [[nodiscard]] struct stat status() const override {
-        struct stat known = node_.status;
-        if (struct stat now{}; fstat(real(), &now) == 0) {
-            known.st_size = now.st_size;
-        }
-        return known;
-    }
-
-    [[nodiscard]] std::shared_ptr<File> copy() const override {
-        const std::shared_ptr<File> again = ordinary_file(node_, flags);
-        lseek(again ? again->real() : -1, lseek(real(), 0, SEEK_CUR), SEEK_SET);
-        return again;
-    }
-
-    long read(Thread& /*caller*/, std::span<char> into, Envelope& /*envelope*/) override {
-        return read_real(real(), into);
-    }
-
-    long write(Thread& /*caller*/, std::string_view bytes, const Envelope& /*envelope*/) override {
-        return write_real(real(), bytes);
-    }
-
-private:
-    Node node_;
-    detail::Descriptor descriptor_;
-};
+int open_real(const Node& node, int flags) {
+    const std::string path = node.copy ? path_of(node.copy->bytes.get()) : node.path;
+    return open(path.c_str(), (flags & (O_ACCMODE | O_APPEND | O_TRUNC)) | O_CLOEXEC);
+}
 
 // It looks like a pipe, wherever the scenario's own stream leads.
 class StandardStream final : public File {
@@ -111,10 +81,51 @@ struct stat File::status_of_type(unsigned type) {
     return status;
 }
 
-std::shared_ptr<File> ordinary_file(const Node& node, int flags) {
-    const std::string path = node.copy ? path_of(node.copy->get()) : node.path;
-    const int descriptor = open(path.c_str(), (flags & (O_ACCMODE | O_APPEND | O_TRUNC)) | O_CLOEXEC);
+// Its numbers follow from its path, and its major number is that of USB serial adapters.
+struct stat File::status_of_terminal(std::string_view path) {
+    struct stat status = status_of_type(S_IFCHR);
+    status.st_ino = Name{path}.hash() >> 33U;
+    status.st_rdev = makedev(188, Name{path}.hash() % (1U << 20U));
+    return status;
+}
+
+std::shared_ptr<File> OrdinaryFile::open(const Node& node, int flags) {
+    const int descriptor = open_real(node, flags);
     return descriptor >= 0 ? std::make_shared<OrdinaryFile>(node, descriptor, flags) : nullptr;
+}
+
+struct stat OrdinaryFile::status() const {
+    Node now = node;
+    now.refresh();
+    return now.status;
+}
+
+std::shared_ptr<File> OrdinaryFile::copy() const {
+    const std::shared_ptr<File> again = open(node, flags);
+    lseek(again ? again->real() : -1, lseek(real(), 0, SEEK_CUR), SEEK_SET);
+    return again;
+}
+
+long OrdinaryFile::read(Thread& /*caller*/, std::span<char> into, Envelope& /*envelope*/) {
+    return read_real(real(), into);
+}
+
+long OrdinaryFile::write(Thread& caller, std::string_view bytes, const Envelope& /*envelope*/) {
+    note_change(caller.process);
+    return write_real(real(), bytes);
+}
+
+void OrdinaryFile::note_change(const Process& process) const {
+    if (node.copy) {
+        node.copy->modified = wall_clock_of(process);
+    }
+}
+
+void OrdinaryFile::go_over_to(const Node& copied) {
+    const off_t offset = lseek(real(), 0, SEEK_CUR);
+    node = copied;
+    descriptor_.reset(detail::or_throw(open_real(node, flags), "open"));
+    lseek(real(), offset, SEEK_SET);
 }
 
 std::shared_ptr<File> standard_file(int descriptor) { return std::make_shared<StandardStream>(descriptor); }

@@ -10,6 +10,9 @@
 
 namespace sluice::posix {
 
+// Linux's default.
+inline constexpr std::size_t socket_buffer = 212'992;
+
 class Socket : public File {
 public:
     Socket(Process& process, int its_family, int its_flags)

@@ -71,6 +71,9 @@ std::shared_ptr<StreamSocket> StreamSocket::accept(Thread& caller, int its_flags
     }
     ++accepted_;
     const auto accepted = std::make_shared<StreamSocket>(process_, AF_INET, its_flags, std::move(channel));
+    accepted->options = options;
+    accepted->read_limit = read_limit;
+    accepted->write_limit = write_limit;
     accepted->local = {local.host != INADDR_ANY ? local.host : INADDR_LOOPBACK, local.port};
     accepted->peer = {client.host, client.port != 0 ? client.port : next_port()};
     return accepted;
@@ -93,7 +96,7 @@ long StreamSocket::dial(Thread& caller, Address address) {
     if (link != process_.attached.peers.end()) {
         channel_ = std::make_unique<PortChannel>(machine, caller.scope(), free_link(process_.sim, *link->second));
     } else {
-        auto [own, other] = local_channel(machine);
+        auto [own, other] = local_channel(machine, socket_buffer);
         channel_ = std::move(own);
         server->second->local_clients_.emplace_back(std::move(other), local);
         machine.file_changes.wake_all();
@@ -105,10 +108,11 @@ long StreamSocket::connect(Thread& caller, Address address) {
     if (listens_ || connect_was_told_) {
         return -EISCONN;
     }
-    if (const long error = channel_ ? 0 : dial(caller, address); error != 0) {
+    const bool begins = !channel_;
+    if (const long error = begins ? dial(caller, address) : 0; error != 0) {
         return error;
     }
-    if (channel_->is_opening()) {
+    if (channel_->is_opening() || (begins && !blocks())) {
         return -EAGAIN;
     }
     const int error = pending_error();
@@ -181,6 +185,10 @@ long StreamSocket::read(Thread& caller, std::span<char> into, Envelope& envelope
     }
     static_cast<void>(pending_error());  // it notes that the connection has been made
     if (const std::string_view there = channel_->unread(); !there.empty()) {
+        if ((envelope.flags & (MSG_PEEK | MSG_WAITALL | MSG_DONTWAIT)) == (MSG_PEEK | MSG_WAITALL) && blocks() &&
+            there.size() < into.size() && !has_shut_reading_ && !channel_->has_input_ended()) {
+            return -EAGAIN;
+        }
         return static_cast<long>((envelope.flags & MSG_PEEK) != 0 ? there.copy(into.data(), into.size())
                                                                   : channel_->take(caller, into));
     }

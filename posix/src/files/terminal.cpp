@@ -34,7 +34,7 @@ public:
           far_end_(far_end) {}
 
     [[nodiscard]] std::string title() const override { return path_; }
-    [[nodiscard]] struct stat status() const override { return status_of_type(S_IFCHR); }
+    [[nodiscard]] struct stat status() const override { return status_of_terminal(path_); }
 
     unsigned events() override {
         if (!channel_->is_open()) {

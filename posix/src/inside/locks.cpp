@@ -16,6 +16,8 @@ clockid_t clock_of(const pthread_cond_t* condition) {
     return (condition->__data.__wrefs & 2U) != 0 ? CLOCK_MONOTONIC : CLOCK_REALTIME;
 }
 
+void* address_of(pthread_spinlock_t* spin) { return const_cast<int*>(spin); }
+
 int lock(void* address, auto kind, clockid_t clock = CLOCK_REALTIME, const timespec* time = nullptr) {
     return as_error_number(call(Operation::Lock, address, kind, true, clock, time));
 }
@@ -49,6 +51,15 @@ SLUICE_INTERPOSE(pthread_mutex_clocklock, int, (pthread_mutex_t * mutex, clockid
 SLUICE_INTERPOSE(pthread_mutex_unlock, int, (pthread_mutex_t * mutex), (mutex), unlock(mutex, kind_of(mutex)))
 SLUICE_INTERPOSE(pthread_mutex_consistent, int, (pthread_mutex_t * mutex), (mutex),
                  (kind_of(mutex) & robust_mutex) != 0 ? 0 : EINVAL)
+
+// A thread that really spun would never let the holder run.
+SLUICE_INTERPOSE(pthread_spin_init, int, (pthread_spinlock_t * spin, int shared), (spin, shared),
+                 (call(Operation::NewLock, address_of(spin)), real_pthread_spin_init(spin, shared)))
+SLUICE_INTERPOSE(pthread_spin_lock, int, (pthread_spinlock_t * spin), (spin), lock(address_of(spin), LockKind::Normal))
+SLUICE_INTERPOSE(pthread_spin_trylock, int, (pthread_spinlock_t * spin), (spin),
+                 try_lock(address_of(spin), LockKind::Normal))
+SLUICE_INTERPOSE(pthread_spin_unlock, int, (pthread_spinlock_t * spin), (spin),
+                 unlock(address_of(spin), LockKind::Normal))
 
 // NOLINTBEGIN(bugprone-macro-parentheses): parts of names
 #define SLUICE_INTERPOSE_RWLOCK(way, kind)                                                                       \

@@ -32,6 +32,8 @@ struct SignalTimer {
     Duration period{};
     std::optional<long> value{};  // for its handler; an `alarm` has none
     bool is_pending = false;
+    std::int64_t unsent = 0;   // periods that have passed without a signal of their own
+    std::int64_t overrun = 0;  // those, as of the last signal that was taken
 };
 
 // The links and listeners that a guest can reach.
@@ -116,6 +118,7 @@ public:
     std::string folder;           // its working directory
     bool is_status_read = false;  // by the caller of its function
     bool uses_epoll = false;
+    Duration time_spun{};  // in loops that poll, which is all the processor time that it uses
 
     std::array<SignalAction, 65> signal_actions{};
     std::uint64_t pending_signals = 0;   // that every thread blocks

@@ -1,6 +1,7 @@
 #include "thread.hpp"
 
 #include <bit>
+#include <climits>
 #include <csignal>
 
 #include "calls/calls.hpp"
@@ -76,6 +77,10 @@ Reply Thread::answer(const Request& request) {
     }
     reply.value = Calls{*this}.make(request);
     check_alive(true);
+    // The mask of a `ppoll` lets a signal in only if that has ended the wait.
+    if (reply.value != -EINTR) {
+        blocked_signals = std::exchange(blocked_after_return_, std::nullopt).value_or(blocked_signals);
+    }
     if (is_cancel_due() && (reply.value == -EINTR || reply.value == restart_call || reply.value == repeat_call)) {
         reply.then = Reply::Then::Cancel;
     } else if ((pending() & ~blocked_signals) != 0) {
@@ -125,6 +130,7 @@ int Thread::take_signal(std::uint64_t among) {
             own_signals |= signal_bit(number);
         } else if (timer.is_pending && timer.signal == number) {
             timer.is_pending = false;
+            timer.overrun = std::min<std::int64_t>(std::exchange(timer.unsent, 0), INT_MAX);
             timer_value = timer.value;
         }
     }
@@ -237,6 +243,7 @@ void Thread::note_poll() {
               .until = process.executor.now() + charge,
               .interruptible = false,
               .is_a_sleep = true});
+        process.time_spun += charge;
         // A thread that others wake is working and not spinning. It pays only enough not to be taken for a livelock.
         const bool spins = !std::exchange(was_woken_, false);
         polls_ = spins ? polls : 0;

@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/timerfd.h>
 #include <sys/uio.h>
 
@@ -13,6 +14,7 @@
 #include <filesystem>
 #include <fstream>
 #include <set>
+#include <thread>
 
 #include "probe.hpp"
 
@@ -273,6 +275,52 @@ PLAIN_CASE("folders, links, renaming and mapping", false) {
     NOTE(close(other_name) + rmdir(at("").c_str()));
     NOTE(static_cast<long>(std::filesystem::remove_all(at(""))));
     NOTE(access(at("").c_str(), F_OK));
+}
+
+PLAIN_CASE("closing a descriptor does not wake a thread that polls it", false) {
+    std::array<int, 2> ends{};
+    NOTE(pipe(ends.data()));
+    const int other = eventfd(0, 0);
+    bool was_woken_early = false;
+    std::thread reader{[&] {
+        pollfd watched{ends[0], POLLIN, 0};
+        const auto began = std::chrono::steady_clock::now();
+        poll(&watched, 1, 300);
+        // On a busy machine the poll may begin after the close, and it then ends at once.
+        const auto took = std::chrono::steady_clock::now() - began;
+        was_woken_early = took >= 50ms && took < 300ms;
+    }};
+    std::this_thread::sleep_for(100ms);
+    close(ends[0]);
+    NOTE(eventfd_write(other, 1));
+    reader.join();
+    NOTE(was_woken_early ? 1 : 0);
+    close(ends[1]);
+    close(other);
+}
+
+PLAIN_CASE("a pipe can be made larger, a file can begin to append, and the disk has room", false) {
+    std::array<int, 2> ends{};
+    const std::string bytes(300'000, 'x');
+    NOTE(pipe2(ends.data(), O_NONBLOCK));
+    NOTE(fcntl(ends[0], F_SETPIPE_SZ, 200'000));
+    NOTE(fcntl(ends[1], F_GETPIPE_SZ));
+    NOTE(write(ends[1], bytes.data(), bytes.size()));
+    NOTE(fcntl(ends[1], F_SETPIPE_SZ, 4096));
+    std::ranges::for_each(ends, close);
+
+    const std::string log = probe.folder + "/appended";
+    const int file = open(log.c_str(), O_RDWR | O_CREAT, 0600);
+    NOTE(fcntl(file, F_GETPIPE_SZ));
+    NOTE(write(file, "a", 1) + fcntl(file, F_SETFL, O_APPEND));
+    NOTE(lseek(file, 0, SEEK_SET) + write(file, "b\n", 2));
+    NOTE(lseek(file, 0, SEEK_SET) + (fcntl(file, F_GETFL) & O_APPEND));
+    probe.note_line(file);
+    struct statvfs disk{};
+    NOTE(fstatvfs(file, &disk) + close(file));
+    NOTE(std::filesystem::space(log).available > 1'000'000 ? 1 : 0);
+    NOTE(unlink(log.c_str()));
+    NOTE(statvfs(log.c_str(), &disk));
 }
 
 }  // namespace plain

@@ -169,4 +169,29 @@ PLAIN_CASE("a timer's handler gets its value, and its post ends a wait that is r
     sigaction(SIGUSR2, &before, nullptr);
 }
 
+PLAIN_CASE("a ppoll that finds a descriptor ready leaves a signal pending, and ignoring it discards it", false) {
+    static volatile std::sig_atomic_t handled = 0;
+    handled = 0;
+    sigset_t only{};
+    sigemptyset(&only);
+    sigaddset(&only, SIGUSR1);
+    sigset_t before{};
+    pthread_sigmask(SIG_BLOCK, &only, &before);
+    const auto earlier = std::signal(SIGUSR1, [](int) { handled = 1; });
+    NOTE(raise(SIGUSR1));
+    std::array<int, 2> ends{};
+    NOTE(pipe(ends.data()));
+    pollfd writable{ends[1], POLLOUT, 0};
+    NOTE(ppoll(&writable, 1, nullptr, &before));
+    NOTE(handled);
+    std::signal(SIGUSR1, SIG_IGN);
+    sigset_t pending{};
+    sigpending(&pending);
+    NOTE(sigismember(&pending, SIGUSR1));
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    std::signal(SIGUSR1, earlier);
+    close(ends[0]);
+    close(ends[1]);
+}
+
 }  // namespace plain

@@ -251,4 +251,28 @@ PLAIN_CASE("each arrival is an edge, although earlier ones are still unread", tr
     std::ranges::for_each(clients, close);
 }
 
+PLAIN_CASE("on loopback a connect is in progress, a limit is inherited, and a peek can wait for all", false) {
+    sockaddr_in address{};
+    const int server = bound(SOCK_STREAM, address);
+    const timeval brief{0, 10'000};
+    NOTE(listen(server, 1) + setsockopt(server, SOL_SOCKET, SO_RCVTIMEO, &brief, sizeof brief));
+    const int client = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    NOTE(connect(client, plain_address(address), sizeof address));
+    probe.note_events(server, POLLIN, long_enough);
+    const int accepted = accept(server, nullptr, nullptr);
+    std::array<char, 6> bytes{};
+    NOTE(recv(accepted, bytes.data(), 1, 0));
+
+    NOTE(fcntl(client, F_SETFL, 0) + write(accepted, "abc", 3));
+    std::thread later{[&] {
+        std::this_thread::sleep_for(5ms);
+        send(accepted, "def", 3, 0);
+    }};
+    NOTE(recv(client, bytes.data(), bytes.size(), MSG_PEEK | MSG_WAITALL));
+    later.join();
+    const std::string many(100'000, 'x');
+    NOTE(write(client, many.data(), many.size()));
+    std::ranges::for_each(std::array{client, accepted, server}, close);
+}
+
 }  // namespace plain

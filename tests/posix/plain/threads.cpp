@@ -166,4 +166,21 @@ PLAIN_CASE("a lock that is made where a held one lay is free", false) {
     NOTE(pthread_mutex_unlock(&mutex));
 }
 
+PLAIN_CASE("a spin lock's holder may sleep", false) {
+    pthread_spinlock_t lock{};
+    NOTE(pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE) + pthread_spin_lock(&lock));
+    NOTE(pthread_spin_trylock(&lock));
+    int value = 0;
+    std::thread other{[&] {
+        pthread_spin_lock(&lock);
+        value *= 2;
+        pthread_spin_unlock(&lock);
+    }};
+    std::this_thread::sleep_for(2ms);
+    value = 21;
+    NOTE(pthread_spin_unlock(&lock));
+    other.join();
+    NOTE(value + pthread_spin_destroy(&lock));
+}
+
 }  // namespace plain
