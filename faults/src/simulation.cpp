@@ -67,11 +67,7 @@ Link& Simulation::helper_link(std::string_view name, const HelperSettings& setti
 }
 
 Link& Simulation::tcp_link(std::string_view name, const TcpSettings& settings, std::string_view device) {
-    Link& made = detail::link_with(detail::executor_of(*this), name, settings);
-    if (!device.empty()) {
-        detail::extend_to(detail::executor_of(*this), made, device);
-    }
-    return made;
+    return detail::link_with(detail::executor_of(*this), name, settings, device);
 }
 
 PortListener& Simulation::listener(std::string_view name, const TcpSettings& settings) {

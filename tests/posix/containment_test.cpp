@@ -81,6 +81,15 @@ TEST_CASE("a real file that is open for reading shows what the guest adds to it,
     CHECK(added == "new");
     CHECK(std::pair{before.st_dev, before.st_ino} == std::pair{after.st_dev, after.st_ino});
     CHECK(std::filesystem::file_size(log) == 4);
+
+    bool is_back = true;
+    run_guest([&] {
+        const int reader = open(log.c_str(), O_RDONLY);
+        unlink(log.c_str());
+        futimens(reader, nullptr);
+        is_back = std::filesystem::exists(log);
+    });
+    CHECK_FALSE(is_back);
 }
 
 TEST_CASE("a folder is listed in another order under some seeds, and two terminals are two files") {

@@ -163,6 +163,64 @@ TEST_CASE("each of a guest's connections to one device has a link of its own") {
     }) == "second\nfirst\n");
 }
 
+TEST_CASE("a guest's further sockets share the first one's cable, with its latency and its outages") {
+    for (const int kind : {SOCK_STREAM, SOCK_DGRAM}) {
+        for (const FaultKind outage : {FaultKind::DropOutage, FaultKind::HoldOutage, FaultKind::Disconnect}) {
+            Rig rig;
+            rig.sim.device<PeerModel>({"plc", "net"});
+            Link& link = kind == SOCK_STREAM ? rig.sim.tcp_link("net") : rig.sim.udp_link("net");
+            link.set_latency(100ms);
+            rig.sim.inject({.kind = outage, .at = "net", .when = {.time = 2s}, .lasts = Lasting::window(10s)});
+            Guest& program = guest(rig.sim, "program");
+            program.attach("127.0.0.1:502", link);
+            const auto is_answered_within = [&](int milliseconds) {
+                const int own = socket(AF_INET, kind | SOCK_NONBLOCK, 0);
+                sockaddr_in address = plain::loopback(502);
+                std::ignore = ::connect(own, plain::plain_address(address), sizeof address);
+                pollfd watched{own, POLLOUT, 0};
+                poll(&watched, 1, 500);
+                send(own, "a\n", 2, MSG_NOSIGNAL);
+                watched.events = POLLIN;
+                return poll(&watched, 1, milliseconds) == 1 && watched.revents == POLLIN;
+            };
+            CHECK(program.run([&] {
+                std::vector answers{is_answered_within(250), is_answered_within(150), is_answered_within(250)};
+                sleep(2);
+                for (int more = 0; more < 4; ++more) {
+                    answers.push_back(is_answered_within(250));
+                }
+                sleep(15);
+                answers.push_back(is_answered_within(250));
+                return answers;
+            }) == std::vector{true, false, true, false, false, false, false, true});
+            CHECK(rig.sim.finish().faults == 1);
+        }
+    }
+}
+
+TEST_CASE("a guest's UDP socket hears a stream again once the cable is back") {
+    struct Beacon {
+        static void receive(Device& device, std::string_view /*request*/) {
+            for (const Duration delay : {2s, 4s}) {
+                device.after(delay, [&device, delay] { device.reply(to_string(delay)); });
+            }
+        }
+    };
+    Rig rig;
+    rig.sim.device<Beacon>("beacon");
+    rig.sim.inject({.kind = FaultKind::Disconnect, .when = {.time = 1s}, .lasts = Lasting::window(2s)});
+    Guest& program = guest(rig.sim, "program");
+    program.attach("127.0.0.1:9", rig.sim.udp_link("beacon"));
+    CHECK(program.run([] {
+        const int own = connected_to(SOCK_DGRAM, 9);
+        send(own, "go", 2, 0);
+        sleep(5);
+        std::string heard(8, '\0');
+        heard.resize(std::max(recv(own, heard.data(), heard.size(), MSG_DONTWAIT), 0L));
+        return heard;
+    }) == "4 s");
+}
+
 TEST_CASE("a guest that has finished sending still gets a slow answer") {
     Rig rig;
     rig.sim.device<PeerModel>("plc");

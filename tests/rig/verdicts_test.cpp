@@ -78,6 +78,36 @@ rule = [{ request = "ON", set = { output = "ON" })";
     CHECK_SAYS(Desk("", lamp + ", when = { output = 'Off' } }]").run().err, "never 'Off'");
 }
 
+TEST_CASE("a check on a number, a choice or a byte is refused if it could never fire") {
+    const auto error_for = [](const std::string& model, const std::string& condition) {
+        return Desk("", "[[device]]\nname = 'd'\ntcp = 'd:1'\n" + model + "\n[[check]]\ndevice = 'd'\nnever = { " +
+                            condition + " }")
+            .run()
+            .err;
+    };
+    const std::string modbus = "model = 'modbus'\ncoils = [0]\nholding = [0]";
+    for (const char* const condition :
+         {"coil-0 = 'ON'", "coil-0 = 2", "holding-0 = -1", "holding-0 = '0xFFFF'", "holding-0 = { most = -1 }"}) {
+        CHECK_SAYS(error_for(modbus, condition), "but only a number from 0 to");
+    }
+    CHECK_FALSE(error_for(modbus, "coil-0 = true, holding-0 = { least = 9 }").contains("never"));
+    const std::string scpi =
+        "model = 'scpi'\nsetting = [{ name = 'on', pattern = 'OUTPut' }, "
+        "{ name = 'f', pattern = 'FUNCtion', choices = ['VOLTage', 'CURRent'] }]";
+    CHECK_SAYS(error_for(scpi, "on = 'ON'"), "but only a number");
+    CHECK_SAYS(error_for(scpi, "f = 'CURR'"), "only 'CURRent' or 'VOLTage'");
+
+    CHECK_SAYS(outcome_of("open('/dev/ttyUSB0', 'wb').write(b'\\2\\5\\3')", R"([[device]]
+name = "d"
+model = "dialogue"
+serial = "/dev/ttyUSB0"
+terminator = ""
+rule = [{ request-hex = "02 {channel} 03" }]
+[[check]]
+never = { d.channel = 5 })"),
+               "channel of d is");
+}
+
 TEST_CASE("checks on a device that understood nothing are not covered") {
     const auto campaign_of = [](const std::string& script) {
         return Desk(with_meter + script, meter + std::string{"[[check]]\nat-end = { meter.level = 7 }"})(
@@ -95,10 +125,31 @@ TEST_CASE("an exception that Python survives fails the run, whatever is printed 
          {"import sys, threading\nt = threading.Thread(target=lambda: 1 / 0)\nt.start(); t.join()\n"
           "for _ in range(200): print('x' * 999, file=sys.stderr)",
           "import atexit\natexit.register(lambda: 1 / 0)",
+          "import sys, threading\nsys.tracebacklimit = 0\nthreading.Thread(target=lambda: 1 / 0).start()",
+          "import asyncio\nasync def task():\n    try: await asyncio.sleep(9)\n    finally: 1 / 0\n"
+          "async def main():\n    global kept\n    kept = asyncio.create_task(task())\n    await asyncio.sleep(1)\n"
+          "asyncio.run(main())",
+          "import asyncio\nasync def main():\n    asyncio.get_running_loop().call_soon(lambda: 1 / 0)\n"
+          "    await asyncio.sleep(1)\nasyncio.run(main())",
           "import asyncio\nasync def task(): 1 / 0\n"
           "async def main():\n    asyncio.create_task(task())\n    await asyncio.sleep(1)\nasyncio.run(main())"}) {
         CHECK_SAYS(outcome_of(script, ""), "ZeroDivisionError");
     }
+    CHECK(outcome_of("import logging\ntry: 1 / 0\nexcept Exception: logging.exception('Exception in callback f')",
+                     "") == "passed");
+}
+
+TEST_CASE("two threads whose tracebacks are mixed up do not make a new failure under each schedule") {
+    const Desk desk{"import threading\nfor _ in 'ab': threading.Thread(target=lambda: 1 / 0).start()", ""};
+    const Ran ran = desk("campaign --rig rig.toml --runs 30 --workers 1 --shrink-runs 0 --json");
+    CHECK(ran.status == 1);
+    CHECK(ran.json()["failures"].size() <= 2);
+}
+
+TEST_CASE("a folder is listed in one order during start-up and after it") {
+    const Desk desk{"import os, time\nfirst = os.listdir('/usr')\ntime.sleep(1)\nassert os.listdir('/usr') == first",
+                    ""};
+    CHECK(desk.status("campaign --rig rig.toml --runs 5 --workers 1") == 0);
 }
 
 TEST_CASE("links lead to attached devices and never to real ones, and nothing of the machine or of other runs shows") {

@@ -3,6 +3,7 @@
 
 #include <csignal>
 #include <string>
+#include <vector>
 
 #include "engine/injector.hpp"
 
@@ -26,30 +27,42 @@ public:
 
 class Cable final : public Target {
 public:
-    // A device may have the link's name, and their timers need different keys.
-    Cable(SimExecutor& its_executor, const std::string& name)
+    // A device may have the link's name, and their timers need different keys. With a trunk, it stands for one more
+    // socket on that cable: faults strike the trunk, and reach it from there.
+    Cable(SimExecutor& its_executor, const std::string& name, Cable* its_trunk = nullptr)
         : Target(Place::Link, name),
           executor(its_executor),
           injector(its_executor.extension<Injector>()),
+          trunk(its_trunk != nullptr ? *its_trunk : *this),
           actor_name_("the link " + name) {
         link = this;
         actor.name = actor_name_;
-        injector.add(*this);
+        trunk.branches_.push_back(this);
+        if (its_trunk == nullptr) {
+            injector.add(*this);
+        }
     }
 
     [[nodiscard]] Instant now() const { return executor.now(); }
     [[nodiscard]] Duration latency(Duration usual = std::chrono::milliseconds{1}) const {
-        return given_latency.value_or(usual);
+        return trunk.given_latency.value_or(usual);
     }
-    [[nodiscard]] bool drops() const { return dropping_ > 0; }
-    [[nodiscard]] bool holds() const { return holding_ > 0; }
-    [[nodiscard]] bool is_unplugged() const { return unplugged_ > 0; }
+    [[nodiscard]] bool drops() const { return trunk.dropping_ > 0; }
+    [[nodiscard]] bool holds() const { return trunk.holding_ > 0; }
+    [[nodiscard]] bool is_unplugged() const { return trunk.unplugged_ > 0; }
 
     void unplug() {
-        ++unplugged_;
-        user->unplugged();
+        ++trunk.unplugged_;
+        tell_users([](CableUser& one) { one.unplugged(); });
     }
-    void plug_in() { --unplugged_; }
+    void plug_in() { --trunk.unplugged_; }
+
+    // For a user that has come in the middle of outages.
+    void catch_up() const {
+        for (int left = trunk.dropping_ + trunk.holding_; left > 0; --left) {
+            user->outage_changed(left > trunk.holding_ ? FaultKind::DropOutage : FaultKind::HoldOutage, true);
+        }
+    }
 
     void report(EventKind kind, std::string_view text, std::uint64_t value = 0) const {
         executor.kernel.announce(kind, {label(), text}, 0, value);
@@ -57,6 +70,7 @@ public:
 
     SimExecutor& executor;
     Injector& injector;
+    Cable& trunk;  // itself, unless it is a branch
     Actor actor;
     CableUser* user = nullptr;
     std::optional<Duration> given_latency;
@@ -74,19 +88,28 @@ private:
     }
 
     void end(const Fault& fault) override { change(fault.kind, -1); }
-    void host_lost_power() override { user->host_lost_power(); }
+    void host_lost_power() override {
+        tell_users([](CableUser& one) { one.host_lost_power(); });
+    }
+
+    void tell_users(const auto& tell) const {
+        for (const Cable* const branch : std::vector{trunk.branches_}) {
+            tell(*branch->user);
+        }
+    }
 
     void change(FaultKind kind, int by) {
         if (kind == FaultKind::Disconnect) {
             by > 0 ? unplug() : plug_in();
         } else if (kind == FaultKind::DropOutage || kind == FaultKind::HoldOutage) {
-            user->outage_will_change();
+            tell_users([](CableUser& one) { one.outage_will_change(); });
             (kind == FaultKind::DropOutage ? dropping_ : holding_) += by;
-            user->outage_changed(kind, by > 0);
+            tell_users([&](CableUser& one) { one.outage_changed(kind, by > 0); });
         }
     }
 
     std::string actor_name_;
+    std::vector<Cable*> branches_;  // of a trunk, itself first
     int dropping_ = 0;
     int holding_ = 0;
     int unplugged_ = 0;

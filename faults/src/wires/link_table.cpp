@@ -83,18 +83,35 @@ Link& link_with(SimExecutor& executor, std::string_view name, const HelperSettin
     return link;
 }
 
-Link& link_with(SimExecutor& executor, std::string_view name, const TcpSettings& settings) {
-    SimLink& link = executor.extension<LinkTable>().link(name);
+Link& link_with(SimExecutor& executor, std::string_view name, const TcpSettings& settings, std::string_view device) {
+    auto& table = executor.extension<LinkTable>();
+    SimLink& link = table.link(name);
     link.choose<TcpMedium>(settings).settings = settings;
+    if (!device.empty()) {
+        table.further_links.emplace(name, device);
+        if (const auto found = table.devices.find(device); found != table.devices.end()) {
+            table.attach_further_links(found->second);
+        }
+    }
     return link;
 }
 
-void extend_to(SimExecutor& executor, const Link& link, std::string_view device) {
-    auto& table = executor.extension<LinkTable>();
-    table.further_links.emplace(link.name(), device);
-    if (const auto found = table.devices.find(device); found != table.devices.end()) {
-        table.attach_further_links(found->second);
+Link& branch_of(Link& link, int number) {
+    auto& first = static_cast<SimLink&>(link);
+    SimExecutor& executor = first.cable.executor;
+    const std::string name = std::string{first.name()} + "#" + std::to_string(number);
+    const auto [place, is_new] = executor.extension<LinkTable>().links.try_emplace(name, executor, name, &first.cable);
+    SimLink& branch = place->second;
+    if (is_new) {
+        if (const auto* const stream = dynamic_cast<TcpMedium*>(&PortAccess::medium(first))) {
+            branch.choose<TcpMedium>(stream->settings);
+        } else {
+            branch.choose<UdpMedium>(UdpSettings{});
+        }
+        std::ranges::for_each(first.devices(), [&](SimDevice* device) { branch.attach(*device); });
+        branch.cable.catch_up();
     }
+    return branch;
 }
 
 void add_device(Simulation& sim, const Placement& placement, std::unique_ptr<AnyModel> model) {

@@ -15,9 +15,9 @@ Link& link_named(SimExecutor& executor, std::string_view name);
 Link& link_with(SimExecutor& executor, std::string_view name, const SerialSettings& settings);
 Link& link_with(SimExecutor& executor, std::string_view name, const UdpSettings& settings);
 Link& link_with(SimExecutor& executor, std::string_view name, const HelperSettings& settings);
-Link& link_with(SimExecutor& executor, std::string_view name, const TcpSettings& settings);
+Link& link_with(SimExecutor& executor, std::string_view name, const TcpSettings& settings, std::string_view device);
 
-// Makes it one more link to the device of that name, which may be made later.
-void extend_to(SimExecutor& executor, const Link& link, std::string_view device);
+// A link for one more socket to the devices of that TCP or UDP link, on the same cable.
+Link& branch_of(Link& link, int number);
 
 }  // namespace sluice::detail

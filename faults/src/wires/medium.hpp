@@ -26,7 +26,7 @@ public:
 
     [[nodiscard]] const std::vector<SimDevice*>& devices() const { return devices_; }
 
-    [[nodiscard]] Target& target() final { return cable_; }
+    [[nodiscard]] Target& target() final { return cable_.trunk; }
     void unplug() final { cable_.unplug(); }
     void plug_in() final { cable_.plug_in(); }
 
@@ -36,7 +36,7 @@ protected:
         const std::string_view why =
             devices_.empty()        ? "no simulated device is on this link: add one with Simulation::device"
             : cable_.is_unplugged() ? "the device is not there"
-            : may_be_refused && cable_.injector.strike(FaultKind::RefuseConnect, {&cable_, cable_.label()})
+            : may_be_refused && cable_.injector.strike(FaultKind::RefuseConnect, {&cable_.trunk, cable_.trunk.label()})
                 ? "the connection was refused"
                 : "";
         if (!why.empty()) {

@@ -12,8 +12,8 @@ namespace sluice::detail {
 
 class SimLink final : public sluice::Link {
 public:
-    SimLink(SimExecutor& executor, const std::string& its_name)
-        : sluice::Link(its_name), cable(executor, its_name), plain_(*this, cable) {
+    SimLink(SimExecutor& executor, const std::string& its_name, Cable* trunk = nullptr)
+        : sluice::Link(its_name), cable(executor, its_name, trunk), plain_(*this, cable) {
         use(plain_);
     }
 
@@ -77,7 +77,7 @@ private:
         opened_ = true;
         // The first connection is no reconnect.
         if (closed_) {
-            cable.injector.reconnecting(cable);
+            cable.injector.reconnecting(cable.trunk);
             std::ranges::for_each(devices(), &SimDevice::reconnecting);
         }
         medium_in_use_->open();

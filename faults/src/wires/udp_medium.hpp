@@ -46,7 +46,7 @@ public:
         }
     }
 
-    void close() noexcept override {}
+    void close() noexcept override { outlasts_cable = false; }
 
     std::size_t transmit(std::string_view bytes) override {
         to_devices_.post(cable().latency()) = {std::string{bytes}, host_port_};
@@ -77,10 +77,13 @@ public:
     void unplugged() override {
         to_devices_.clear();
         to_host_.clear();
-        PortAccess::lost(port(), cable_broke);
+        if (!outlasts_cable) {
+            PortAccess::lost(port(), cable_broke);
+        }
     }
 
     UdpSettings settings;
+    bool outlasts_cable = false;  // until the port closes, since a bare socket is not told of a pulled cable
 
 private:
     struct Datagram {
@@ -116,10 +119,11 @@ private:
     }
 
     [[nodiscard]] bool is_lost(const Datagram& datagram) const {
-        if (cable().drops()) {
+        const bool is_out = cable().drops() || (outlasts_cable && cable().is_unplugged());
+        if (is_out) {
             cable().report(EventKind::WireTrouble, "a datagram is lost in the outage", datagram.bytes.size());
         }
-        return cable().drops();
+        return is_out;
     }
 
     Pipe<Datagram> to_devices_;

@@ -27,7 +27,7 @@ timeval timeval_of(Duration length);
 
 // Thrown for a time that is negative, or whose fraction is not below a second. The call gives -EINVAL.
 struct BadTime {};
-const timespec& checked(const timespec& time);
+timespec checked(const timespec& time);
 
 // One request of one thread.
 class Calls {

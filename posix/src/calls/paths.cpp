@@ -239,7 +239,8 @@ long Calls::utimensat(int folder, Argument path, Argument times, int flags) {
         return file(folder) ? 0 : -EBADF;
     }
     const Node node = opened ? opened->node : look_up(absolute(folder, path), (flags & AT_SYMLINK_NOFOLLOW) == 0);
-    if (node.exists() && given.tv_nsec != UTIME_OMIT) {
+    const bool is_replaced = opened && !node.copy && look_up(node.place).kind != Node::Kind::Real;
+    if (node.exists() && !is_replaced && given.tv_nsec != UTIME_OMIT) {
         process_.machine.files.set_time(process_, node, given.tv_nsec == UTIME_NOW ? wall_clock_of(process_) : given);
     }
     return node.exists() ? 0 : -ENOENT;

@@ -117,7 +117,7 @@ timespec timespec_of(Duration length) {
 
 timeval timeval_of(Duration length) { return {timespec_of(length).tv_sec, timespec_of(length).tv_nsec / 1000}; }
 
-const timespec& checked(const timespec& time) {
+timespec checked(const timespec& time) {
     if (time.tv_sec < 0 || time.tv_nsec < 0 || time.tv_nsec >= nanoseconds_a_second) {
         throw BadTime{};
     }

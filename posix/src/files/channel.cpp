@@ -151,16 +151,10 @@ int PortChannel::error() const {
 
 detail::Medium& medium_of(Link& link) { return static_cast<detail::Medium&>(PortAccess::medium(link)); }
 
-Link& free_link(Simulation& sim, Link& first) {
-    const detail::Medium& medium = medium_of(first);
+Link& free_link(Link& first) {
     Link* link = &first;
-    for (int nth = 2; is_in_use(*link) && !medium.devices().empty(); ++nth) {
-        const std::string name = std::string{first.name()} + "#" + std::to_string(nth);
-        link = medium.carries_datagrams() ? &sim.udp_link(name)
-                                          : &sim.tcp_link(name, static_cast<const detail::TcpMedium&>(medium).settings);
-        for (const detail::SimDevice* const device : medium.devices()) {
-            detail::extend_to(detail::executor_of(sim), *link, device->label().text());
-        }
+    for (int nth = 2; is_in_use(*link) && !medium_of(first).devices().empty(); ++nth) {
+        link = &detail::branch_of(first, nth);
     }
     return *link;
 }

@@ -125,7 +125,7 @@ private:
 detail::Medium& medium_of(Link& link);
 
 // A TCP or UDP link serves one socket, so each further one to the same devices gets a link of its own.
-Link& free_link(Simulation& sim, Link& first);
+Link& free_link(Link& first);
 
 // Whether it is connected, or is connecting.
 bool is_in_use(const Port& port);

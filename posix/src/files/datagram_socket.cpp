@@ -76,8 +76,9 @@ PortChannel& DatagramSocket::channel_to(Thread& caller, Address address, Link& l
     std::unique_ptr<PortChannel>& channel = links_[address];
     if (!channel || !channel->is_open()) {
         collect();
-        channel = std::make_unique<PortChannel>(
-            process_.machine, caller.scope(), fixed_port_of(link) == local.port ? link : free_link(process_.sim, link));
+        Link& own = fixed_port_of(link) == local.port ? link : free_link(link);
+        channel = std::make_unique<PortChannel>(process_.machine, caller.scope(), own);
+        static_cast<detail::UdpMedium&>(medium_of(own)).outlasts_cable = true;
     }
     return *channel;
 }

@@ -161,7 +161,7 @@ std::map<std::string, Node> FileSystem::list(const Process& process, pid_t memor
     return nodes;
 }
 
-Node FileSystem::make_writable(const Process& process, Node node, bool keeps_bytes) {
+Node FileSystem::make_writable(const Process& process, const Node& node, bool keeps_bytes) {
     if (node.kind == Node::Kind::Copy) {
         return changes_[node.place] = node;
     }

@@ -56,7 +56,7 @@ public:
 
     // Makes a copy of that node, or a new file if it is missing, and puts it at the node's place. The process's
     // descriptors of the real file go over to the copy.
-    Node make_writable(const Process& process, Node node, bool keeps_bytes = true);
+    Node make_writable(const Process& process, const Node& node, bool keeps_bytes = true);
 
     void set_time(const Process& process, Node node, timespec modified);
 

@@ -94,7 +94,7 @@ long StreamSocket::dial(Thread& caller, Address address) {
     local = {local.host != INADDR_ANY ? local.host : INADDR_LOOPBACK, local.port != 0 ? local.port : next_port()};
     error_was_told_ = false;
     if (link != process_.attached.peers.end()) {
-        channel_ = std::make_unique<PortChannel>(machine, caller.scope(), free_link(process_.sim, *link->second));
+        channel_ = std::make_unique<PortChannel>(machine, caller.scope(), free_link(*link->second));
     } else {
         auto [own, other] = local_channel(machine, socket_buffer);
         channel_ = std::move(own);
@@ -186,7 +186,8 @@ long StreamSocket::read(Thread& caller, std::span<char> into, Envelope& envelope
     static_cast<void>(pending_error());  // it notes that the connection has been made
     if (const std::string_view there = channel_->unread(); !there.empty()) {
         if ((envelope.flags & (MSG_PEEK | MSG_WAITALL | MSG_DONTWAIT)) == (MSG_PEEK | MSG_WAITALL) && blocks() &&
-            there.size() < into.size() && !has_shut_reading_ && !channel_->has_input_ended()) {
+            read_limit == Duration::max() && there.size() < into.size() && !has_shut_reading_ &&
+            !channel_->has_input_ended()) {
             return -EAGAIN;
         }
         return static_cast<long>((envelope.flags & MSG_PEEK) != 0 ? there.copy(into.data(), into.size())

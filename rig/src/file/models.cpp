@@ -23,6 +23,12 @@ State::Part shown(const auto& value) {
     return [&value] { return fmt::format("{}", value); };
 }
 
+State::Range any_number(std::string_view /*part*/) { return {}; }
+
+State::Range register_range(std::string_view part) {
+    return {0, detail::plain_spelling(part).starts_with("coil") ? 1.0 : UINT16_MAX};
+}
+
 Duration length_at(const ScriptTable& table, std::string_view key, Duration usual) {
     const Duration length = table.duration(key).value_or(usual);
     if (length < Duration{}) {
@@ -71,6 +77,7 @@ Model read_modbus(const ModelSource& source) {
             const State::Part holding = register_named(name, "holding-", model.holding_registers);
             return holding ? holding : register_named(name, "coil-", model.coils);
         }};
+        state.range_of = register_range;
         for (const char* const example : {"holding-0", "coil-0"}) {
             state.parts[example] = state.further(example);
         }
@@ -85,6 +92,7 @@ Model read_plain_registers(const ModelSource& source) {
         const auto& model = sim.device<models::Registers>(placement, unit);
         State state{
             .further = [&model](std::string_view name) { return register_named(name, "holding-", model.values); }};
+        state.range_of = register_range;
         state.parts["holding-0"] = state.further("holding-0");
         return state;
     }};
@@ -108,12 +116,15 @@ struct ScpiScript {
         auto& model = sim.device<models::ScpiInstrument>(placement);
         model.identity = identity.empty() ? model.identity : identity;
         model.line_end = line_end.empty() ? model.line_end : line_end;
-        State state;
+        State state{.range_of = any_number};
         std::map<std::string, const double*> values;
         for (const Setting& setting : settings) {
             const double& value = model.setting(setting.pattern, setting.limits);
             const std::vector<std::string>& words = setting.limits.choices;
             values[setting.name] = &value;
+            if (!words.empty()) {
+                state.only_values[setting.name] = {words.begin(), words.end()};
+            }
             state.parts[setting.name] =
                 words.empty() ? shown(value) : [&value, words] { return words.at(static_cast<std::size_t>(value)); };
         }
@@ -171,17 +182,20 @@ Model read_stage(const ModelSource& source) {
                               .position = whole_at(source.table, "position", INT32_MIN, INT32_MAX).value_or(0)};
     return {[stage](Simulation& sim, const Placement& placement) {
         const auto& model = sim.device<models::Stage>(placement, stage);
-        return State{{{"position", shown(model.position)},
-                      {"speed", shown(model.speed)},
-                      {"moving", shown(model.moving)},
-                      {"travelled", shown(model.travelled)}}};
+        return State{.parts = {{"position", shown(model.position)},
+                               {"speed", shown(model.speed)},
+                               {"moving", shown(model.moving)},
+                               {"travelled", shown(model.travelled)}},
+                     .range_of = any_number};
     }};
 }
 
 Model read_laser(const ModelSource& /*source*/) {
     return {[](Simulation& sim, const Placement& placement) {
         const auto& model = sim.device<models::Laser>(placement);
-        return State{{{"open", shown(model.open)}, {"power", shown(model.power)}, {"openings", shown(model.openings)}}};
+        return State{
+            .parts = {{"open", shown(model.open)}, {"power", shown(model.power)}, {"openings", shown(model.openings)}},
+            .range_of = any_number};
     }};
 }
 
@@ -194,7 +208,8 @@ Model read_sensor(const ModelSource& source) {
         [values](std::int64_t channel) { return channel >= 0 && channel < std::ssize(values) ? values[channel] : 0; },
         length_at(source.table, "takes", {})};
     return {[sensor](Simulation& sim, const Placement& placement) {
-        return State{{{"measurements", shown(sim.device<models::Sensor>(placement, sensor).measurements)}}};
+        return State{.parts = {{"measurements", shown(sim.device<models::Sensor>(placement, sensor).measurements)}},
+                     .range_of = any_number};
     }};
 }
 

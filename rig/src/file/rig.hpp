@@ -1,6 +1,7 @@
 // What a rig file says.
 #pragma once
 
+#include <limits>
 #include <set>
 
 #include <sluice/rig.hpp>
@@ -25,6 +26,11 @@ struct Wire {
 struct State {
     using Part = std::function<std::string()>;
 
+    struct Range {
+        double least = std::numeric_limits<double>::lowest();
+        double most = std::numeric_limits<double>::max();
+    };
+
     // Empty if there is none.
     [[nodiscard]] Part part(std::string_view name) const {
         const auto found = parts.find(name);
@@ -35,6 +41,8 @@ struct State {
     std::function<Part(std::string_view)> further{};
     std::map<std::string, std::set<std::string>, std::less<>> only_values{};  // of the parts that cannot take any other
     std::function<std::string()> why_unused{};  // for a model that can tell; empty text if it has been used
+    // For a model whose parts are all numbers, apart from its flags and those in `only_values`.
+    std::function<Range(std::string_view part)> range_of{};
 };
 
 struct Model {

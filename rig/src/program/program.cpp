@@ -199,6 +199,7 @@ Program::StartedUp Program::start_up(const posix::Process& model, std::uint64_t 
             started.folder = process.folder;
             started.signal_actions = process.signal_actions;
             started.blocked_signals = thread.blocked_signals;
+            started.listing_order = process.machine.files.listing_order;
             started.misses = process.misses;
             process.exit(0);
         }
@@ -224,6 +225,7 @@ void Program::start_in(posix::Process& process) {
     process.files = copies_of(started_->files);
     process.folder = started_->folder;
     process.signal_actions = started_->signal_actions;
+    process.machine.files.listing_order = started_->listing_order;
     for (const auto& [is_error, text] : started_->output) {
         process.on_output(is_error, text);
     }

@@ -13,11 +13,15 @@ namespace sluice::rig {
 
 namespace {
 
-// `if_unclear` is the answer for text that is no number where there are bounds, and for a value in another case.
+// `if_unclear` is the answer for text that is no number where there are bounds, for a value in another case, and for a
+// byte whose number is wanted.
 bool is_met(const Condition& condition, const std::string& value, bool if_unclear) {
     if (!condition.values.empty()) {
         return std::ranges::any_of(condition.values, [&](const std::string& one) {
-            return is_same_value(one, value) || (if_unclear && strcasecmp(one.c_str(), value.c_str()) == 0);
+            const bool is_its_byte =
+                value.size() == 1 && !number_in(value) && number_in(one) == static_cast<unsigned char>(value[0]);
+            return is_same_value(one, value) ||
+                   (if_unclear && (is_its_byte || strcasecmp(one.c_str(), value.c_str()) == 0));
         });
     }
     const std::optional<double> number = number_in(value);
@@ -51,6 +55,24 @@ std::string described(const auto& parts, bool are_wanted) {
         }
     }
     return text;
+}
+
+void refuse_outside(const Condition& condition, State::Range range) {
+    const auto refuse = [&](const std::string& wanted) {
+        const std::string bounds =
+            range.most < State::Range{}.most ? fmt::format(" from {} to {}", range.least, range.most) : "";
+        detail::throw_script_error(condition.line, condition.part,
+                                   "it is never " + wanted + ", but only a number" + bounds);
+    };
+    for (const std::string& value : condition.values) {
+        const std::optional<double> number = value == "true" ? 1 : value == "false" ? 0 : number_in(value);
+        if (!number || *number < range.least || *number > range.most) {
+            refuse("'" + value + "'");
+        }
+    }
+    if (condition.least > range.most || condition.most.value_or(range.least) < range.least) {
+        refuse(wanted_by(condition));
+    }
 }
 
 Link& make_link(Simulation& sim, const Wire& wire) {
@@ -107,6 +129,9 @@ void Bench::refuse_impossible(const Condition& condition, const std::string& fir
     const auto listed = state.only_values.find(condition.part);
     const bool is_flag = !state.why_unused && (first_value == "true" || first_value == "false");
     if (listed == state.only_values.end() && !is_flag) {
+        if (state.range_of) {
+            refuse_outside(condition, state.range_of(condition.part));
+        }
         return;
     }
     for (const std::string& value : condition.values) {

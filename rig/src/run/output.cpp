@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t longest_line = 4096;
 constexpr std::size_t kept_errors = std::size_t{1} << 16U;
+constexpr std::string_view in_a_thread = "Exception in thread ";
 constexpr std::string_view traceback_start = "Traceback (most recent call last):\n";
 
 void keep_last(std::string& text, std::size_t size) {
@@ -20,10 +21,20 @@ void keep_last(std::string& text, std::size_t size) {
 }
 
 bool tells_of_survived_exception(std::string_view line) {
-    return std::ranges::any_of(
-        std::array{"Exception in thread ", "Exception ignored in thread started by", "Exception ignored in atexit",
-                   "Task exception was never retrieved", "Exception in callback "},
-        [line](std::string_view words) { return line.contains(words); });
+    // asyncio gives this after "Exception in callback", which a program may well log by itself.
+    return line.starts_with("handle: <") ||
+           std::ranges::any_of(
+               std::initializer_list<std::string_view>{
+                   in_a_thread, "Exception ignored in thread started by", "Exception ignored in atexit",
+                   "Task exception was never retrieved", "unhandled exception during asyncio.run() shutdown",
+                   "Fatal error: protocol."},
+               [line](std::string_view words) { return line.contains(words); });
+}
+
+// Such as "ValueError: bad" or "serial.Timeout".
+bool names_an_exception(std::string_view line) {
+    const std::string_view type = line.substr(0, line.find(':'));
+    return !type.empty() && !type.contains(' ');
 }
 
 // The key is the exception's type, and the innermost line that is in the rig's folder, or else in any file.
@@ -42,9 +53,13 @@ Output::Complaint traceback_in(std::string_view text) {
                 place = " at " + file.substr(file.rfind('/') + 1) + ":" +
                         line.substr(end + 8, line.find(',', end + 8) - end - 8);
             }
-        } else if (!line.starts_with(' ') && !traceback_start.starts_with(line)) {
+        } else if (names_an_exception(line)) {
             complaint.key = line.substr(0, line.find(':')) + place;
-            break;
+            // Of a chain of exceptions, the last is the one that nobody caught.
+            const std::string_view rest = text.substr(std::min(text.size(), complaint.text.size()));
+            if (!rest.starts_with("\nDuring handling of the above") && !rest.starts_with("\nThe above exception was")) {
+                break;
+            }
         }
     }
     return complaint;
@@ -123,8 +138,20 @@ Output::Complaint Output::complaint() const {
 }
 
 std::optional<Output::Complaint> Output::survived_exception() const {
-    const std::size_t at = survived_.find(traceback_start);
-    return at != std::string::npos ? std::optional{traceback_in(std::string_view{survived_}.substr(at))} : std::nullopt;
+    const std::string_view text = survived_;
+    if (const std::size_t at = text.find(traceback_start); at != std::string::npos) {
+        Complaint complaint = traceback_in(text.substr(at));
+        // Threads that print at once mix their lines up, in another way under each schedule.
+        if (text.find(in_a_thread, text.find(in_a_thread) + 1) < at + complaint.text.size()) {
+            complaint = {"several at once", "\n" + survived_.substr(0, longest_line)};
+        }
+        return complaint;
+    }
+    // With `sys.tracebacklimit = 0`, a thread's exception follows this line at once.
+    const std::string_view first = text.substr(0, text.find('\n') + 1);
+    return first.starts_with(in_a_thread) && first.ends_with(":\n")
+               ? std::optional{traceback_in(text.substr(first.size()))}
+               : std::nullopt;
 }
 
 }  // namespace sluice::rig

@@ -175,7 +175,7 @@ public:
                                   : -1}) {
             const int yes = 1;
             setsockopt(client.get(), IPPROTO_TCP, TCP_NODELAY, &yes, sizeof yes);
-            clients_.push_back({std::move(client), end_.connect(posix::free_link(end_.sim, end_.link))});
+            clients_.push_back({std::move(client), end_.connect(posix::free_link(end_.link))});
             has_moved = true;
         }
         clients_.remove_if([&](Splice& client) { return !pump_client(client, has_moved); });
@@ -269,7 +269,7 @@ private:
             clients_.erase(known);
         }
         if (!channel || !channel->is_open()) {
-            channel = end_.connect(posix::free_link(end_.sim, end_.link));
+            channel = end_.connect(posix::free_link(end_.link));
         }
         return *clients_.emplace_back(from, end_.sim.now(), std::move(channel)).channel;
     }

@@ -44,7 +44,9 @@ std::string describe_divergence(const std::string& path, const Trace& recorded, 
         return text;
     }
     if (recorded.header.build == build_identity()) {
-        return text + "  This same build recorded it, so the program is not deterministic.\n";
+        return text +
+               "  This same build recorded it, so the program is not deterministic, or a file that it reads has "
+               "changed.\n";
     }
     std::vector<std::string> words = isolation_words(command.isolation);
     words.insert(words.begin(), {"replay", "--regress", path_argument(path)});
