@@ -435,6 +435,12 @@ TEST_CASE("A recording that is damaged says so, when it is loaded and in the run
     CHECK(std::ranges::count(sim.finish().exercised, "the whole recording of 'meter'", &Tally::name) == 1);
 }
 
+TEST_CASE("A recording says that it does not play how a helper ended after its port had closed") {
+    Field field;
+    field.sent(1s, "OFF").story.add({.kind = EventKind::Note}, "meter", "the helper exited with status 3");
+    CHECK(field.recording().warning().contains("the helper exited with status 3"));
+}
+
 TEST_CASE("A recording says so if the recorder kept only the start of a set-up") {
     const auto warning_for = [](int settings, bool has_resident) {
         Story story;

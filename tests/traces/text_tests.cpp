@@ -155,6 +155,12 @@ TEST_CASE("Traces are not the same on the wire if no byte of them could be compa
     CHECK(difference({}, {}).contains("Nothing was compared"));
     CHECK(difference(wrapped, busy).contains("Nothing was compared"));
     CHECK(difference(busy, wrapped).contains("Nothing was compared"));
+
+    Story longer = wrapped;
+    longer.add({.kind = EventKind::Sent}, "pump", "OFF ON");
+    wrapped.add({.kind = EventKind::Sent}, "pump", "ON");
+    CHECK(difference(wrapped, longer).empty());
+    CHECK(difference(longer, wrapped).empty());
 }
 
 }  // namespace text_tests

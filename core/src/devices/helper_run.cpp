@@ -1,5 +1,6 @@
 #include "helper_run.hpp"
 
+#include <algorithm>
 #include <charconv>
 #include <map>
 
@@ -27,16 +28,16 @@ std::string complaint_about(const HelperRun& run) {
 struct UnreplacedHelpers {
     explicit UnreplacedHelpers(Services& services) {
         services.boot_objects.before_end.emplace_back([this, &services] {
-            for (const auto& [port, complaint] : complaints) {
+            for (const auto& [role, complaint] : complaints) {
                 if (!complaint->empty()) {
-                    services.report_unclean_stop(port, *complaint);
+                    services.report_unclean_stop(role.port, *complaint);
                 }
             }
         });
     }
 
-    // By port. Each is shared with the jobs that may yet fill it in.
-    std::map<std::string, std::shared_ptr<std::string>> complaints;
+    // Each is shared with the jobs that may yet fill it in.
+    std::map<HelperRole, std::shared_ptr<std::string>> complaints;
 };
 
 struct HelperEnding {
@@ -50,9 +51,12 @@ struct HelperEnding {
         using std::chrono::milliseconds;
         const auto stopping = [this] { return services->state() == RuntimeState::Stopping; };
         const bool had_ended = run->end().has_value();
-        const Instant overdue = scope.now() + grace + longest_dying;
+        const Instant began = scope.now();
+        const Instant overdue = began + grace + longest_dying;
         while (!run->end() && (!stopping() || scope.now() < overdue)) {
-            SLUICE_TRY(scope.sleep(milliseconds{scope.now() < overdue ? 2 : 500}));
+            // It looks less and less often, or a long grace would fill a flight recorder with these sleeps.
+            const Duration pause{(scope.now() - began).count() / 32};
+            SLUICE_TRY(scope.sleep(std::clamp<Duration>(pause, milliseconds{2}, milliseconds{500})));
         }
         if (const std::string complaint = complaint_about(*run); !complaint.empty()) {
             *lasting_complaint = complaint;
@@ -87,19 +91,19 @@ std::optional<DeviceError::Exit> exit_described_in(std::string_view text) {
     return std::nullopt;
 }
 
-void helper_started(Services& services, std::string_view port) {
-    services.boot_objects.one<UnreplacedHelpers>(services).complaints.erase(std::string{port});
+void helper_started(Services& services, const HelperRole& role) {
+    services.boot_objects.one<UnreplacedHelpers>(services).complaints.erase(role);
 }
 
-void see_helper_out(Services& services, std::string port, std::shared_ptr<HelperRun> run, Duration grace) {
+void see_helper_out(Services& services, const HelperRole& role, std::shared_ptr<HelperRun> run, Duration grace) {
     const bool is_up = services.state() == RuntimeState::Running || services.state() == RuntimeState::Stopping;
     if (is_up && !services.drained()) {
         static constexpr JobType type = background_job_type<HelperEnding>("ending a helper");
         auto& complaints = services.boot_objects.one<UnreplacedHelpers>(services).complaints;
         std::erase_if(complaints,
                       [](const auto& each) { return each.second->empty() && each.second.use_count() == 1; });
-        const auto complaint = complaints.try_emplace(port, std::make_shared<std::string>()).first->second;
-        HelperEnding job{&services, std::move(port), std::move(run), grace, complaint};
+        const auto complaint = complaints.try_emplace(role, std::make_shared<std::string>()).first->second;
+        HelperEnding job{&services, role.port, std::move(run), grace, complaint};
         services.start_background({type, &job, nullptr});
     }
 }

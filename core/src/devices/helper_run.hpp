@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <sluice/device_error.hpp>
 #include <sluice/time.hpp>
@@ -34,10 +35,18 @@ std::string describe(const DeviceError::Exit& exit);
 // For a text that ends in such words, as the reason for a port's disconnection does.
 std::optional<DeviceError::Exit> exit_described_in(std::string_view text);
 
-// A new helper now answers for that port's hardware, so the ends of earlier ones no longer count.
-void helper_started(Services& services, std::string_view port);
+// A helper takes the place only of one with the same role. Two real ports can have one name.
+struct HelperRole {
+    std::string port;
+    std::vector<std::string> command{};
+
+    friend auto operator<=>(const HelperRole&, const HelperRole&) = default;
+};
+
+// A new helper now answers for that hardware, so the ends of earlier ones no longer count.
+void helper_started(Services& services, const HelperRole& role);
 
 // The helper has ended, or has been asked to and is killed after `grace`.
-void see_helper_out(Services& services, std::string port, std::shared_ptr<HelperRun> run, Duration grace);
+void see_helper_out(Services& services, const HelperRole& role, std::shared_ptr<HelperRun> run, Duration grace);
 
 }  // namespace sluice::detail

@@ -42,7 +42,7 @@ private:
         if (!adopt(helper_->take_stream(), EPOLLIN)) {
             return fail(errno);
         }
-        helper_started(services(), port->name());
+        helper_started(services(), {std::string{port->name()}, command_});
         established();
     }
 
@@ -58,7 +58,8 @@ private:
     std::unique_ptr<ClosingDescriptor> hang_up(Descriptor /*stream*/, bool /*given_up*/) noexcept override {
         if (helper_) {
             helper_->dismiss();
-            see_helper_out(services(), std::string{port->name()}, std::exchange(helper_, nullptr), settings_.grace);
+            see_helper_out(services(), {std::string{port->name()}, command_}, std::exchange(helper_, nullptr),
+                           settings_.grace);
         }
         return nullptr;
     }

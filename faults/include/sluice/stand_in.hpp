@@ -32,7 +32,8 @@ struct Pairing {
     /// Cuts what arrived into the replies that `answers` is given.
     Framing replies = Framing::delimited();
     /// Two requests are the same if this gives the same for both, so it can leave out a counter or a time stamp. The
-    /// other two functions are given the request as it was sent.
+    /// other two functions are given the request as it was sent. With a mask, a write that was so long that the real
+    /// port took it in parts is not recognised.
     std::function<std::string(std::string_view request)> mask{};
     /// Changes a recorded reply to fit the request that has come, as when it has to repeat that one's counter.
     std::function<std::string(std::string_view request, std::string_view reply)> adapt{};
@@ -50,8 +51,8 @@ public:
 
     [[nodiscard]] const std::string& port() const;
 
-    /// Empty, unless the recording is damaged, or lacks all or part of the port's set-up. A run with its stand-in then
-    /// lists that as not covered.
+    /// Empty, unless the recording is damaged, lacks all or part of the port's set-up, or has a helper that ended badly
+    /// after its port had closed. A run with its stand-in then lists that as not covered.
     [[nodiscard]] std::string warning() const;
 
 private:

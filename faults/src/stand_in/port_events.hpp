@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <span>
 
+#include "devices/helper_run.hpp"
 #include "recorder/window_start.hpp"
 #include "slowness.hpp"
 #include "traffic.hpp"
@@ -35,6 +36,8 @@ public:
             listener = name;
         } else if (kind == EventKind::Note && name == port_ && caption.text == opening_is_cut) {
             opening_reached_limit_ = true;
+        } else if (kind == EventKind::Note && name == port_ && exit_described_in(caption.text)) {
+            late_exit = caption.text;
         } else if (kind == EventKind::StatusChanged && index < window_start_) {
             opening_is_a_set_up_ = opening_is_a_set_up_ || std::ranges::any_of(opening_, [&](const PortEvent& one) {
                                        return one.event.kind == EventKind::Sent && one.event.job == event.job;
@@ -90,6 +93,7 @@ public:
     std::set<std::string, std::less<>> ports;
     std::vector<PortEvent> window;
     std::string listener;
+    std::string late_exit;  // of a helper that ended badly after its port had closed
     Instant window_began;
     Slowness slowness;
 

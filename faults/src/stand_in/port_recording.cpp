@@ -246,6 +246,10 @@ Result<PortRecording, std::string> PortRecording::of(const TraceSource& trace, s
     if (const auto damage = trace.header().options.find("damage"); damage != trace.header().options.end()) {
         traffic.gaps.push_back({"the whole recording", "the recording is damaged: " + printable(damage->second)});
     }
+    if (!events.late_exit.empty()) {
+        traffic.gaps.push_back({"the helper's end", "after its port had closed, " + printable(events.late_exit) +
+                                                        ", and a stand-in does not play that"});
+    }
     return PortRecording{std::make_shared<const detail::RecordedTraffic>(std::move(traffic))};
 }
 

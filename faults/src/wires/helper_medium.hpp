@@ -39,7 +39,7 @@ public:
             input_.post(cable().latency()).clear();
             await_end();
         }
-        see_helper_out(cable().executor.kernel.services, std::string{port().name()}, run_, settings.grace);
+        see_helper_out(cable().executor.kernel.services, {std::string{port().name()}}, run_, settings.grace);
     }
 
     std::size_t transmit(std::string_view bytes) override {
@@ -117,7 +117,7 @@ private:
             return;
         }
         run_ = std::make_shared<Run>();
-        helper_started(cable().executor.kernel.services, port().name());
+        helper_started(cable().executor.kernel.services, {std::string{port().name()}});
         connected_ = true;
         PortAccess::opened(port());
         for (SimDevice* const device : devices()) {

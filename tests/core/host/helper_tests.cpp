@@ -475,6 +475,17 @@ TEST_CASE("a stop is not clean if the helper ends well without having read the l
     CHECK(mentions(deaf.unsafe[0], "had not read all that was written to it"));
 }
 
+TEST_CASE("another program on a port of the same name does not make up for a helper's crash") {
+    HelperPort other{"sdk", {"cat"}};
+    Program crashes{{"sh", "-c", "exit 3"}};
+    std::ignore = crashes.connect();
+    CHECK(!crashes.read().has_value());
+    CHECK(crashes.host.run([&](Scope& scope) { return other.connect(scope, patience); }).has_value());
+    crashes.host.runtime.stop();
+    REQUIRE(crashes.unsafe.size() == 1);
+    CHECK(mentions(crashes.unsafe[0], "status 3"));
+}
+
 TEST_CASE("a helper may write any amount after its port has closed, and still end well") {
     Program talks{{"sh", "-c", "cat; head -c 2000000 /dev/zero"}};
     REQUIRE(talks.connect().has_value());

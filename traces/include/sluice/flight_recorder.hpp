@@ -20,6 +20,8 @@ struct FlightRecorderOptions {
     ///
     /// The oldest makes way for the latest, but a much longer one is passed over, so that a loop of crashes does not
     /// erase the incident that began it.
+    ///
+    /// Keep log rotation away from the file. It is mapped into memory, so truncating it ends the program with SIGBUS.
     std::string file{};
 };
 

@@ -162,8 +162,11 @@ private:
             fmt::format("earlier events of ports and lanes that found no room: {}", progress_.refused_of_ports));
         add(progress_.refused_of_jobs > 0,
             fmt::format("earlier events of unfinished jobs that found no room: {}", progress_.refused_of_jobs));
-        // The rest can all come from reading a file while it is written.
+        // The rest can all come from reading a file while it is written. Only holes then make the trace worth less.
         if (is_live) {
+            const std::uint64_t span = window_.empty() ? 0 : window_.rbegin()->first - window_.begin()->first + 1;
+            add(span > window_.size(),
+                fmt::format("events that were overwritten while it was read: {}", span - window_.size()));
             return text;
         }
         const std::uint64_t size = layout_.last_page + ring_page;

@@ -73,12 +73,14 @@ std::optional<Difference> describe_wire_difference(const TraceSource& left, cons
     for (const auto& [what, stream] : sides[1]) {
         sides[0].try_emplace(what);
     }
-    const bool left_is_part = window_start(left.header()).has_value();
-    const bool right_is_part = !left_is_part && window_start(right.header());
+    const bool left_has_wrapped = window_start(left.header()).has_value();
+    const bool right_has_wrapped = window_start(right.header()).has_value();
     Difference difference;
     bool has_compared = false;
     for (const auto& [what, ours] : sides[0]) {
         const Stream& theirs = sides[1][what];
+        const bool left_is_part = left_has_wrapped && (!right_has_wrapped || ours.bytes.size() <= theirs.bytes.size());
+        const bool right_is_part = right_has_wrapped && !left_is_part;
         const std::size_t left_start = right_is_part ? best_place(theirs.bytes, ours.bytes) : 0;
         const std::size_t right_start = left_is_part ? best_place(ours.bytes, theirs.bytes) : 0;
         const std::string_view one =
