@@ -57,11 +57,9 @@ PLAIN_CASE("processor time passes in a loop, and not in a sleep", false) {
 }
 
 PLAIN_CASE("a periodic timer that starts in the past sends one signal, and counts the rest", false) {
-    sigset_t only{};
-    sigemptyset(&only);
-    sigaddset(&only, SIGUSR2);
-    sigset_t before{};
-    pthread_sigmask(SIG_BLOCK, &only, &before);
+    static volatile std::sig_atomic_t handled = 0;
+    handled = 0;
+    const auto earlier = std::signal(SIGUSR2, [](int) { handled = handled + 1; });
     sigevent event{};
     event.sigev_notify = SIGEV_SIGNAL;
     event.sigev_signo = SIGUSR2;
@@ -69,12 +67,13 @@ PLAIN_CASE("a periodic timer that starts in the past sends one signal, and count
     NOTE(timer_create(CLOCK_REALTIME, &event, &timer));
     const itimerspec hourly{.it_interval = {3600, 0}, .it_value = {std::time(nullptr) - (10 * 3600L) - 60, 0}};
     NOTE(timer_settime(timer, TIMER_ABSTIME, &hourly, nullptr));
-    NOTE(sigwaitinfo(&only, nullptr));
+    for (int waits = 0; waits < 5 || (handled == 0 && waits < long_enough); ++waits) {
+        std::this_thread::sleep_for(1ms);
+    }
+    NOTE(handled);
     NOTE(timer_getoverrun(timer));
-    const timespec brief{0, 5'000'000};
-    NOTE(sigtimedwait(&only, nullptr, &brief));
     NOTE(timer_delete(timer));
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    std::signal(SIGUSR2, earlier);
 }
 
 PLAIN_CASE("a file's time follows its writes, and can be set", false) {
