@@ -183,7 +183,7 @@ TEST_CASE("a guest's further sockets share the first one's cable, with its laten
                 watched.events = POLLIN;
                 return poll(&watched, 1, milliseconds) == 1 && watched.revents == POLLIN;
             };
-            CHECK(program.run([&] {
+            const std::vector<bool> answered = program.run([&] {
                 std::vector answers{is_answered_within(250), is_answered_within(150), is_answered_within(250)};
                 sleep(2);
                 for (int more = 0; more < 4; ++more) {
@@ -192,7 +192,8 @@ TEST_CASE("a guest's further sockets share the first one's cable, with its laten
                 sleep(15);
                 answers.push_back(is_answered_within(250));
                 return answers;
-            }) == std::vector{true, false, true, false, false, false, false, true});
+            });
+            CHECK(answered == std::vector{true, false, true, false, false, false, false, true});
             CHECK(rig.sim.finish().faults == 1);
         }
     }
