@@ -7,6 +7,7 @@ traces_tests = executable(
     'page_tests.cpp',
     'recorder_tests.cpp',
     'ring_tests.cpp',
+    'stand_in_order_tests.cpp',
     'stand_in_tests.cpp',
     'text_tests.cpp',
   ),

@@ -14,6 +14,7 @@ host_tests = executable(
     'blocking_tests.cpp',
     'closing_tests.cpp',
     'conformance_tests.cpp',
+    'helper_process_tests.cpp',
     'helper_tests.cpp',
     'lines_tests.cpp',
     'loop_tests.cpp',
