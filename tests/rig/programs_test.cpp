@@ -110,6 +110,11 @@ logger.wait())");
         CHECK(desk.status("campaign --rig mended.toml --runs 300 --require-coverage") == 0);
     }
 
+    TEST_CASE("an exhaustive search says that it leaves out what the program draws as it starts up") {
+        const Desk desk{"import random; print(random.random())", plc};
+        CHECK_SAYS(desk("exhaust --rig rig.toml --runs 20").out, "what the program draws as it starts up");
+    }
+
     TEST_CASE("a C program loses an increment only when it is built with sluice-preempt, by either compiler") {
         const Desk desk;
         desk.write("rig.toml", "command = ['./count']");

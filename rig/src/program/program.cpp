@@ -182,9 +182,11 @@ Program::StartedUp Program::start_up(const posix::Process& model, std::uint64_t 
     if (under_gdb_) {
         started.launched->attach_gdb();
     }
+    std::vector<Choice> choices;
     Simulation sim{{.seed = entropy}};
     sim.boot(Builder<>{}).value();
     posix::Process& process = posix::process_named(sim, model.name);
+    process.executor.chooser.record_into(choices, false);
     process.attached = model.attached;
     process.begin(posix::Process::Role::RunsProgram);
     process.folder = command_.folder;
@@ -200,6 +202,7 @@ Program::StartedUp Program::start_up(const posix::Process& model, std::uint64_t 
             started.signal_actions = process.signal_actions;
             started.blocked_signals = thread.blocked_signals;
             started.listing_order = process.machine.files.listing_order;
+            started.has_drawn = detail::count_set(choices, ChoiceKind::Draw) > 0;
             started.misses = process.misses;
             process.exit(0);
         }
@@ -226,6 +229,9 @@ void Program::start_in(posix::Process& process) {
     process.folder = started_->folder;
     process.signal_actions = started_->signal_actions;
     process.machine.files.listing_order = started_->listing_order;
+    if (started_->has_drawn) {
+        process.executor.chooser.note(detail::Seeded::DrawAtStartUp);
+    }
     for (const auto& [is_error, text] : started_->output) {
         process.on_output(is_error, text);
     }

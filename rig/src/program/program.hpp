@@ -25,6 +25,7 @@ private:
         std::array<posix::SignalAction, 65> signal_actions{};
         std::uint64_t blocked_signals = 0;
         std::optional<std::uint64_t> listing_order{};
+        bool has_drawn = false;
         std::set<std::string> misses{};
         std::vector<std::pair<bool, std::string>> output{};
     };

@@ -1,8 +1,7 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "commands.hpp"
+#include "executor/chooser.hpp"
 #include "inputs.hpp"
 #include "json.hpp"
 #include "outputs.hpp"
@@ -11,14 +10,6 @@
 #include "text/printable.hpp"
 
 namespace sluice::runner {
-namespace {
-
-std::uint64_t draws_above_0(const Trace& trace) {
-    return std::ranges::count_if(
-        trace.choices, [](const Choice& choice) { return choice.key.kind == ChoiceKind::Draw && choice.value != 0; });
-}
-
-}  // namespace
 
 Exit execute(const ShrinkCommand& command) {
     const Trace failed = require(read_trace(command.trace));
@@ -53,9 +44,9 @@ Exit execute(const ShrinkCommand& command) {
             print(fmt::format("\n  {} is from an earlier release, {}.", printable(command.trace), printable(*release)));
         }
         std::string remarks;
-        if (draws_above_0(failed) > 0) {
-            remarks = fmt::format(" Its draws above 0 went from {} to {}.", grouped(draws_above_0(failed)),
-                                  grouped(draws_above_0(made.trace)));
+        if (const std::size_t draws = detail::count_set(failed.choices, ChoiceKind::Draw); draws > 0) {
+            remarks = fmt::format(" Its draws above 0 went from {} to {}.", grouped(draws),
+                                  grouped(detail::count_set(made.trace.choices, ChoiceKind::Draw)));
         }
         if (!shrunk.finished) {
             remarks += " It stopped at its limit of runs or steps, so shrinking it again or with more --runs may help.";

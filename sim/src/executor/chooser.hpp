@@ -1,6 +1,7 @@
 // Every draw and fault of a run is decided here, and every choice is written down here.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <span>
@@ -36,6 +37,9 @@ struct FaultOffer {
     bool is_allowed = true;  // A fault with a chance of 0 is only for a sweep or an exhaustive search.
 };
 
+// What a run may use that comes from its seed and is no choice.
+enum class Seeded : std::uint8_t { GeneratedValue, DrawAtStartUp };
+
 // Sees each fault and draw once it has been decided in the ordinary way, and may decide otherwise.
 class Guide {
 public:
@@ -43,8 +47,7 @@ public:
     virtual std::uint64_t fault(const FaultOffer& offer, std::uint64_t planned) = 0;
     virtual std::uint64_t draw(std::uint64_t /*bound*/, std::uint64_t planned) { return planned; }
     virtual std::uint64_t fault_detail(std::uint64_t /*bound*/, std::uint64_t planned) { return planned; }
-    // The run uses a generated value, which comes from the seed and is no choice.
-    virtual void generated() {}
+    virtual void seeded(Seeded /*what*/) {}
 };
 
 class Chooser {
@@ -87,9 +90,9 @@ public:
     // A draw that says how a fault strikes, such as which bit it flips. Without a given value it is `seeded`.
     std::uint64_t fault_detail(const ChoiceKey& key, std::uint64_t bound, std::uint64_t seeded, std::string_view what);
 
-    void note_generated() const {
+    void note(Seeded what) const {
         if (guide_ != nullptr) {
-            guide_->generated();
+            guide_->seeded(what);
         }
     }
 
@@ -133,6 +136,15 @@ private:
 // The key of a fault's n-th detail. It is made from the fault's own, so that taking one fault away shifts no other's.
 inline ChoiceKey detail_key(const ChoiceKey& fault, std::uint32_t nth) {
     return {.kind = ChoiceKind::Draw, .who = fault.who + 1 + nth, .where = fault.where, .nth = fault.nth};
+}
+
+// A draw of 0 is as simple as it can be.
+inline bool is_set(const Choice& choice, ChoiceKind kind) {
+    return choice.key.kind == kind && (kind != ChoiceKind::Draw || choice.value != 0);
+}
+
+inline std::size_t count_set(std::span<const Choice> choices, ChoiceKind kind) {
+    return std::ranges::count_if(choices, [kind](const Choice& choice) { return is_set(choice, kind); });
 }
 
 // Moves a fault to another occasion, and its details with it.

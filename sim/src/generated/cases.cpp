@@ -121,7 +121,7 @@ CaseRecipe next_case(Simulation& sim) {
     Kernel::require_outside("generate");
     SimExecutor& executor = executor_of(sim);
     auto& cases = executor.extension<GeneratedCases>();
-    executor.chooser.note_generated();
+    executor.chooser.note(Seeded::GeneratedValue);
     Generator generator{executor.chooser.bits({.kind = ChoiceKind::Draw, .where = case_topic.hash()}), ++cases.made};
     return {.seed = generator.next(),
             .size = static_cast<int>(generator.below(101)),

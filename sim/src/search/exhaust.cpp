@@ -24,6 +24,7 @@ struct Omissions {
     bool draws = false;
     bool depth = false;
     bool generated = false;
+    bool start_up = false;
     std::uint64_t widest_detail = 0;  // of those that came from the seed
 };
 
@@ -83,7 +84,9 @@ public:
         return branch_among_values(bound, planned);
     }
 
-    void generated() override { omissions_.generated = true; }
+    void seeded(Seeded what) override {
+        (what == Seeded::GeneratedValue ? omissions_.generated : omissions_.start_up) = true;
+    }
 
 private:
     std::uint64_t branch_among_values(std::uint64_t bound, std::uint64_t planned) {
@@ -230,6 +233,7 @@ std::string list_of(const Omissions& omissions, const Bounds& bounds) {
         "bound of " +
             std::to_string(omissions.widest_detail) + " on draws would try each)");
     add(omissions.generated, "all but the seed's generated values");
+    add(omissions.start_up, "all but the seed's values of what the program draws as it starts up");
     add(omissions.depth, "all but the default choice after " + counted(bounds.depth, "choice"));
     return text;
 }

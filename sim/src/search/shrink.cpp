@@ -55,15 +55,6 @@ std::vector<std::size_t> places_of(const Choices& choices, ChoiceKind kind) {
     return places;
 }
 
-// A draw of 0 is as simple as it can be.
-bool is_set(const Choice& choice, ChoiceKind kind) {
-    return choice.key.kind == kind && (kind != ChoiceKind::Draw || choice.value != 0);
-}
-
-std::size_t count_set(const Choices& choices, ChoiceKind kind) {
-    return std::ranges::count_if(choices, [kind](const Choice& choice) { return is_set(choice, kind); });
-}
-
 // Resets the choices of that kind that are set, from `first` up to `last`, to their defaults.
 Choices with_defaults(const Choices& choices, ChoiceKind kind, std::size_t first, std::size_t last) {
     Choices kept;
