@@ -84,6 +84,31 @@ timeout 20 head -n 1 <&4)sh");
     CHECK_SAYS(ran.out, "alpha\nbeta\n");
 }
 
+TEST_CASE("a client on UDP is not told of a pulled cable, and gets the answer that comes once it is back") {
+    const Desk desk{"", R"(
+[[device]]
+name = "meter"
+model = "dialogue"
+udp = "meter.lab:0"
+rule = [{ request = "A?", reply = "alpha", takes = "2s" }, { request = "B?" }]
+
+[[fault]]
+kind = "disconnect"
+at = "meter"
+match = "B?"
+nth = 1
+lasts = "100ms"
+)"};
+    const Ran ran = while_serving(desk, "", R"sh(
+address=$(place 0)
+exec 3<>"/dev/udp/${address/://}"
+echo 'A?' >&3
+echo 'B?' >&3
+timeout 20 head -n 1 <&3)sh");
+    CHECK_SAYS(ran.out, "alpha\n");
+    CHECK_SAYS(desk.read("log"), "disconnect");
+}
+
 TEST_CASE("a request that is half way along its line goes on when another device has woken the server") {
     const Desk desk{R"(import serial, sys
 slow, other = (serial.Serial(path, 115200, timeout=20) for path in sys.argv[1:])

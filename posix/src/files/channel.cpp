@@ -5,6 +5,7 @@
 #include "system/process.hpp"
 #include "wires/link_table.hpp"
 #include "wires/tcp_medium.hpp"
+#include "wires/udp_medium.hpp"
 
 namespace sluice::posix {
 
@@ -84,6 +85,9 @@ PortChannel::PortChannel(Machine& machine, Scope& scope, Port& port) : machine_(
     machine_.port_users[&port] = this;
     PortAccess::set_watchers(port, &machine_.file_changes);
     PortAccess::open_now(port, scope);
+    if (auto* const udp = dynamic_cast<detail::UdpMedium*>(&PortAccess::medium(port))) {
+        udp->outlasts_cable = true;
+    }
 }
 
 PortChannel::PortChannel(Machine& machine, std::shared_ptr<Port> accepted)

@@ -78,7 +78,6 @@ PortChannel& DatagramSocket::channel_to(Thread& caller, Address address, Link& l
         collect();
         Link& own = fixed_port_of(link) == local.port ? link : free_link(link);
         channel = std::make_unique<PortChannel>(process_.machine, caller.scope(), own);
-        static_cast<detail::UdpMedium&>(medium_of(own)).outlasts_cable = true;
     }
     return *channel;
 }
