@@ -12,18 +12,13 @@
 #include <csignal>
 
 #include "system/process.hpp"
+#include "system/times.hpp"
 
 namespace sluice::posix {
 
 class Socket;
 
 bool is_cancellation_point(long number);
-
-Duration length_of(const timespec& time);
-Duration length_of(const timeval& time);
-timespec timespec_of(Duration length);
-timespec timespec_of(const timeval& time);
-timeval timeval_of(Duration length);
 
 // Thrown for a time that is negative, or whose fraction is not below a second. The call gives -EINVAL.
 struct BadTime {};

@@ -252,7 +252,7 @@ std::optional<long> Calls::call_on_paths() {
         case SYS_chown:
         case SYS_lchown: return access(here(a), F_OK);
         case SYS_fchmodat:
-        case SYS_fchownat: return b.value != 0 ? access(absolute(a, b), F_OK) : if_open(a, 0);
+        case SYS_fchownat: return access(absolute(a, b), F_OK);
         case SYS_fchmod:
         case SYS_fchown:
         case SYS_flock:

@@ -11,8 +11,6 @@ namespace sluice::posix {
 
 namespace {
 
-constexpr std::int64_t nanoseconds_a_second = 1'000'000'000;
-
 // Programs take a time near zero for "unset" or "long ago", as they may on any machine that has booted.
 constexpr Duration uptime = std::chrono::seconds{1000};
 
@@ -98,24 +96,6 @@ private:
 };
 
 }  // namespace
-
-Duration length_of(const timespec& time) {
-    return time.tv_sec >= INT64_MAX / nanoseconds_a_second
-               ? Duration::max()
-               : Duration{(std::max(time.tv_sec, -1L) * nanoseconds_a_second) + time.tv_nsec};
-}
-
-Duration length_of(const timeval& time) { return length_of(timespec_of(time)); }
-
-timespec timespec_of(const timeval& time) {
-    return {time.tv_sec, std::clamp<long>(time.tv_usec, INT_MIN, INT_MAX) * 1000};
-}
-
-timespec timespec_of(Duration length) {
-    return {length.count() / nanoseconds_a_second, length.count() % nanoseconds_a_second};
-}
-
-timeval timeval_of(Duration length) { return {timespec_of(length).tv_sec, timespec_of(length).tv_nsec / 1000}; }
 
 timespec checked(const timespec& time) {
     if (time.tv_sec < 0 || time.tv_nsec < 0 || time.tv_nsec >= nanoseconds_a_second) {

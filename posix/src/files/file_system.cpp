@@ -7,6 +7,7 @@
 #include <filesystem>
 
 #include "system/process.hpp"
+#include "system/times.hpp"
 
 namespace sluice::posix {
 
@@ -90,11 +91,7 @@ void Node::refresh() {
     }
 }
 
-timespec wall_clock_of(const Process& process) {
-    const Duration now = process.executor.wall_time().since_1970;
-    const std::int64_t seconds = now / std::chrono::seconds{1};
-    return {seconds, (now - std::chrono::seconds{seconds}).count()};
-}
+timespec wall_clock_of(const Process& process) { return timespec_of(process.executor.wall_time().since_1970); }
 
 bool is_within(std::string_view path, std::string_view folder) {
     return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/' || folder == "/");

@@ -25,11 +25,12 @@ std::optional<double> number_in(std::string_view text) {
     return error == std::errc{} && end == text.end() && std::isfinite(value) ? std::optional{value} : std::nullopt;
 }
 
+std::optional<double> worth_of(std::string_view value) {
+    return value == "true" ? 1 : value == "false" ? 0 : number_in(value);
+}
+
 bool is_same_value(std::string_view left, std::string_view right) {
-    const auto number = [](std::string_view text) {
-        return text == "true" ? 1 : text == "false" ? 0 : number_in(text);
-    };
-    return left == right || (number(left) && number(left) == number(right));
+    return left == right || (worth_of(left) && worth_of(left) == worth_of(right));
 }
 
 bool Dialogue::holds(const Values& wanted) const {

@@ -10,9 +10,11 @@
 
 namespace sluice::rig {
 
-// Whether two values are the same text or the same number. True is 1 and false is 0.
-bool is_same_value(std::string_view left, std::string_view right);
 std::optional<double> number_in(std::string_view text);
+// As `number_in`, but true is 1 and false is 0.
+std::optional<double> worth_of(std::string_view value);
+// Whether two values are the same text or have the same worth.
+bool is_same_value(std::string_view left, std::string_view right);
 
 inline constexpr std::string_view heard_nothing =
     "no request reached it; compare the program's port, baud rate and line ends with the device's";

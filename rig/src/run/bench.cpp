@@ -65,7 +65,7 @@ void refuse_outside(const Condition& condition, State::Range range) {
                                    "it is never " + wanted + ", but only a number" + bounds);
     };
     for (const std::string& value : condition.values) {
-        const std::optional<double> number = value == "true" ? 1 : value == "false" ? 0 : number_in(value);
+        const std::optional<double> number = worth_of(value);
         if (!number || *number < range.least || *number > range.most) {
             refuse("'" + value + "'");
         }

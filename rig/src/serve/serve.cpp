@@ -1,6 +1,7 @@
 #include "serve.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <sys/signalfd.h>
 
 #include <csignal>
@@ -9,12 +10,12 @@
 #include <nlohmann/json.hpp>
 
 #include "bridge.hpp"
-#include "calls/calls.hpp"
 #include "inputs.hpp"
 #include "outputs.hpp"
 #include "run/bench.hpp"
 #include "run/rig_scenario.hpp"
 #include "runs/release.hpp"
+#include "system/times.hpp"
 #include "text/printable.hpp"
 #include "text/wording.hpp"
 

@@ -102,15 +102,15 @@ std::string reason_in(const Death& death) {
 // The tallies of a run that died are lost, so they are made again from its events.
 std::vector<Tally> tallies_in(const EventLog& events) {
     std::vector<Tally> each;
-    for (std::size_t at = 0; at < events.size(); ++at) {
-        const auto& [name, text] = events.caption(at);
-        if (const Event& event = events.event(at); event.kind == EventKind::Sometimes) {
-            each.push_back({Tally::Kind::Sometimes, std::string{name.text()}, 1, event.code});
-        } else if (event.kind == EventKind::FaultFired) {
-            each.push_back({Tally::Kind::Fault, std::string{text}, 0, 1});
-        } else if (event.kind == EventKind::FaultPoint) {
-            each.push_back({Tally::Kind::FaultPoint, std::string{name.text()}, 0, 1});
+    const auto add = [&]<class Named>(Tally::Kind kind, const Named& name, std::uint64_t seen, std::uint64_t hit) {
+        if constexpr (std::same_as<Named, Name>) {
+            each.push_back({kind, std::string{name.text()}, seen, hit});
+        } else {
+            each.push_back({kind, std::string{name}, seen, hit});
         }
+    };
+    for (std::size_t at = 0; at < events.size(); ++at) {
+        detail::tally_event(events.event(at), events.caption(at), add);
     }
     std::vector<Tally> sums;
     detail::add_tallies(sums, each);

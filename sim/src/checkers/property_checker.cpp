@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "text/tallies.hpp"
+
 namespace sluice::detail {
 
 void PropertyChecker::read(const Event& event, const Caption& caption) {
@@ -17,7 +19,6 @@ void PropertyChecker::read(const Event& event, const Caption& caption) {
                                            caption.text.empty() ? "" : ": ", caption.text));
             }
             break;
-        case EventKind::Sometimes: verdicts_.tally(Tally::Kind::Sometimes, caption.name, 1, event.code); break;
         case EventKind::Threw: panicked(event, caption, "threw", caption.text); break;
         case EventKind::Abandoned:
             panicked(event, caption, "was abandoned", "it ignored its refusals, and swallowed the unwinding too");
@@ -35,14 +36,12 @@ void PropertyChecker::read(const Event& event, const Caption& caption) {
                         : fmt::format("{}#{} answered CleanupFailed, and nobody took that answer", name, event.job));
             }
             break;
-        case EventKind::FaultArmed: verdicts_.tally(Tally::Kind::Fault, caption.text, 1, 0); break;
-        case EventKind::FaultFired:
-            ++verdicts_.report.faults;
-            verdicts_.tally(Tally::Kind::Fault, caption.text, 0, 1);
-            break;
-        case EventKind::FaultPoint: verdicts_.tally(Tally::Kind::FaultPoint, caption.name, 0, 1); break;
+        case EventKind::FaultFired: ++verdicts_.report.faults; break;
         default: break;
     }
+    tally_event(event, caption, [this](Tally::Kind kind, const auto& named, std::uint64_t seen, std::uint64_t hit) {
+        verdicts_.tally(kind, named, seen, hit);
+    });
 }
 
 void PropertyChecker::panicked(const Event& event, const Caption& caption, std::string_view what,

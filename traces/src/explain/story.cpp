@@ -153,10 +153,6 @@ private:
         return bare_words_of(index) + (is_ambiguous ? " at " + text_words(sent->name) : "");
     }
 
-    [[nodiscard]] bool names_a_device() const {
-        return any_moment([](const Moment& state) { return state.is_named; });
-    }
-
     // The failure names some devices, and this is traffic or a state of another.
     [[nodiscard]] bool is_at_a_bystander(const Moment& moment) const {
         const auto is_named_here = [&](const Moment& state) {
@@ -165,7 +161,7 @@ private:
                    (state.name == moment.name || (command != nullptr && command->name == moment.name));
         };
         return (moment.is(EventKind::Sent) || moment.is(EventKind::Read) || moment.is(EventKind::DeviceState)) &&
-               names_a_device() && !any_moment(is_named_here);
+               names_a_device_ && !any_moment(is_named_here);
     }
 
     [[nodiscard]] bool is_last_shown(const Moment& moment) const {
@@ -336,9 +332,9 @@ private:
         // A job knows what it has itself told a device to do.
         const JobNumber judge = moments_.rbegin()->second.event.job;
         const Moment* const command = moments_.get(state.request);
-        const bool is_judged = names_a_device() ? state.is_named
-                                                : (judge == 0 || (command != nullptr && command->event.job != judge)) &&
-                                                      is_last_shown(state);
+        const bool is_judged = names_a_device_ ? state.is_named
+                                               : (judge == 0 || (command != nullptr && command->event.job != judge)) &&
+                                                     is_last_shown(state);
         return {cause.empty() ? fmt::format("The device {} changed to \"{}\".", text_words(state.name), change)
                               : fmt::format("{} changed {} to \"{}\".", cause, text_words(state.name), change),
                 state.fault != no_event || is_judged || (command != nullptr && command->other != no_event)};
@@ -385,6 +381,7 @@ private:
 
     const Moments& moments_;
     const std::vector<Explanation::Step>& steps_;
+    const bool names_a_device_ = any_moment([](const Moment& state) { return state.is_named; });
     const Explanation::Step* step_ = nullptr;
     std::vector<Sentence> told_;
     std::vector<std::uint64_t> told_faults_;
