@@ -2,6 +2,8 @@ posix_include = include_directories('include')
 posix_internals = include_directories('src')
 # That check makes system calls the first time that it meets each type, so a guest's first run would differ from the rest.
 guest_args = get_option('b_sanitize').contains('undefined') ? ['-fno-sanitize=vptr'] : []
+# Link-time optimisation does not see what assembly defines, and may drop a function before the compiler adds calls to it.
+no_lto = '-fno-lto'
 
 inside_sources = files(
   'src/inside/host_names.cpp',
@@ -56,7 +58,7 @@ posix_lib = library(
     faults_internals,
     main_internals,
   ],
-  cpp_args: guest_args,
+  cpp_args: [guest_args, no_lto],
   dependencies: [
     main_dep,
     dependency('boost', modules: ['context']),
@@ -74,6 +76,7 @@ preempt_args = ['-Wp,-fsanitize=thread']
 preempt_lib = static_library(
   'sluice-preempt',
   'src/preempt/hooks.cpp',
+  cpp_args: no_lto,
   override_options: ['b_sanitize=none'],
   install: not meson.is_subproject(),
 )

@@ -7,7 +7,7 @@ preload = shared_module(
   inside_sources,
   'src/preload/preload.cpp',
   include_directories: [posix_internals, main_internals],
-  cpp_args: ['-DSLUICE_PRELOAD', '-fno-exceptions', '-fno-rtti', '-fno-sanitize=all', '-fasynchronous-unwind-tables'],
+  cpp_args: ['-DSLUICE_PRELOAD', '-fno-exceptions', '-fno-rtti', '-fno-sanitize=all', '-fasynchronous-unwind-tables', no_lto],
   link_args: ['-Wl,-z,initfirst,-z,now,-z,defs', '-Wl,--exclude-libs,ALL', '-static-libgcc', '-static-libstdc++', '-fno-sanitize=all'],
   gnu_symbol_visibility: 'hidden',
   override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2', 'unity=on', 'unity_size=1000'],

@@ -66,6 +66,7 @@ configure() {
     sanitize) options+=("-Db_sanitize=address,undefined" -Db_lundef=false -Dcpp_args=-fno-sanitize-recover=all) ;;
     thread) options+=(-Db_sanitize=thread -Db_lundef=false) ;;
     shared) options=(-Dtests=false -Ddefault_library=shared -Doptimization=2) ;;
+    lto) compiler=g++ options=(-Dtests=false -Db_lto=true) ;;
     fuzz)
         options+=(-Doptimization=1 "-Db_sanitize=address,undefined" -Db_lundef=false)
         options+=("-Dcpp_args=-fsanitize=fuzzer-no-link -fno-sanitize-recover=all")
