@@ -120,6 +120,50 @@ TEST_CASE("checks on a device that understood nothing are not covered") {
     CHECK(campaign_of("port.baudrate = 115200; ask('LEVEL?')").status != 0);
 }
 
+TEST_CASE("a request that no rule knows is not covered, unless a fault may have damaged it") {
+    const auto campaign_of = [](const std::string& script, const std::string& fault = {}) {
+        const std::string rig = meter + ("[[check]]\nnever = { meter.level = 99 }\n" + fault);
+        return Desk(with_meter + script, rig)("campaign --rig rig.toml --runs 12 --workers 1 --require-coverage");
+    };
+    const Ran misspelt = campaign_of("ask('LEVEL?'); ask('LEVL 99'); ask('LEVEL?')");
+    CHECK(misspelt.status != 0);
+    CHECK_SAYS(misspelt.out, "no rule fits \"LEVL 99\"");
+    CHECK_SAYS(campaign_of("ask('LEVEL?') or ask('RESET')", "[[fault]]\nkind = 'drop-reply'\nchance = 0.5").out,
+               "no rule fits \"RESET\"");
+    CHECK(campaign_of("ask(''); ask('LEVEL?')").status == 0);
+    CHECK(campaign_of("for _ in range(9): port.write(b'LEVEL?\\n'); port.readline()",
+                      "[[fault]]\nkind = 'corrupt-request'\nchance = 0.5")
+              .status == 0);
+}
+
+TEST_CASE("a request is known if its rule is only waiting for another state") {
+    const Desk desk{with_meter + std::string{"ask('START'); ask('STOP'); ask('STOP')"}, R"([[device]]
+name = "pump"
+model = "dialogue"
+serial = "/dev/ttyUSB0"
+state = { on = false }
+rule = [{ request = "START", set = { on = true } }, { request = "STOP", when = { on = true }, set = { on = false } }]
+[[check]]
+at-end = { pump.on = false })"};
+    CHECK(desk("campaign --rig rig.toml --runs 2 --workers 1 --require-coverage").status == 0);
+}
+
+TEST_CASE("a request for another device on the bus is not unknown") {
+    const Desk desk{with_meter + std::string{"ask('LEVEL?'); ask('PUMP?')"}, meter + std::string{R"([[device]]
+name = "pump"
+model = "dialogue"
+serial = "/dev/ttyUSB0"
+rule = [{ request = "PUMP?", reply = "OFF" }]
+[[check]]
+at-end = { meter.level = 7 })"}};
+    CHECK(desk("campaign --rig rig.toml --runs 2 --workers 1 --require-coverage").status == 0);
+}
+
+TEST_CASE("an explanation does not call a device's first state a change") {
+    const Ran ran = Desk("raise SystemExit(3)", meter)("campaign --rig rig.toml --runs 2 --workers 1");
+    CHECK_SAYS(ran.out, "The device meter began with \"level = 7\".");
+}
+
 TEST_CASE("an exception that Python survives fails the run, whatever is printed after it") {
     for (const char* const script :
          {"import sys, threading\nt = threading.Thread(target=lambda: 1 / 0)\nt.start(); t.join()\n"

@@ -203,7 +203,9 @@ Model read_dialogue(const ModelSource& source) {
     return {[script = std::make_shared<const Dialogue::Script>(reader.script), only = reader.only_values()](
                 Simulation& sim, const Placement& placement) {
         const Dialogue& dialogue = sim.device<Dialogue>(placement, script);
-        State state{.only_values = only, .why_unused = [&dialogue] { return dialogue.why_unused(); }};
+        State state{.only_values = only,
+                    .why_unused = [&dialogue] { return dialogue.why_unused(); },
+                    .unknown_request = [&dialogue] { return dialogue.unknown_request(); }};
         for (const auto& [name, value] : dialogue.state) {
             state.parts[name] = [&kept = value] { return kept; };
         }

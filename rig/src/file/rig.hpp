@@ -41,6 +41,8 @@ struct State {
     std::function<Part(std::string_view)> further{};
     std::map<std::string, std::set<std::string>, std::less<>> only_values{};  // of the parts that cannot take any other
     std::function<std::string()> why_unused{};  // for a model that can tell; empty text if it has been used
+    // Likewise, the first request that it does not know, or empty text.
+    std::function<std::string()> unknown_request{};
     // For a model whose parts are all numbers, apart from its flags and those in `only_values`.
     std::function<Range(std::string_view part)> range_of{};
 };

@@ -73,6 +73,10 @@ void Dialogue::receive(Device& device, std::string_view request) {
         }
     }
     unfit_ = request;
+    const auto knows_it = [request](const Rule& rule) { return rule.request.fit(request).has_value(); };
+    if (unknown_.empty() && std::ranges::none_of(script_->rules, knows_it)) {
+        unknown_ = request;
+    }
 }
 
 std::string Dialogue::why_unused() const {

@@ -57,6 +57,8 @@ public:
 
     // Empty once a rule has fitted, or if it has none.
     [[nodiscard]] std::string why_unused() const;
+    // The first request that would fit no rule in any state, or empty text.
+    [[nodiscard]] const std::string& unknown_request() const { return unknown_; }
 
     // The simulation calls these: see <sluice/device.hpp>.
     [[nodiscard]] Framing framing() const { return script_->framing; }
@@ -81,6 +83,7 @@ private:
     std::vector<std::optional<Device::Timer>> timers_;  // for each message, while its `when` holds
     bool has_understood_ = false;
     std::optional<std::string> unfit_;  // the last request that fitted no rule
+    std::string unknown_;
 };
 
 }  // namespace sluice::rig

@@ -3,10 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <iterator>
+#include <ranges>
 
 #include "file/readers.hpp"
 #include "models/dialogue.hpp"
 #include "system/process.hpp"
+#include "text/printable.hpp"
 #include "world/sim_device.hpp"
 
 namespace sluice::rig {
@@ -75,6 +79,14 @@ void refuse_outside(const Condition& condition, State::Range range) {
     }
 }
 
+// After any other fault, what a device hears may not be what the program meant to send.
+bool leaves_requests_whole(std::string_view fault) {
+    using enum FaultKind;
+    return std::ranges::any_of(std::array{LateReply, DropReply, DuplicateReply, CorruptReply, Unsolicited, CutFrame,
+                                          SplitFrame, MergeFrames, Trickle, SlowExecution, ExecutionError},
+                               [fault](FaultKind kind) { return to_string(kind) == fault; });
+}
+
 Link& make_link(Simulation& sim, const Wire& wire) {
     Link& link = wire.kind == Wire::Kind::Serial ? sim.serial_link(wire.link, wire.serial)
                  : wire.kind == Wire::Kind::Tcp  ? sim.tcp_link(wire.link)
@@ -101,6 +113,9 @@ void Bench::add_device(Simulation& sim, const Rig& rig, const RigDevice& device)
             links.push_back(&make_link(sim, wire));
         }
         states_[device.name] = device.model.make(sim, {device.name, wire.link});
+        if (std::ranges::count(rig.devices, device.wire, &RigDevice::wire) > 1) {
+            states_[device.name].unknown_request = nullptr;  // it also hears what is meant for the others
+        }
         devices_.push_back(&device_named(sim, device.name));
     } catch (const Misuse& error) {
         detail::throw_script_error(device.lines.at("").line, {},
@@ -148,8 +163,25 @@ void Bench::fail(const std::string& check, const std::string& why) {
                             "\"" + check + "\" is false: " + why);
 }
 
+// A real device might act on a request that its model ignores, and the checks would not see that.
+void Bench::note_unknown_requests() {
+    if (std::exchange(has_noted_unknown_, true)) {
+        return;
+    }
+    for (const std::string& name : std::views::keys(requests_)) {
+        const State& state = states_.at(name);
+        if (const std::string request = state.unknown_request ? state.unknown_request() : ""; !request.empty()) {
+            unknown_requests_.push_back({Tally::Kind::Job, "a request to '" + name + "'", 1, 0,
+                                         "no rule fits \"" + escaped_bytes(request) +
+                                             "\"; if the device ignores it, add a rule with no reply"});
+        }
+    }
+}
+
 // A device that understood nothing keeps its first state, in which most checks hold.
 void Bench::finish() {
+    note_unknown_requests();
+    std::ranges::move(unknown_requests_, std::back_inserter(executor_.verdicts.report.exercised));
     for (const auto& [name, count] : requests_) {
         const State& state = states_.at(name);
         const std::string why{state.why_unused ? state.why_unused() : count > 0 ? "" : heard_nothing};
@@ -192,6 +224,9 @@ void Bench::record(const Event& event, const Caption& caption) {
         if (const auto checked = requests_.find(caption.name.text()); checked != requests_.end()) {
             ++checked->second;
         }
+    }
+    if (event.kind == EventKind::FaultFired && !leaves_requests_whole(caption.text)) {
+        note_unknown_requests();
     }
     if (event.kind == EventKind::Sent || event.kind == EventKind::DeviceReceived ||
         event.kind == EventKind::Disconnected) {

@@ -30,6 +30,8 @@ private:
     void add_device(Simulation& sim, const Rig& rig, const RigDevice& device);
     void add_check(Simulation& sim, const Check& check);
     void refuse_impossible(const Condition& condition, const std::string& first_value) const;
+    // Only the first call in a run does anything.
+    void note_unknown_requests();
     void fail(const std::string& check, const std::string& why);
 
     detail::SimExecutor& executor_;
@@ -38,6 +40,8 @@ private:
     std::vector<std::pair<std::string, Parts>> at_end_;
     std::map<std::string, std::uint64_t, std::less<>> requests_;  // to each device that is checked
     Instant busy_until_;
+    std::vector<Tally> unknown_requests_;
+    bool has_noted_unknown_ = false;
 };
 
 // As `read_rig`, but it also finds the mistakes that show only once the devices are made.

@@ -335,7 +335,9 @@ private:
         const bool is_judged = names_a_device_ ? state.is_named
                                                : (judge == 0 || (command != nullptr && command->event.job != judge)) &&
                                                      is_last_shown(state);
-        return {cause.empty() ? fmt::format("The device {} changed to \"{}\".", text_words(state.name), change)
+        const std::string_view verb =
+            state.other == no_event && state.event.time == Instant{} ? "began with" : "changed to";
+        return {cause.empty() ? fmt::format("The device {} {} \"{}\".", text_words(state.name), verb, change)
                               : fmt::format("{} changed {} to \"{}\".", cause, text_words(state.name), change),
                 state.fault != no_event || is_judged || (command != nullptr && command->other != no_event)};
     }
