@@ -19,7 +19,7 @@ struct Policy {
     /// Limits one attempt's body. Queueing, drain, cleanup and backoff do not count. It is required, and must be
     /// positive.
     Duration timeout{};
-    /// The job is tried up to `retries + 1` times, on the same object.
+    /// The job is tried up to `retries + 1` times, on the same object, but in doubt only if it is `idempotent`.
     int retries = 0;
     Backoff backoff{};
     /// Limits the whole job, counted from the submit. When it passes, the job is cancelled with the refusal `TimedOut`.

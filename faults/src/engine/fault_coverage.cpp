@@ -62,7 +62,7 @@ std::string why_no_occasion(const Armed& armed, bool has_target) {
                armed.fault.at + "\"";
     }
     std::string none =
-        armed.healed ? "nothing that it strikes came before heal()" : "nothing that it strikes came after inject()";
+        armed.healed ? "nothing that it strikes came before heal()" : "nothing that it strikes came once it was armed";
     switch (armed.fault.kind) {
         case FaultKind::Spike:
         case FaultKind::StaleReading:
@@ -70,8 +70,10 @@ std::string why_no_occasion(const Armed& armed, bool has_target) {
         case FaultKind::Drift: return none + "; a model has to pass its readings through sense()";
         case FaultKind::NoEffect:
         case FaultKind::PartialEffect: return none + "; a model has to pass its amounts through portion()";
-        default: return none;
+        default: break;
     }
+    const bool needs_request = armed.info.manner == Manner::StrikesCommand && !armed.healed;
+    return needs_request ? none + "; compare the host's baud rate and line ends with the device's" : none;
 }
 
 }  // namespace

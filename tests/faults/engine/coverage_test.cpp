@@ -100,6 +100,13 @@ TEST_CASE("a resident is not a job that ran") {
           }).starts_with("no job ran"));
 }
 
+TEST_CASE("a fault at a device that hears no request points to the line's settings") {
+    CHECK(warnings_of([](Simulation& sim) {
+              sim.device<Parrot>("stage");
+              sim.inject({.kind = FaultKind::DropReply, .when = {.chance = 1}});
+          }).contains("baud rate and line ends"));
+}
+
 TEST_CASE("each fault that never has an occasion is uncovered, though another of its kind fires") {
     const auto beside_a_sound_one = [](const Fault& fault) {
         return warnings_of([&](Simulation& sim) {
