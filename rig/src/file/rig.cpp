@@ -105,6 +105,7 @@ std::size_t add_wire(const ScriptTable& table, Rig& rig) {
     if (!has_same_settings(*shared, with_settings(*shared, table))) {
         table.refuse(*key, "it shares that with '" + shared->link + "', which has other settings");
     }
+    shared->is_shared = true;
     return shared - rig.wires.begin();
 }
 

@@ -20,6 +20,7 @@ struct Wire {
     std::string link{};
     SerialSettings serial{};
     std::optional<Duration> latency{};
+    bool is_shared = false;  // by several devices
 };
 
 // A device's state. A table of registers can be too long to list, so its parts are looked up by name.

@@ -113,7 +113,7 @@ void Bench::add_device(Simulation& sim, const Rig& rig, const RigDevice& device)
             links.push_back(&make_link(sim, wire));
         }
         states_[device.name] = device.model.make(sim, {device.name, wire.link});
-        if (std::ranges::count(rig.devices, device.wire, &RigDevice::wire) > 1) {
+        if (wire.is_shared) {
             states_[device.name].unknown_request = nullptr;  // it also hears what is meant for the others
         }
         devices_.push_back(&device_named(sim, device.name));
